@@ -1,0 +1,1 @@
+"""The named pipelines. This file lets an installed package find the folder."""

@@ -1,0 +1,116 @@
+"""A Case: everything that decides what a job does."""
+
+import math
+import numbers
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypedDict
+
+from testbench.checks.directives import validate_directives
+from testbench.checks.numeric import validate_tolerances
+from testbench.errors import UsageError, suggestion
+from testbench.passes.pipeline import Pipeline
+from testbench.source import Source, read_source
+
+PathName = str | os.PathLike[str]
+
+
+class JitOptions(TypedDict, total=False):
+    opt_level: int
+    shared_libs: Sequence[PathName]
+    timing: bool
+    timeout: float
+    memory_limit: int
+    source_limit: int
+    output_limit: int
+    toolchain: PathName | None
+    isolate: bool
+
+
+class RunOptions(JitOptions, total=False):
+    entry: str | None
+    args: Sequence[object]
+    expect: object
+    check: str | bool | None
+    rtol: float | None
+    atol: float | None
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout: float = 60.0
+    memory_limit: int = 4 << 30
+    source_limit: int = 1 << 30
+    output_limit: int = 256 << 20
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, numbers.Real) or math.isnan(value) or value <= 0:
+                raise UsageError(f"{name} must be a positive number, not {value!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    source: Source
+    pipeline: Pipeline
+    limits: Limits
+    entry: str | None = None
+    args: tuple[object, ...] = ()
+    expect: tuple[object, ...] | None = None
+    check: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    opt_level: int = 2
+    shared_libs: tuple[str, ...] = ()
+    timing: bool = False
+    toolchain: PathName | None = None
+    isolate: bool = True
+
+    def __post_init__(self) -> None:
+        if self.entry is not None and not isinstance(self.entry, str):
+            raise UsageError(f"entry must be a function's name, not {self.entry!r}")
+        if self.entry is None and (self.args or self.expect is not None):
+            raise UsageError("args and expect need an entry: without one, nothing is executed")
+        if self.expect == ():
+            raise UsageError("expect is empty, so it would check nothing")
+        if type(self.opt_level) is not int or not 0 <= self.opt_level <= 3:
+            raise UsageError(f"opt_level must be 0, 1, 2 or 3, not {self.opt_level!r}")
+        if self.check is not None:
+            validate_directives(self.check)
+        validate_tolerances(self.rtol, self.atol)
+
+
+def make_case(source: object, pipeline: object, options: JitOptions, allowed: frozenset[str]) -> Case:
+    """Check and normalise what a caller passed to `run` or `jit`."""
+    for name in options.keys() - allowed:
+        raise UsageError(f"no option '{name}'{suggestion(name, allowed)}")
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    limits = Limits(**{limit.name: given.pop(limit.name) for limit in fields(Limits) if limit.name in given})
+    read = read_source(source, limits.source_limit)
+    given["args"] = _sequence("args", given.get("args", ()))
+    given["shared_libs"] = tuple(map(_library, _sequence("shared_libs", given.get("shared_libs", ()))))
+    given["check"] = _directives(given.get("check", False), read)
+    if "expect" in given:
+        expect = given["expect"]
+        given["expect"] = tuple(expect) if isinstance(expect, tuple | list) else (expect,)
+    return Case(read, Pipeline() if pipeline is None else Pipeline(pipeline), limits, **given)  # type: ignore[arg-type]
+
+
+def _sequence(option: str, value: object) -> tuple[object, ...]:
+    if not isinstance(value, tuple | list):
+        raise UsageError(f"{option} must be a tuple or a list, not {type(value).__name__}: write (value,)")
+    return tuple(value)
+
+
+def _library(path: object) -> str:
+    if not isinstance(path, str | os.PathLike) or not Path(path).is_file():
+        raise UsageError(f"no such shared library: {path}")
+    return str(Path(path).absolute())
+
+
+def _directives(check: Any, source: Source) -> Any:
+    if check is True and not source.is_original_text:
+        raise UsageError(f"{source.name} is not text, so it has no CHECK lines of its own")
+    return source.text if check is True else None if check is False else check

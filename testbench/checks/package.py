@@ -1,0 +1,50 @@
+"""What the `filecheck` package can be trusted with.
+
+It passes some inputs that LLVM's FileCheck rejects. The rules here refuse the directives for which a
+differential test (tests/checks/test_filecheck.py) finds that it does. One leniency is left, since the
+directive's claim is true: CHECK-NEXT passes if its pattern is on the next line and on the current one too.
+"""
+
+import re
+from collections.abc import Sequence
+
+from testbench.checks.directives import Directive
+from testbench.errors import UsageError
+
+# Python reads `\d` as a class and `(?` as an extension; LLVM's POSIX expressions do neither.
+_UNHONOURED_SYNTAX = re.compile(r"\[\[[#@]|(?:\{\{|\[\[\$?\w+:).*(?:\\[A-Za-z]|\(\?)")
+_NOT_AFTER = {
+    "CHECK-NEXT": (None, "CHECK-DAG", "CHECK-NOT"),
+    "CHECK-SAME": (None, "CHECK-DAG", "CHECK-NOT"),
+    # The package's CHECK-NEXT takes the last match on its line, and would skip what is excluded.
+    "CHECK-NOT": ("CHECK-NEXT",),
+}
+
+
+def for_package(directives: Sequence[Directive]) -> str:
+    """The directives alone, each on its own line number: the package skips any line with COM or RUN in it."""
+    lines = [""] * directives[-1].line
+    for index, directive in enumerate(directives):
+        if reason := _refusal(directive, directives[:index]):
+            raise UsageError(
+                f"line {directive.line}: the filecheck package cannot honour {reason}; install LLVM's FileCheck"
+            )
+        lines[directive.line - 1] = f"{directive.kind}{'{LITERAL}' * directive.literal}: {directive.pattern}"
+    return "\n".join(lines) + "\n"
+
+
+def _refusal(directive: Directive, earlier: Sequence[Directive]) -> str | None:
+    previous = earlier[-1].kind if earlier else None
+    if not directive.literal and _UNHONOURED_SYNTAX.search(directive.pattern):
+        return f"the expression in '{directive.pattern}'"
+    if not directive.literal and directive.pattern in ("{{.*}}", "{{.+}}"):
+        return "a pattern that matches anything"
+    if re.search(r"(COM|RUN).*CHECK", directive.pattern):
+        return f"the pattern '{directive.pattern}'"
+    if directive.kind == "CHECK-EMPTY":
+        return "CHECK-EMPTY"
+    if directive.kind == "CHECK-LABEL" and not directive.literal and re.search(r"\[\[\$?\w+[:\]]", directive.pattern):
+        return "a variable in CHECK-LABEL"
+    if previous in _NOT_AFTER.get(directive.kind, ()):
+        return f"{directive.kind} after {previous or 'no other directive'}"
+    return None

@@ -1,0 +1,47 @@
+"""What the commands print, and their exit codes."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import TYPE_CHECKING, Any
+
+from testbench.status import Status
+
+if TYPE_CHECKING:
+    from testbench.outcome import Outcome
+
+EXIT_CODES = dict.fromkeys(Status, 1) | {Status.OK: 0, Status.INTERNAL_ERROR: 3, Status.UNSUPPORTED: 4}
+USAGE_EXIT_CODE = 2
+
+
+def print_json(table: dict[str, Any]) -> None:
+    from testbench.serialize import SCHEMA
+
+    print(json.dumps({"schema": SCHEMA} | table, allow_nan=False))
+
+
+def print_error(status: str, message: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"status": status, "message": message})
+    else:
+        print(f"{'error' if status == 'usage-error' else status}: {message}", file=sys.stderr)
+
+
+def print_outcome(outcome: Outcome, *, show_ir: bool) -> None:
+    """The product goes to standard output and the verdict to standard error, so a pipe gets only the first."""
+    sys.stdout.write(outcome.stdout)
+    if show_ir and outcome.status is Status.OK:
+        sys.stdout.write(outcome.ir or "")
+    for label, values in (("result", outcome.values), ("memref", outcome.memrefs)):
+        for number, value in enumerate(values):
+            print(f"{label} {number} = {value!s}")
+    sys.stdout.flush()
+    for diagnostic in outcome.diagnostics:
+        if diagnostic.severity in ("warning", "remark"):
+            print(diagnostic, file=sys.stderr)
+    if outcome.stderr.strip() not in outcome.message:
+        sys.stderr.write(outcome.stderr)
+    for name, seconds in outcome.timings.items():
+        print(f"{seconds * 1000:10.2f} ms  {name}", file=sys.stderr)
+    print(outcome, file=sys.stderr)

@@ -1,0 +1,1 @@
+"""From source to the IR that a pipeline leaves."""

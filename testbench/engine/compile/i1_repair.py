@@ -1,0 +1,84 @@
+"""The repair for the default toolchain's `i1` defect. Delete this file when that build is fixed.
+
+One of its patches asserts when it lowers a `memref.load` or `memref.store` of an integer narrower than a
+byte, i4 aside. Upstream gives each such element a byte. So just before the lowering, we reach those bytes
+through an i8 view of the same buffer, whose cast disappears with the others that the lowering makes.
+"""
+
+from typing import Any
+
+from mlir import ir, passmanager
+
+from testbench.engine.context import new_context, select
+from testbench.journal import OUR_CODE, Journal
+
+DEFECTIVE_PASSES = frozenset(
+    {
+        "finalize-memref-to-llvm",
+        "convert-to-llvm",
+        "convert-openmp-to-llvm",
+        "gpu-to-llvm",
+        "convert-gpu-to-nvvm",
+        "convert-gpu-to-rocdl",
+    }
+)
+_DEFECTIVE_WIDTHS = (1, 2, 3, 5, 6, 7)
+
+
+def provoke_defect() -> None:
+    """Aborts on a build that has the defect."""
+    with new_context():
+        text = "func.func @f(%m: memref<i1>) -> i1 { %v = memref.load %m[] : memref<i1> return %v : i1 }"
+        module = ir.Module.parse(text)
+        passmanager.PassManager.parse("builtin.module(finalize-memref-to-llvm)").run(module.operation)
+
+
+def repair(root: Any, journal: Journal) -> None:
+    journal.set_activity(OUR_CODE)
+    accesses = select(root.operation, ("memref.load", "memref.store").__contains__)
+    narrow = [access for access in accesses if _is_narrow(_accessed(access).type)]
+    for access in narrow:
+        with ir.InsertionPoint(access), access.location:
+            (_repair_load if access.name == "memref.load" else _repair_store)(access)
+    if narrow:
+        journal.record("repair", name="i1")
+
+
+def _accessed(access: Any) -> Any:
+    return access.results[0] if access.name == "memref.load" else access.operands[0]
+
+
+def _is_narrow(type_: Any) -> bool:
+    return isinstance(type_, ir.IntegerType) and type_.width in _DEFECTIVE_WIDTHS
+
+
+def _repair_load(load: Any) -> None:
+    buffer, *indices = load.operands
+    byte = _create("memref.load", _byte(load), _as_bytes(buffer), *indices)
+    signless = ir.IntegerType.get_signless(load.result.type.width, load.context)
+    load.result.replace_all_uses_with(_cast(_create("llvm.trunc", signless, byte), load.result.type))
+    load.erase()
+
+
+def _repair_store(store: Any) -> None:
+    value, buffer = store.operands[0], store.operands[1]
+    signless = _cast(value, ir.IntegerType.get_signless(value.type.width, store.context))
+    store.operands[0] = _create("llvm.zext", _byte(store), signless)
+    store.operands[1] = _as_bytes(buffer)
+
+
+def _as_bytes(buffer: Any) -> Any:
+    type_ = buffer.type
+    return _cast(buffer, ir.MemRefType.get(type_.shape, _byte(buffer), type_.layout, type_.memory_space))
+
+
+def _byte(owner: Any) -> Any:
+    return ir.IntegerType.get_signless(8, owner.context)
+
+
+def _cast(value: Any, type_: Any) -> Any:
+    return value if value.type == type_ else _create("builtin.unrealized_conversion_cast", type_, value)
+
+
+def _create(name: str, result_type: Any, *operands: Any) -> Any:
+    return ir.Operation.create(name, results=[result_type], operands=list(operands)).results[0]

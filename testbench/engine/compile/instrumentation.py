@@ -1,0 +1,85 @@
+"""Callbacks before and after each pass, also inside registered pipelines such as `sparsifier`.
+
+The bindings do not expose `mlir::PassInstrumentation`, so this file lays one out by hand, following the
+Itanium C++ ABI. It is used only on toolchains where the probe has seen it work in a throw-away process.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from mlir import ir
+
+from testbench.engine import native
+
+_ADD_INSTRUMENTATION = (
+    "_ZN4mlir11PassManager18addInstrumentationE" + "St10unique_ptrINS_19PassInstrumentationESt14default_deleteIS2_EE"
+)
+_Hook = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+# In the virtual table of mlir::Pass, after two destructors, getName and getDependentDialects.
+_GET_ARGUMENT_SLOT = 4
+_WORD = ctypes.sizeof(ctypes.c_void_p)
+# Stands in for the methods that we ignore: it reads no argument and changes nothing.
+_IGNORE = ctypes.cast(native.libc.getpagesize, ctypes.c_void_p).value
+
+
+class _Name(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_void_p), ("length", ctypes.c_size_t))
+
+
+_GetArgument = ctypes.PYFUNCTYPE(_Name, ctypes.c_void_p)
+
+
+class Observer(Protocol):
+    def before(self, name: str, operation: Callable[[], Any]) -> None: ...
+
+    def after(self, name: str, failed: bool) -> None: ...
+
+
+class Instrumentation:
+    """Keep this alive for as long as the PassManager, whose destructor calls into it."""
+
+    def __init__(self, manager: Any, observer: Observer) -> None:
+        self._observer = observer
+        self._names: dict[int, str] = {}
+        self._error: BaseException | None = None
+        self._hooks = [_Hook(self._guarded(method)) for method in (self._before, self._after, self._failed)]
+        hooks = [ctypes.cast(hook, ctypes.c_void_p).value for hook in self._hooks]
+        # Two destructors and two pipeline hooks; before, after and after a failed pass; two analysis hooks.
+        self._table = (ctypes.c_void_p * 9)(*[_IGNORE] * 4, *hooks, *[_IGNORE] * 2)
+        self._instance = ctypes.c_void_p(ctypes.addressof(self._table))
+        owner = ctypes.c_void_p(ctypes.addressof(self._instance))
+        address = native.address_of(manager, b"mlir.passmanager.PassManager._CAPIPtr")
+        native.symbol(_ADD_INSTRUMENTATION)(address, ctypes.byref(owner))
+
+    def reraise(self) -> None:
+        """Raise what a callback raised, which ctypes would print and forget."""
+        if self._error is not None:
+            raise self._error
+
+    def _guarded(self, method: Callable[[str, int], None]) -> Callable[[int, int, int], None]:
+        def hook(_instance: int, pass_: int, operation: int) -> None:
+            try:
+                # The adaptors that run nested passes have no name.
+                if name := self._name_of(pass_):
+                    method(name, operation)
+            except BaseException as error:
+                self._error = self._error or error
+
+        return hook
+
+    def _name_of(self, pass_: int) -> str:
+        table = ctypes.c_size_t.from_address(pass_).value
+        if table not in self._names:
+            name = _GetArgument(ctypes.c_size_t.from_address(table + _GET_ARGUMENT_SLOT * _WORD).value)(pass_)
+            self._names[table] = ctypes.string_at(name.data, name.length).decode() if name.length else ""
+        return self._names[table]
+
+    def _before(self, name: str, operation: int) -> None:
+        self._observer.before(name, lambda: native.wrap(ir.Operation, operation, b"mlir.ir.Operation._CAPIPtr"))
+
+    def _after(self, name: str, _operation: int) -> None:
+        self._observer.after(name, failed=False)
+
+    def _failed(self, name: str, _operation: int) -> None:
+        self._observer.after(name, failed=True)

@@ -1,0 +1,1 @@
+"""From LLVM-dialect IR to calls of compiled functions."""

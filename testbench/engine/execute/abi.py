@@ -1,0 +1,107 @@
+"""How the lowering to LLVM passes each type, and checking that a lowered function does just that."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+
+from testbench.errors import unsupported
+from testbench.values.encoding import Encoding
+from testbench.values.types import Scalar, SparseTensor, Type
+
+
+@dataclass(frozen=True)
+class Field:
+    """An LLVM type, with its C layout."""
+
+    text: str
+    size: int
+    alignment: int
+
+
+WORD = Field("i64", 8, 8)
+POINTER = Field("ptr", 8, 8)
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """One buffer of a sparse tensor without the runtime library. `levels` is longer than one for AoS COO."""
+
+    kind: str
+    levels: range
+
+
+def sparse_buffers(encoding: Encoding) -> list[Buffer]:
+    buffers, number = [], 0
+    while number < len(encoding.levels):
+        level, levels = encoding.levels[number], range(number, number + 1)
+        if level.has_positions:
+            buffers.append(Buffer("positions", levels))
+            run = encoding.run_from(number)
+            if not encoding.levels[run[-1]].soa:
+                levels = run
+        if level.has_coordinates:
+            buffers.append(Buffer("coordinates", levels))
+        number = levels.stop
+    return [*buffers, Buffer("values", range(0))]
+
+
+def scalar_field(type_: Scalar) -> Field:
+    size = type_.carrier.itemsize
+    if type_.carrier.kind == "c":
+        return Field(f"struct<(f{size * 4}, f{size * 4})>", size, size // 2)
+    return Field(f"i{type_.bits}" if type_.bits else type_.text, size, size)
+
+
+def _descriptor(rank: int) -> Field:
+    extents = f", array<{rank} x i64>" * 2 if rank else ""
+    return Field(f"struct<(ptr, ptr, i64{extents})>", 8 * (3 + 2 * rank), 8)
+
+
+def _specifier(encoding: Encoding) -> Field:
+    levels, buffers = len(encoding.levels), len(sparse_buffers(encoding))
+    return Field(f"struct<(array<{levels} x i64>, array<{buffers} x i64>)>", 8 * (levels + buffers), 8)
+
+
+def result_fields(type_: Type, handles: bool) -> list[Field]:
+    if isinstance(type_, Scalar):
+        return [scalar_field(type_)]
+    if not isinstance(type_, SparseTensor):
+        return [_descriptor(len(type_.shape))]
+    buffers = [_descriptor(1)] * len(sparse_buffers(type_.encoding))
+    return [POINTER] if handles else [*buffers, _specifier(type_.encoding)]
+
+
+def parameter_fields(type_: Type, handles: bool) -> list[Field]:
+    """As for a result, but that each descriptor is spread over separate parameters."""
+    fields = []
+    for field in result_fields(type_, handles):
+        is_descriptor = field.text.startswith("struct<(ptr")
+        fields += [POINTER, POINTER] + [WORD] * (field.size // 8 - 2) if is_descriptor else [field]
+    return fields
+
+
+def declared_types(function: Any) -> tuple[list[str], list[str]]:
+    """The parameter and result types of a `func.func` or an `llvm.func`, as text."""
+    type_ = ir.TypeAttr(function.attributes["function_type"]).value
+    parameters = [str(argument.type) for argument in function.regions[0].blocks[0].arguments]
+    if function.name == "func.func":
+        return parameters, [str(result) for result in ir.FunctionType(type_).results]
+    result = re.split(r"(?<!<) \(", str(type_).removeprefix("!llvm.func<"), maxsplit=1)[0]
+    return parameters, [] if result == "void" else [result]
+
+
+def uses_handles(name: str, function: Any, parameters: Sequence[Type], results: Sequence[Type]) -> bool:
+    """Whether sparse tensors cross as handles of the runtime library. Any unknown signature is refused."""
+    lowered = tuple([text.replace("!llvm.", "") for text in side] for side in declared_types(function))
+    for handles in (False, True):
+        taken = [field.text for type_ in parameters for field in parameter_fields(type_, handles)]
+        returned = [field.text for type_ in results for field in result_fields(type_, handles)]
+        if lowered == (taken, [f"struct<({', '.join(returned)})>"] if len(returned) > 1 else returned):
+            return handles
+    raise unsupported(
+        f"the pipeline gave @{name} a signature that does not follow from the one in the source, so it is "
+        f"not safe to call: ({', '.join(lowered[0])}) -> ({', '.join(lowered[1])})"
+    )

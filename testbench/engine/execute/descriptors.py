@@ -1,0 +1,65 @@
+"""Memref descriptors, as lists of 64-bit words: allocated, aligned, offset, sizes and strides."""
+
+import ctypes
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from testbench.errors import malformed
+from testbench.values.types import Array, Extents
+
+_ZEROS = ctypes.create_string_buffer(64)
+# The `allocated` pointer of a dense argument. The buffer is the caller's, so freeing it is a fault of the
+# compiled code. `free` aborts on this pointer, where NumPy's own would corrupt the heap in silence.
+BORROWED = ctypes.addressof(_ZEROS) + 33
+# What the lowering gives a `memref.global`.
+_GLOBAL = 0xDEADBEEF
+NOT_OURS_TO_FREE = frozenset({0, _GLOBAL, BORROWED})
+
+
+def address_of(array: Array) -> int:
+    try:
+        # Three times as fast as `array.ctypes`, but only for writable, contiguous, nonempty arrays.
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    except (TypeError, ValueError):
+        return array.ctypes.data
+
+
+def describe(array: Array, allocated: int) -> list[int]:
+    """A contiguous array under the identity layout. NumPy's strides are arbitrary where a size is 0 or 1."""
+    shape = array.shape
+    strides = [1] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * shape[axis]
+    return [allocated, address_of(array), 0, *shape, *strides]
+
+
+def describe_strided(array: Array, strides: Extents, offset: int | None) -> list[int]:
+    size = array.itemsize
+    steps = [own // size if static is None else static for own, static in zip(array.strides, strides, strict=True)]
+    return [BORROWED, address_of(array) - (offset or 0) * size, offset or 0, *array.shape, *steps]
+
+
+def read(words: Sequence[int], dtype: np.dtype[Any]) -> Array:
+    """A copy of what a descriptor points to."""
+    _, aligned, offset, *extents = words
+    shape, strides = tuple(extents[: len(extents) // 2]), extents[len(extents) // 2 :]
+    if shape and min(shape) < 0:
+        raise malformed(f"its shape is {shape}")
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    if not aligned:
+        raise malformed("its data pointer is null")
+    interface = {
+        "version": 3,
+        "typestr": dtype.str,
+        "shape": shape,
+        "data": (aligned + offset * dtype.itemsize, True),
+    }
+    try:
+        interface["strides"] = tuple(stride * dtype.itemsize for stride in strides)
+        return np.array(SimpleNamespace(__array_interface__=interface), order="C")
+    except (ValueError, OverflowError):
+        raise malformed(f"its shape is {shape} and its strides are {tuple(strides)}") from None

@@ -1,0 +1,116 @@
+"""Calling one compiled function: arrays in, copies of its results out, and its allocations freed once."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from testbench.engine.execute import abi
+from testbench.engine.execute.descriptors import BORROWED, NOT_OURS_TO_FREE, describe, describe_strided, read
+from testbench.engine.execute.frame import Frame
+from testbench.engine.execute.sparse_buffers import buffers_of, describe_buffers, read_buffers
+from testbench.engine.execute.sparse_runtime import SparseRuntime
+from testbench.errors import malformed
+from testbench.journal import OUR_CODE, Journal
+from testbench.values.types import MemRef, Scalar, SparseTensor, Tensor, Type, fits
+
+
+@dataclass(frozen=True)
+class Parameter:
+    type: Type
+    # The code may write to the caller's data, so it gets a copy: one flag for each buffer.
+    copied: Sequence[bool]
+    # The code may release the handle itself.
+    consumed: bool
+
+
+class _Allocations:
+    """What one call leaves to be freed. Results can alias each other and the arguments, hence sets."""
+
+    def __init__(self) -> None:
+        self.arrays: list[Any] = []
+        self.buffers: set[int] = set()
+        self.handles: dict[int, SparseTensor] = {}
+
+
+@dataclass(frozen=True)
+class Function:
+    frame: Frame
+    parameters: Sequence[Parameter]
+    results: Sequence[Type]
+    runtime: SparseRuntime | None
+    free: Callable[[int], None]
+    journal: Journal
+
+    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
+        allocations = _Allocations()
+        words: list[Any] = []
+        try:
+            for parameter, argument in zip(self.parameters, arguments, strict=True):
+                words += self._pass(parameter, argument, allocations)
+            returned = iter(self.frame.call(words))
+            results = [self._receive(type_, returned, allocations) for type_ in self.results]
+        except BaseException:
+            # A malformed result may hold wild pointers. Leaking them keeps the report about the result.
+            allocations.buffers.clear()
+            raise
+        finally:
+            self._release(allocations)
+        return results
+
+    def _pass(self, parameter: Parameter, argument: Any, allocations: _Allocations) -> list[Any]:
+        type_ = parameter.type
+        if isinstance(type_, MemRef):
+            if type_.strides is None:
+                return describe(argument, BORROWED)
+            return describe_strided(argument, type_.strides, type_.offset)
+        if isinstance(type_, Tensor):
+            if parameter.copied[0]:
+                argument = argument.copy()
+                allocations.arrays.append(argument)
+            return describe(argument, BORROWED)
+        if isinstance(type_, Scalar):
+            return [argument]
+        if self.runtime:
+            self.journal.set_activity(OUR_CODE)
+            handle = self.runtime.create(argument, type_)
+            self.journal.set_activity("")
+            if not parameter.consumed:
+                allocations.handles[handle] = type_
+            return [handle]
+        buffers = zip(buffers_of(argument, type_), parameter.copied, strict=True)
+        passed = [buffer.copy() if copied else buffer for buffer, copied in buffers]
+        allocations.arrays += passed
+        return describe_buffers(passed, argument["level_sizes"])
+
+    def _receive(self, type_: Type, returned: Iterator[Any], allocations: _Allocations) -> Any:
+        if isinstance(type_, Scalar):
+            return next(returned)
+        if not isinstance(type_, SparseTensor):
+            words = _take(returned, 3 + 2 * len(type_.shape))
+            if not fits(shape := words[3 : 3 + len(type_.shape)], type_.shape):
+                raise malformed(f"its shape is {shape}, and its type is {type_.text}")
+            allocations.buffers.add(words[0])
+            return read(words, type_.element.carrier)
+        if self.runtime:
+            handle = next(returned)
+            storage = self.runtime.read(handle, type_)
+            allocations.handles[handle] = type_
+            return storage
+        descriptors = [_take(returned, 5) for _ in abi.sparse_buffers(type_.encoding)]
+        allocations.buffers.update(words[0] for words in descriptors)
+        return read_buffers(descriptors, _take(returned, len(type_.encoding.levels) + len(descriptors)), type_)
+
+    def _release(self, allocations: _Allocations) -> None:
+        buffers = allocations.buffers - NOT_OURS_TO_FREE
+        if self.runtime:
+            for handle, type_ in allocations.handles.items():
+                if buffers:
+                    buffers -= self.runtime.owned_buffers(handle, type_)
+                self.runtime.release(handle)
+        for buffer in buffers:
+            self.free(buffer)
+
+
+def _take(words: Iterator[Any], count: int) -> tuple[int, ...]:
+    return tuple(itertools.islice(words, count))

@@ -1,0 +1,160 @@
+"""A lowered module, loaded into the ExecutionEngine."""
+
+import ctypes
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from mlir.execution_engine import ExecutionEngine
+
+from testbench.engine.context import has_body, select, symbol_name, top_level
+from testbench.engine.execute import abi
+from testbench.engine.execute.effects import sinks
+from testbench.engine.execute.frame import Frame
+from testbench.engine.execute.function import Function, Parameter
+from testbench.engine.execute.sparse_runtime import SparseRuntime, check_supported
+from testbench.engine.native import libc
+from testbench.errors import Halt, UsageError, unsupported
+from testbench.journal import Journal
+from testbench.status import Status
+from testbench.values.types import MemRef, Scalar, SparseTensor, Type, parse_type
+
+_TRANSLATED = ("llvm.", "omp.", "nvvm.", "rocdl.", "builtin.module", "gpu.binary", "gpu.launch_func")
+_SCAFFOLDING = ("builtin.unrealized_conversion_cast", "func.func", "func.return")
+
+
+class Program:
+    def __init__(
+        self,
+        module: Any,
+        signatures: Mapping[str, tuple[list[str], list[str]]],
+        journal: Journal,
+        *,
+        in_caller: bool,
+    ) -> None:
+        self._module = module
+        self._signatures = signatures
+        self._journal = journal
+        self._in_caller = in_caller
+        self._lowered = {symbol_name(op): op for op in top_level(module) if op.name == "llvm.func"}
+        self._functions: dict[str, Function] = {}
+        self._engine: Any = None
+        self._runtime: Mapping[str, str] = {}
+        self._user_libraries: list[ctypes.CDLL] = []
+
+    def load(self, entry: str | None, opt_level: int, shared_libs: Sequence[str], runtime: Mapping[str, str]) -> None:
+        if any(op.name == "func.func" for op in top_level(self._module)):
+            self._require_lowered()
+        self._runtime = runtime
+        self._user_libraries = [_open_library(path) for path in shared_libs]
+        if (wrapper := self._external("mgpu")) and not any(hasattr(lib, wrapper) for lib in self._user_libraries):
+            raise unsupported(f"the module calls {wrapper}, and running GPU code needs a library that has it")
+        wanted = [
+            "c_runner_utils",
+            "runner_utils",
+            *(["async_runtime"] if self._external("mlirAsync") else []),
+        ]
+        libraries = [*shared_libs, *(runtime[name] for name in wanted if name in runtime)]
+        try:
+            self._engine = ExecutionEngine(self._module, opt_level=opt_level, shared_libs=libraries)
+        except RuntimeError:
+            self._require_lowered()
+            raise Halt(Status.REJECTED, "the module does not translate to LLVM IR") from None
+        # The first lookup generates the code for the whole module.
+        defined = [name for name in self._signatures if name in self._lowered]
+        if entry or defined:
+            self._address(entry or defined[0])
+        if hasattr(self._engine, "initialize"):
+            self._engine.initialize()
+        if entry:
+            self.function(entry)
+
+    def _external(self, prefix: str) -> str | None:
+        declared = (name for name, op in self._lowered.items() if name.startswith(prefix) and not has_body(op))
+        return next(declared, None)
+
+    def _require_lowered(self) -> None:
+        left = Counter(op.name for op in select(self._module.operation, lambda n: not n.startswith(_TRANSLATED)))
+        if left:
+            names = sorted(left, key=_SCAFFOLDING.__contains__)
+            raise UsageError(
+                f"the IR is not lowered to LLVM, so it cannot run: the pipeline left {', '.join(names[:6])}"
+                f"{' and more' if len(names) > 6 else ''}. Add the passes that lower them, such as "
+                "LowerToLLVM() or '-p lower-to-llvm' after bufferization"
+            )
+
+    def _address(self, name: str) -> int:
+        if name not in self._lowered or not has_body(self._lowered[name]):
+            self._require_lowered()
+            raise UsageError(f"the pipeline removed or renamed @{name}; is it private?")
+        address = self._engine.raw_lookup(name)
+        if address:
+            return int(address)
+        if "c_runner_utils" not in self._runtime:
+            raise unsupported("the module does not link, and this toolchain has no libmlir_c_runner_utils.so")
+        raise Halt(Status.REJECTED, f"the JIT cannot link @{name}")
+
+    def function(self, name: str) -> Function:
+        if name not in self._functions:
+            self._functions[name] = self._bind(name)
+        return self._functions[name]
+
+    def _bind(self, name: str) -> Function:
+        address = self._address(name)
+        parameters, results = ([parse_type(text) for text in side] for side in self._signatures[name])
+        handles = abi.uses_handles(name, self._lowered[name], parameters, results)
+        frame = Frame(
+            address,
+            [(field, isinstance(t, Scalar)) for t in parameters for field in abi.parameter_fields(t, handles)],
+            [(field, isinstance(t, Scalar)) for t in results for field in abi.result_fields(t, handles)],
+        )
+        runtime = self._sparse_runtime([*parameters, *results]) if handles else None
+        return Function(frame, self._plan(name, parameters, handles), results, runtime, self._free(), self._journal)
+
+    def _plan(self, name: str, types: Sequence[Type], handles: bool) -> list[Parameter]:
+        # A memref argument may share memory with a tensor argument, whose value must not change under it.
+        has_memref = any(isinstance(type_, MemRef) for type_ in types)
+        plan, first = [], 0
+        for type_ in types:
+            fields = abi.parameter_fields(type_, handles)
+            pointers = [first + index for index, field in enumerate(fields) if field == abi.POINTER]
+            first += len(fields)
+            if handles and isinstance(type_, SparseTensor):
+                plan.append(Parameter(type_, (), "delSparseTensor" in sinks(self._lowered, name, pointers[0])))
+                continue
+            # A worker's arguments are copies already.
+            aligned = [] if isinstance(type_, MemRef) else pointers[1::2]
+            copied = [self._in_caller and (has_memref or bool(sinks(self._lowered, name, p))) for p in aligned]
+            plan.append(Parameter(type_, copied, consumed=False))
+        return plan
+
+    def _sparse_runtime(self, types: Sequence[Type]) -> SparseRuntime:
+        for type_ in types:
+            if isinstance(type_, SparseTensor):
+                check_supported(type_)
+        own = (lib._name for lib in self._user_libraries if hasattr(lib, "_mlir_ciface_newSparseTensor"))
+        path = next(own, self._runtime.get("c_runner_utils"))
+        if path is None:
+            raise unsupported("this toolchain has no libmlir_c_runner_utils.so, which holds the sparse runtime")
+        return SparseRuntime(path)
+
+    def _free(self) -> Callable[[int], None]:
+        if not any(name.startswith("_mlir_memref_to_llvm_") for name in self._lowered):
+            return libc.free
+        # With use-generic-functions, buffers come from an allocator that the user supplies.
+        for library in self._user_libraries:
+            if hasattr(library, "_mlir_memref_to_llvm_free"):
+                return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("_mlir_memref_to_llvm_free", library))
+        return lambda _buffer: None
+
+    def close(self) -> None:
+        self._functions.clear()
+        self._engine = None
+
+
+def _open_library(path: str) -> ctypes.CDLL:
+    # LLVM would only print why, or abort.
+    try:
+        return ctypes.CDLL(path)
+    except OSError as error:
+        raise UsageError(f"cannot load the shared library {error}") from None

@@ -1,0 +1,48 @@
+"""Sparse tensors without the runtime library: a descriptor for each buffer, then the sizes."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+from testbench.engine.execute.abi import sparse_buffers
+from testbench.engine.execute.descriptors import describe, read
+from testbench.errors import malformed
+from testbench.values.storage import Storage, interleaved
+from testbench.values.types import Array, SparseTensor
+
+
+def buffers_of(storage: Storage, type_: SparseTensor) -> list[Array]:
+    arrays: list[Any] = []
+    for buffer in sparse_buffers(type_.encoding):
+        if buffer.kind == "positions":
+            arrays.append(storage["positions"][buffer.levels[0]])
+        else:
+            arrays.append(storage["values"] if buffer.kind == "values" else interleaved(storage, buffer.levels))
+    return arrays
+
+
+def describe_buffers(buffers: Sequence[Array], level_sizes: Sequence[int]) -> list[Any]:
+    # A kernel that inserts into its argument rightly frees the buffers that it outgrows. Null makes that
+    # harmless.
+    words = [word for buffer in buffers for word in describe(buffer, allocated=0)]
+    sizes = [*level_sizes, *map(len, buffers)]
+    return [*words, struct.pack(f"{len(sizes)}q", *sizes)]
+
+
+def read_buffers(descriptors: Sequence[Sequence[int]], sizes: Sequence[int], type_: SparseTensor) -> Storage:
+    encoding, count = type_.encoding, len(type_.encoding.levels)
+    dtypes = {
+        "positions": encoding.position_dtype,
+        "coordinates": encoding.coordinate_dtype,
+        "values": type_.element.carrier,
+    }
+    positions: list[Array | None] = [None] * count
+    coordinates = positions.copy()
+    for buffer, words, used in zip(sparse_buffers(encoding), descriptors, sizes[count:], strict=True):
+        allocated, aligned, offset, capacity, stride = words
+        if used > capacity:
+            raise malformed(f"it claims {used} {buffer.kind} in a buffer of {capacity}")
+        array = read([allocated, aligned, offset, used, stride], dtypes[buffer.kind])
+        for column, number in enumerate(buffer.levels):
+            (positions if buffer.kind == "positions" else coordinates)[number] = array[column :: len(buffer.levels)]
+    return Storage(level_sizes=list(sizes[:count]), positions=positions, coordinates=coordinates, values=array)

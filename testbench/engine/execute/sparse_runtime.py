@@ -1,0 +1,168 @@
+"""Sparse tensors as handles of MLIR's runtime library, through its C entry points.
+
+Calling them directly keeps marshalling out of the compiler under test, and costs no compilation.
+The constants are those of mlir/Dialect/SparseTensor/IR/Enums.h.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from testbench.engine.execute.descriptors import address_of, describe, read
+from testbench.errors import malformed, unsupported
+from testbench.values.encoding import Encoding, Level
+from testbench.values.storage import Storage, expand, interleaved
+from testbench.values.types import Array, SparseTensor
+
+_EMPTY, _PACK = 0, 2
+_WIDTHS = (0, 64, 32, 16, 8)
+_ELEMENTS = ("F64", "F32", "F16", "BF16", "I64", "I32", "I16", "I8", "C64", "C32")
+_FORMATS = {"dense": 1, "compressed": 4, "singleton": 8, "loose_compressed": 16, "structured": 32}
+
+
+class SparseRuntime:
+    def __init__(self, path: str) -> None:
+        self._library = ctypes.CDLL(path)
+        self._library._mlir_ciface_newSparseTensor.restype = ctypes.c_void_p
+        self._library.sparseLvlSize.restype = ctypes.c_int64
+
+    def create(self, storage: Storage, type_: SparseTensor) -> int:
+        encoding = type_.encoding
+        if 0 in storage["level_sizes"]:
+            raise unsupported("the sparse runtime library holds no tensor with a dimension of size 0")
+        buffers = _packed_buffers(storage, encoding)
+        if buffers is not None:
+            table = (ctypes.c_void_p * len(buffers))(*map(address_of, buffers))
+            return self._new(storage, type_, _PACK, table)
+        handle = self._new(storage, type_, _EMPTY, None)
+        insert = self._library[f"_mlir_ciface_lexInsert{_element(type_)}"]
+        columns, values = expand(encoding, storage)
+        for index, coordinates in enumerate(np.stack(columns, axis=1)):
+            insert(ctypes.c_void_p(handle), _memref(coordinates), _memref(values[index, ...]))
+        self._library.endLexInsert(ctypes.c_void_p(handle))
+        return handle
+
+    def _new(self, storage: Storage, type_: SparseTensor, action: int, buffers: Any) -> int:
+        encoding = type_.encoding
+        lists: list[Sequence[int]] = [
+            encoding.shape(storage["level_sizes"]),
+            storage["level_sizes"],
+            [_level_type(level) for level in encoding.levels],
+            [_dimension_to_level(level) for level in encoding.levels],
+            [_level_to_dimension(encoding, dimension) for dimension in range(encoding.rank)],
+        ]
+        arrays = [np.array(numbers, np.uint64) for numbers in lists]
+        widths = map(_WIDTHS.index, (encoding.position_width, encoding.coordinate_width))
+        element = _ELEMENTS.index(_element(type_)) + 1
+        new = self._library._mlir_ciface_newSparseTensor
+        return int(new(*map(_memref, arrays), *widths, element, action, buffers))
+
+    def read(self, handle: int, type_: SparseTensor) -> Storage:
+        if not handle:
+            raise malformed("its handle is null")
+        encoding = type_.encoding
+        sizes = [self._library.sparseLvlSize(*_words(handle, number)) for number in range(len(encoding.levels))]
+        positions, coordinates, values = self._descriptors(handle, type_)
+        return Storage(
+            level_sizes=sizes,
+            positions=[None if words is None else read(words, encoding.position_dtype) for words in positions],
+            coordinates=[None if words is None else read(words, encoding.coordinate_dtype) for words in coordinates],
+            values=read(values, type_.element.carrier),
+        )
+
+    def owned_buffers(self, handle: int, type_: SparseTensor) -> set[int]:
+        """The buffers inside a tensor. A kernel can return a view of one, which must not be freed."""
+        positions, coordinates, values = self._descriptors(handle, type_)
+        encoding = type_.encoding
+        interleaved_copy = [
+            self._get(f"CoordinatesBuffer{encoding.coordinate_width}", handle, number)
+            for number, level in enumerate(encoding.levels)
+            if level.has_positions and len(encoding.run_from(number)) > 1
+        ]
+        return {words[0] for words in (*positions, *coordinates, *interleaved_copy, values) if words}
+
+    def _descriptors(
+        self, handle: int, type_: SparseTensor
+    ) -> tuple[list[list[int] | None], list[list[int] | None], list[int]]:
+        encoding = type_.encoding
+        positions = [
+            self._get(f"Positions{encoding.position_width}", handle, number) if level.has_positions else None
+            for number, level in enumerate(encoding.levels)
+        ]
+        coordinates = [
+            self._get(f"Coordinates{encoding.coordinate_width}", handle, number) if level.has_coordinates else None
+            for number, level in enumerate(encoding.levels)
+        ]
+        return positions, coordinates, self._get(f"Values{_element(type_)}", handle)
+
+    def _get(self, what: str, *arguments: int) -> list[int]:
+        descriptor = (ctypes.c_int64 * 5)()
+        self._library[f"_mlir_ciface_sparse{what}"](descriptor, *_words(*arguments))
+        return list(descriptor)
+
+    def release(self, handle: int) -> None:
+        self._library.delSparseTensor(ctypes.c_void_p(handle))
+
+
+def check_supported(type_: SparseTensor) -> None:
+    """The library is compiled for a fixed list of types, and ends the process on any other."""
+    element = _element(type_)
+    widths = {type_.encoding.position_width or 64, type_.encoding.coordinate_width or 64}
+    allowed = widths == {64} if element.startswith("C") else element in ("F64", "F32") or len(widths) == 1
+    if element not in _ELEMENTS or not allowed:
+        raise unsupported(
+            f"the sparse runtime library has no tensor of {type_.element.text} with these index widths; "
+            "use enable-runtime-library=false"
+        )
+
+
+def _packed_buffers(storage: Storage, encoding: Encoding) -> list[Array] | None:
+    """The buffers as the library's bulk constructor takes them, or None for a format that it lacks."""
+    buffers = []
+    for number, level in enumerate(encoding.levels):
+        positions = storage["positions"][number]
+        if positions is not None:
+            # It takes a trailing COO as an array of structures, whatever the encoding says.
+            run = range(number, number + 1) if level.unique else encoding.run_from(number)
+            buffers += [positions, interleaved(storage, run)]
+            if not level.unique:
+                return [*buffers, storage["values"]] if run.stop == len(encoding.levels) else None
+        elif level.has_coordinates:
+            return None
+    return [*buffers, storage["values"]]
+
+
+def _element(type_: SparseTensor) -> str:
+    element = type_.element
+    if element.bits:
+        return f"I{element.bits}"
+    return {"complex<f64>": "C64", "complex<f32>": "C32"}.get(element.text, element.text.upper())
+
+
+def _level_type(level: Level) -> int:
+    structure = level.kept << 32 | level.block << 40 if level.format == "structured" else 0
+    return _FORMATS[level.format] << 16 | (not level.unique) | (not level.ordered) << 1 | level.soa << 2 | structure
+
+
+def _dimension_to_level(level: Level) -> int:
+    if level.split is None:
+        return level.dimension
+    return (1 if level.split == "floordiv" else 2) << 60 | level.block << 20 | level.dimension
+
+
+def _level_to_dimension(encoding: Encoding, dimension: int) -> int:
+    numbers = {level.split: n for n, level in enumerate(encoding.levels) if level.dimension == dimension}
+    if None in numbers:
+        return numbers[None]
+    return 3 << 60 | numbers["mod"] << 40 | encoding.levels[numbers["mod"]].block << 20 | numbers["floordiv"]
+
+
+def _memref(array: Array) -> Any:
+    words = describe(array, allocated=0)
+    return (ctypes.c_int64 * len(words))(*words)
+
+
+def _words(*numbers: int) -> list[ctypes.c_uint64]:
+    return [ctypes.c_uint64(number) for number in numbers]

@@ -1,0 +1,83 @@
+"""One job inside MLIR. Each public method is a request, whose arguments and reply cross the wire."""
+
+from typing import TYPE_CHECKING, Any
+
+from testbench.engine import probe
+from testbench.engine.compile.diagnostics import record_diagnostics
+from testbench.engine.compile.parse import parse_module
+from testbench.engine.compile.pipeline import RefusedStep, build
+from testbench.engine.compile.progress import Progress
+from testbench.engine.compile.run_passes import Passes
+from testbench.engine.context import has_body, new_context, symbol_name, top_level
+from testbench.engine.native import libc
+from testbench.errors import Halt
+from testbench.journal import Journal
+from testbench.passes.syntax import parse
+from testbench.status import Status
+
+if TYPE_CHECKING:
+    from testbench.engine.execute.program import Program
+
+
+class Job:
+    def __init__(self, journal: Journal, *, in_caller: bool, context: Any = None) -> None:
+        self._journal = journal
+        self._in_caller = in_caller
+        self._context = context or new_context()
+        self._handler = record_diagnostics(self._context, journal)
+        self._passes = Passes(None)
+        self._module: Any = None
+        self._signatures: dict[str, tuple[list[str], list[str]]] = {}
+        self._program: Program | None = None
+
+    def probe(self) -> dict[str, Any]:
+        return probe.describe()
+
+    def print_help(self) -> None:
+        probe.print_help()
+
+    def prepare(self, pipeline: str) -> dict[str, str]:
+        try:
+            manager, text = build(parse(pipeline), self._context)
+        except RefusedStep as refusal:
+            return {"refused": refusal.step.name, "options": refusal.step.options, "reason": refusal.reason}
+        self._passes = Passes(manager)
+        return {"pipeline": text}
+
+    def parse(self, source: bytes, want_signatures: bool) -> dict[str, tuple[list[str], list[str]]]:
+        """Returns the parameter and result types of each function, as the user wrote them."""
+        self._module = parse_module(source, self._context)
+        if self._module is None:
+            raise Halt(Status.REJECTED, "the source does not parse")
+        if want_signatures:
+            from testbench.engine.execute.abi import declared_types
+
+            functions = (op for op in top_level(self._module) if op.name in ("func.func", "llvm.func"))
+            self._signatures = {symbol_name(op): declared_types(op) for op in functions if has_body(op)}
+        return self._signatures
+
+    def transform(self, observe: bool, repair_i1: bool) -> dict[str, Any]:
+        progress = Progress(self._journal, repair_i1=repair_i1)
+        if not self._passes.run(self._module, progress if observe else None):
+            return {"ir": None, "failed": progress.failed, "seconds": progress.seconds}
+        text = self._module.operation.get_asm(binary=True, assume_verified=True)
+        return {"ir": text, "failed": None, "seconds": progress.seconds}
+
+    def load(self, entry: str | None, opt_level: int, shared_libs: list[str], runtime: dict[str, str]) -> None:
+        from testbench.engine.execute.program import Program
+
+        self._program = Program(self._module, self._signatures, self._journal, in_caller=self._in_caller)
+        self._program.load(entry, opt_level, shared_libs, runtime)
+
+    def call(self, name: str, arguments: list[Any]) -> list[Any]:
+        assert self._program is not None
+        return self._program.function(name)(arguments)
+
+    def close(self) -> None:
+        """Run the module's destructors, which can print and crash like any compiled code."""
+        if self._program:
+            self._program.close()
+        self._program = self._module = None
+        if self._handler.attached:
+            self._handler.detach()
+        libc.fflush(None)

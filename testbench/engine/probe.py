@@ -1,0 +1,118 @@
+"""Finding out what this build of MLIR is and can do, by trying it."""
+
+import ctypes
+import io
+import os
+import re
+import shutil
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mlir import ir, passmanager
+
+from testbench.engine import native
+from testbench.engine.compile import i1_repair
+from testbench.engine.compile.progress import Progress
+from testbench.engine.compile.run_passes import Passes
+from testbench.engine.context import new_context
+from testbench.journal import Journal
+
+_RUNTIME_LIBRARIES = ("c_runner_utils", "runner_utils", "async_runtime", "float16_utils", "cuda_runtime")
+
+
+def describe() -> dict[str, Any]:
+    """The fields of a Toolchain."""
+    trials = [_try(trial) for trial in (_break_an_invariant, _observe_passes, i1_repair.provoke_defect)]
+    version = _version()
+    no_assertions, observes_passes, no_i1_defect = (os.waitpid(pid, 0)[1] == 0 for pid in trials)
+    return {
+        "version": version,
+        "assertions": not no_assertions,
+        "python": sys.executable,
+        "bindings": str(native.bindings_folder()),
+        "runtime_libraries": runtime_libraries(),
+        "filecheck": _filecheck(),
+        "observes_passes": observes_passes,
+        "has_i1_defect": not no_i1_defect,
+    }
+
+
+def _try(trial: Callable[[], None]) -> int:
+    """Start a process that exits with 0 if the trial gets to its end."""
+    if pid := os.fork():
+        return pid
+    try:
+        # Without LLVM's handler, whose stack trace takes longer than all the trials.
+        signal.signal(signal.SIGABRT, signal.SIG_DFL)
+        trial()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def _break_an_invariant() -> None:
+    ir.IntegerType.get_signless(1 << 25, new_context())
+
+
+def _observe_passes() -> None:
+    context, progress = new_context(), Progress(Journal(), repair_i1=False)
+    manager = passmanager.PassManager.parse("builtin.module(cse,func.func(canonicalize))", context)
+    Passes(manager).run(ir.Module.parse("func.func @f() { return }", context), progress)
+    if list(progress.seconds) != ["cse", "canonicalize"] or progress.failed:
+        raise RuntimeError("the instrumentation does not fit this build")
+
+
+def _version() -> str:
+    # Bytecode names its producer, so this works on a build that exports no symbol of LLVM.
+    bytecode = io.BytesIO()
+    module = ir.Module.parse("", new_context())
+    module.operation.write_bytecode(bytecode)
+    found = re.search(rb"MLIR(\d[^\0]*)", bytecode.getvalue())
+    return found[1].decode() if found else "unknown"
+
+
+def _roots() -> list[Path]:
+    """Where the rest of the build may lie, nearest first."""
+    folder = native.bindings_folder()
+    # In order: wheels; an installed prefix; a build tree; a conda environment.
+    patterns = ("python_packages/mlir_core/mlir", "tools/mlir/python_packages/mlir_core/mlir")
+    roots = [folder, folder.parent / "llvm"]
+    roots += [folder.parents[pattern.count("/")] for pattern in patterns if folder.match(pattern)]
+    if folder.match("lib/python*/*-packages/mlir"):
+        roots.append(folder.parents[3])
+    return roots
+
+
+def runtime_libraries() -> dict[str, str]:
+    folders = [root / name for root in _roots() for name in ("lib", "lib64", "_mlir_libs")]
+    found = {
+        name: next((path for folder in folders for path in sorted(folder.glob(f"libmlir_{name}.so*"))), None)
+        for name in _RUNTIME_LIBRARIES
+    }
+    return {name: str(path) for name, path in found.items() if path}
+
+
+def find_program(name: str) -> str | None:
+    """A program of this build, never one that only happens to be on the PATH."""
+    folders = [str(root / folder) for root in _roots() for folder in ("bin", "libexec/llvm")]
+    return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def _filecheck() -> str | None:
+    debian = sorted(Path("/usr/lib").glob("llvm-*/bin/FileCheck"), key=lambda path: (len(str(path)), path))
+    return find_program("FileCheck") or shutil.which("FileCheck") or (str(debian[-1]) if debian else None)
+
+
+def print_help() -> None:
+    """Print LLVM's `--help`, which lists the registered passes, and exit. No API lists them."""
+    register = native.symbol("_ZN4mlir20PassPipelineCLParserC1EN4llvm9StringRefES2_")
+    parse = native.symbol("LLVMParseCommandLineOptions")
+    if register and parse:
+        parser = ctypes.create_string_buffer(4096)
+        register(parser, native.string_ref(b""), native.string_ref(b"Passes"))
+        parse(2, (ctypes.c_char_p * 2)(b"testbench", b"--help"), b"")
+    elif program := find_program("mlir-opt"):
+        os.execv(program, [program, "--help"])

@@ -1,0 +1,53 @@
+"""Every exception that the package raises."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from testbench.status import Status
+
+if TYPE_CHECKING:
+    from testbench.outcome import Outcome
+
+
+class Error(Exception):
+    """The root of everything that testbench raises."""
+
+
+class UsageError(Error):
+    """The caller's mistake: no such file, pass, option or entry, or a bad argument."""
+
+
+class Failed(Error, AssertionError):
+    """An `assert_*` did not hold, or a `jit` compile or call did not end `ok`."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome)
+        self.outcome = outcome
+
+
+class Halt(Exception):
+    """Ends a job with a status other than `ok`. It becomes an Outcome, so users never see it."""
+
+    def __init__(self, status: Status, message: str, *, stack: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+        self.stack = stack
+
+
+def unsupported(reason: str) -> Halt:
+    return Halt(Status.UNSUPPORTED, reason)
+
+
+def malformed(reason: str) -> Halt:
+    """For a result that breaks the rules of its own type, which is a wrong result whatever was expected."""
+    return Halt(Status.MISMATCH, f"the compiled code returned a malformed value: {reason}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, if any is near."""
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f"; did you mean '{nearest[0]}'?" if nearest else ""

@@ -1,0 +1,68 @@
+"""The transport for `isolate=False`: the job runs in the caller's process, with no limits."""
+
+import contextlib
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from testbench.engine.job import Job
+from testbench.engine.native import libc
+from testbench.isolation.protocol import Transport
+from testbench.journal import Journal
+
+# Descriptors belong to the whole process.
+_capture_lock = threading.RLock()
+# These give their reasons on descriptor 2. The others leave it alone, or an assertion's text would die
+# with the process, unseen by whoever is debugging it.
+_EXPLAINED_ON_STDERR = ("prepare", "load")
+
+
+class Direct(Transport):
+    def __init__(self, *, capture_calls: bool) -> None:
+        self.journal = Journal()
+        self._job = Job(self.journal, in_caller=True)
+        self._capture_calls = capture_calls
+        self._printed = {1: "", 2: ""}
+
+    def request(self, method: str, /, **arguments: Any) -> Any:
+        with (
+            self._captured(1),
+            self._captured(2) if method in _EXPLAINED_ON_STDERR else contextlib.nullcontext(),
+        ):
+            return getattr(self._job, method)(**arguments)
+
+    def call(self, name: str, arguments: list[Any], in_place: Collection[int]) -> list[Any]:
+        if self._capture_calls:
+            return list(self.request("call", name=name, arguments=arguments))
+        results = self._job.call(name, arguments)
+        libc.fflush(None)
+        return results
+
+    @contextlib.contextmanager
+    def _captured(self, descriptor: int) -> Iterator[None]:
+        with _capture_lock, tempfile.TemporaryFile() as file:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            libc.fflush(None)
+            original = os.dup(descriptor)
+            os.dup2(file.fileno(), descriptor)
+            try:
+                yield
+            finally:
+                libc.fflush(None)
+                os.dup2(original, descriptor)
+                os.close(original)
+                file.seek(0)
+                self._printed[descriptor] += file.read().decode(errors="replace")
+
+    def output(self) -> tuple[str, str]:
+        return self._printed[1], self._printed[2]
+
+    def restart(self) -> None:
+        self._printed = {1: "", 2: ""}
+
+    def close(self) -> None:
+        self._job.close()

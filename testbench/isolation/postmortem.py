@@ -1,0 +1,70 @@
+"""Saying why a worker died, from its exit code and the end of its output."""
+
+import re
+import signal
+from dataclasses import dataclass
+
+from testbench.errors import Halt
+from testbench.status import Status
+
+# engine/signals.py has this printed first, and LLVM's stack trace after it.
+_EVIDENCE = re.compile(r"testbench-errno: (.*)\n?")
+_FRAME = re.compile(r"^ *#?\d+ +(?:(\S+) +)?0x[0-9a-f]+ ?(.*)$", re.MULTILINE)
+_HANDLER_FRAME = re.compile(r"llvm::sys::(PrintStackTrace|RunSignalHandlers)|^libLLVM\S*$")
+_OUR_FRAME = re.compile(r"^(libffi|libpython|python|_ctypes|_mlir\w*\.cpython)")
+_ASSERTION = re.compile(r"^\S+: (\S+:\d+): .*: (Assertion .* failed\.)$", re.MULTILINE | re.DOTALL)
+_OUT_OF_MEMORY = re.compile(r"std::bad_alloc|LLVM ERROR: out of memory")
+
+
+@dataclass(frozen=True)
+class Remains:
+    # Negative for a signal.
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+def examine(remains: Remains, limit: Halt | None, *, in_our_code: bool) -> Halt:
+    evidence = _EVIDENCE.search(remains.stderr)
+    stack = _stack(remains.stderr[evidence.end() :]) if evidence else ""
+    if limit:
+        return Halt(limit.status, limit.message, stack=stack)
+    ending, said = _ending(remains.exit_code), _last_words(remains)
+    message = f"{ending}: {said}" if said else ending
+    null_from_malloc = evidence and evidence[1] == "Cannot allocate memory" and "SIGSEGV" in ending
+    if null_from_malloc or _OUT_OF_MEMORY.search(said):
+        return Halt(Status.RESOURCE_LIMIT, f"an allocation was too large for this machine ({message})", stack=stack)
+    if remains.exit_code == -signal.SIGKILL:
+        return Halt(Status.RESOURCE_LIMIT, "killed by SIGKILL from outside, as when the machine runs out of memory")
+    if in_our_code:
+        return Halt(Status.INTERNAL_ERROR, f"testbench's own use of MLIR ended the job: {message}", stack=stack)
+    return Halt(Status.CRASH, message, stack=stack)
+
+
+def without_evidence(stderr: str) -> str:
+    return _EVIDENCE.split(stderr, maxsplit=1)[0]
+
+
+def _ending(exit_code: int) -> str:
+    if exit_code >= 0:
+        return f"exit({exit_code}) was called"
+    name = next((known.name for known in signal.Signals if known == -exit_code), f"signal {-exit_code}")
+    return f"{name} ({signal.strsignal(-exit_code)})"
+
+
+def _last_words(remains: Remains) -> str:
+    lines = without_evidence(remains.stderr).strip().splitlines()[-5:]
+    if lines and (assertion := _ASSERTION.match(lines[-1])):
+        return f"{assertion[2]}\n  at {assertion[1]}"
+    if not lines and remains.exit_code == -signal.SIGABRT:
+        # A failed cf.assert prints its message on standard output.
+        return "".join(f"last printed: {line[-500:]}" for line in remains.stdout.strip().splitlines()[-1:])
+    return "\n".join(line[:2000] for line in lines)
+
+
+def _stack(trace: str) -> str:
+    """The frames between LLVM's signal handler and our own Python."""
+    frames = [f"{library} {symbol}".strip() for library, symbol in _FRAME.findall(trace)]
+    start = next((n for n, frame in enumerate(frames) if not _HANDLER_FRAME.search(frame)), 0)
+    end = next((n for n, frame in enumerate(frames) if n > start + 1 and _OUR_FRAME.match(frame)), len(frames))
+    return "\n".join(f"#{n} {frame[:300]}" for n, frame in enumerate(frames[start:end]))

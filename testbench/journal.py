@@ -1,0 +1,53 @@
+"""What a job writes down as it goes, so that it is still there if the job dies."""
+
+import json
+import os
+from typing import Any
+
+# The activity while our own code drives MLIR or its runtime, when a crash is not the compiler's fault.
+OUR_CODE = "<testbench>"
+
+_ACTIVITY_BYTES = 256
+
+
+class Journal:
+    """The current activity (usually a pass's name) and a list of events, kept in memory."""
+
+    def __init__(self) -> None:
+        self._activity = ""
+        self._events: list[dict[str, Any]] = []
+
+    def set_activity(self, name: str) -> None:
+        self._activity = name
+
+    def activity(self) -> str:
+        return self._activity
+
+    def record(self, kind: str, **details: Any) -> None:
+        self._events.append({"kind": kind, **details})
+
+    def events(self) -> list[dict[str, Any]]:
+        return self._events
+
+
+class FileJournal(Journal):
+    """The same in a file that a worker writes and its caller reads: a fixed slot, then lines of JSON."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._end = _ACTIVITY_BYTES
+
+    def set_activity(self, name: str) -> None:
+        os.pwrite(self._descriptor, name.encode()[: _ACTIVITY_BYTES - 1] + b"\0", 0)
+
+    def activity(self) -> str:
+        return os.pread(self._descriptor, _ACTIVITY_BYTES, 0).partition(b"\0")[0].decode(errors="replace")
+
+    def record(self, kind: str, **details: Any) -> None:
+        line = json.dumps({"kind": kind, **details}).encode() + b"\n"
+        self._end += os.pwrite(self._descriptor, line, self._end)
+
+    def events(self) -> list[dict[str, Any]]:
+        written = os.pread(self._descriptor, os.fstat(self._descriptor).st_size, _ACTIVITY_BYTES)
+        # What follows the last newline was cut short by the worker's death.
+        return [json.loads(line) for line in written.split(b"\n")[:-1]]

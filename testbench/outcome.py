@@ -1,0 +1,110 @@
+"""An Outcome: everything that a job produced."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NoReturn
+
+from testbench.checks.filecheck import filecheck
+from testbench.checks.numeric import compare
+from testbench.errors import Failed, UsageError
+from testbench.fingerprint import fingerprint
+from testbench.status import Status
+from testbench.toolchain import Toolchain
+
+Phase = Literal["parse", "passes", "jit", "run", "check"]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: Literal["error", "warning", "note", "remark"]
+    message: str
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+    source_line: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}:{self.column}: " if self.file is not None else ""
+        return f"{place}{self.severity}: {self.message}{self._excerpt()}"
+
+    def _excerpt(self) -> str:
+        if not self.source_line:
+            return ""
+        before = self.source_line.encode()[: (self.column or 1) - 1].decode(errors="ignore")
+        # A line of weights can be megabytes long.
+        start = max(0, len(before) - 160)
+        shown = self.source_line[start : start + 240].replace("\t", " ")
+        return f"\n  {shown}\n  {' ' * (len(before) - start)}^"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """What the compiler and the compiled code did. See docs/outcomes.md for each field."""
+
+    status: Status
+    phase: Phase
+    message: str = ""
+    pipeline: str = ""
+    ir: str | None = None
+    values: tuple[Any, ...] = ()
+    memrefs: tuple[Any, ...] = ()
+    stdout: str = ""
+    stderr: str = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    stack: str = ""
+    culprit: str | None = None
+    repairs: tuple[str, ...] = ()
+    timings: Mapping[str, float] = field(default_factory=dict)
+    toolchain: Toolchain | None = None
+
+    @property
+    def signature(self) -> str | None:
+        return fingerprint(self.status, self.culprit or self.phase, self.message, self.stack)
+
+    def assert_ok(self) -> None:
+        __tracebackhide__ = True
+        if self.status is not Status.OK:
+            raise Failed(self)
+
+    def assert_filecheck(self, directives: str, *, on: Literal["ir", "stdout"] = "ir") -> None:
+        """Require `ok`, then that FileCheck accepts the final IR, or what the compiled code printed."""
+        __tracebackhide__ = True
+        self.assert_ok()
+        if on not in ("ir", "stdout"):
+            raise UsageError(f"on must be 'ir' or 'stdout', not {on!r}")
+        text = self.ir if on == "ir" else self.stdout
+        program = self.toolchain.filecheck if self.toolchain else None
+        self._require_no(filecheck(directives, text or "", subject=on, program=program))
+
+    def assert_close(self, *expected: object, rtol: float | None = None, atol: float | None = None) -> None:
+        """Require `ok`, then that the results are close to `expected`, one value each.
+
+        The final contents of the memref arguments may follow the results, for all of them or for none.
+        """
+        __tracebackhide__ = True
+        self.assert_ok()
+        self._require_no(compare(self.values, self.memrefs, expected, rtol, atol))
+
+    def _require_no(self, difference: str | None) -> None:
+        __tracebackhide__ = True
+        if difference is not None:
+            raise Failed(replace(self, status=Status.MISMATCH, phase="check", message=difference))
+
+    def __bool__(self) -> NoReturn:
+        raise UsageError("an Outcome has no truth value: call assert_ok(), or compare its status")
+
+    def __repr__(self) -> str:
+        return f"<Outcome {self._headline()}>"
+
+    def __str__(self) -> str:
+        lines = [self._headline(), self.message]
+        lines += [f"pipeline: {self.pipeline}" if self.pipeline else ""]
+        lines += [f"toolchain: {self.toolchain}" if self.toolchain else ""]
+        lines += [f"repair: the {name} repair was applied (see docs/toolchains.md)" for name in self.repairs]
+        lines += [f"stack:\n{self.stack}" if self.stack else ""]
+        return "\n".join(filter(None, lines))
+
+    def _headline(self) -> str:
+        if self.status is Status.OK:
+            return "ok"
+        return f"{self.status} in phase {self.phase}" + (f" ({self.culprit})" if self.culprit else "")

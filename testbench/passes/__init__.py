@@ -1,0 +1,26 @@
+"""Pipelines as values: typed builders that compose with `+` and print as text that mlir-opt accepts."""
+
+from testbench.passes.bufferization import (
+    BufferDeallocationSimplification,
+    ExpandRealloc,
+    LowerDeallocations,
+    OneShotBufferize,
+    OwnershipBasedBufferDeallocation,
+    OwnershipDealloc,
+)
+from testbench.passes.lowering import LowerToLLVM
+from testbench.passes.pipeline import Pass, Pipeline
+from testbench.passes.sparse import Sparsifier
+
+__all__ = [
+    "BufferDeallocationSimplification",
+    "ExpandRealloc",
+    "LowerDeallocations",
+    "LowerToLLVM",
+    "OneShotBufferize",
+    "OwnershipBasedBufferDeallocation",
+    "OwnershipDealloc",
+    "Pass",
+    "Pipeline",
+    "Sparsifier",
+]

@@ -1,0 +1,98 @@
+"""The Pipeline value."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from testbench.errors import UsageError
+from testbench.passes.named import named_pipelines, read_pipeline_file
+from testbench.passes.syntax import ROOT, Step, nest, parse
+
+PipelineLike: TypeAlias = "Pipeline | str | os.PathLike[str]"
+
+_RENAMED = {"sparse-compiler": "sparsifier"}
+
+
+class Pipeline:
+    """Passes in order. Each part is a Pipeline, a name from `pipelines/`, MLIR's text or a `.toml` file."""
+
+    def __init__(self, *parts: PipelineLike) -> None:
+        self._held = tuple(step for part in parts for step in _steps_of(part))
+
+    @property
+    def _steps(self) -> tuple[Step, ...]:
+        return self._held
+
+    def nested(self, operation: str) -> "Pipeline":
+        """These passes, run on each `operation` (such as "func.func") in the module."""
+        return Pipeline(nest(ROOT, [Step(operation, children=self._steps)]))
+
+    def __add__(self, other: PipelineLike) -> "Pipeline":
+        return Pipeline(self, other)
+
+    def __radd__(self, other: PipelineLike) -> "Pipeline":
+        return Pipeline(other, self)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pipeline) and self._steps == other._steps
+
+    def __hash__(self) -> int:
+        return hash(self._steps)
+
+    def __str__(self) -> str:
+        return nest(ROOT, self._steps)
+
+    def __repr__(self) -> str:
+        return f"Pipeline({str(self)!r})"
+
+
+class Pass(Pipeline):
+    """Any registered pass: `Pass("canonicalize", max_iterations=3)`."""
+
+    def __init__(self, name: str, /, **options: object) -> None:
+        super().__init__(str(Step(name, format_options(options))))
+
+
+def format_options(options: Mapping[str, object]) -> str:
+    """Python keywords as MLIR's option text. None leaves an option at the toolchain's default."""
+    given = {name.replace("_", "-"): value for name, value in options.items() if value is not None}
+    return " ".join(f"{name}={_format_value(value)}" for name, value in given.items())
+
+
+def _format_value(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, tuple | list):
+        return ",".join(map(_format_value, value)) or "{}"
+    text = str(value)
+    return text if re.fullmatch(r"[^\s{}'\"]+", text) else f"{{{text}}}"
+
+
+def _steps_of(part: object) -> Iterable[Step]:
+    if isinstance(part, Pipeline):
+        return part._steps
+    if isinstance(part, os.PathLike) or (isinstance(part, str) and part.endswith(".toml")):
+        return map(_renamed, parse(read_pipeline_file(Path(part)).text))
+    if isinstance(part, str):
+        return (_renamed(step) for written in parse(part) for step in _expanded(written))
+    if isinstance(part, type) and issubclass(part, Pipeline):
+        raise UsageError(f"a pipeline must be an instance: write {part.__name__}()")
+    raise UsageError(f"a pipeline must be a Pipeline, a str or a Path, not {type(part).__name__}")
+
+
+def _expanded(step: Step) -> tuple[Step, ...]:
+    named = named_pipelines().get(step.name)
+    if named is None:
+        return (step,)
+    if step != Step(step.name):
+        raise UsageError(f"the named pipeline '{step.name}' takes no options; write out its text instead")
+    return parse(named.text)
+
+
+def _renamed(step: Step) -> Step:
+    if step.children is not None:
+        return replace(step, children=tuple(map(_renamed, step.children)))
+    return replace(step, name=_RENAMED.get(step.name, step.name))

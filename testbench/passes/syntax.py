@@ -1,0 +1,98 @@
+"""MLIR's textual pipeline syntax, to and from a tree of steps."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from testbench.errors import UsageError
+
+ROOT = "builtin.module"
+_NAME = re.compile(r"\s*([A-Za-z_][\w.-]*)\s*")
+_MAX_DEPTH = 50
+
+
+@dataclass(frozen=True)
+class Step:
+    """A pass with its option text or, when it has `children`, the operation that they are nested under."""
+
+    name: str
+    options: str = ""
+    children: tuple["Step", ...] | None = None
+
+    def __str__(self) -> str:
+        if self.children is not None:
+            return nest(self.name, self.children)
+        return f"{self.name}{{{self.options}}}" if self.options else self.name
+
+
+def nest(anchor: str, steps: Iterable[Step]) -> str:
+    return f"{anchor}({','.join(map(str, steps))})"
+
+
+def leaves(steps: Iterable[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield from (step,) if step.children is None else leaves(step.children)
+
+
+def parse(text: str) -> tuple[Step, ...]:
+    """The steps that run on the top-level module. `builtin.module(...)` around them is optional."""
+    steps = _Parser(text).whole()
+    if len(steps) == 1 and steps[0].name == ROOT and steps[0].children is not None:
+        return steps[0].children
+    return steps
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._at = 0
+
+    def whole(self) -> tuple[Step, ...]:
+        steps = self._steps(depth=0)
+        if self._text[self._at :].strip():
+            raise self._error("',' or the end (options go in braces, as in sparsifier{vl=4})")
+        return steps
+
+    def _steps(self, depth: int) -> tuple[Step, ...]:
+        if depth > _MAX_DEPTH:
+            raise self._error(f"at most {_MAX_DEPTH} levels of nesting")
+        steps = [self._step(depth)]
+        while self._take(","):
+            steps.append(self._step(depth))
+        return tuple(steps)
+
+    def _step(self, depth: int) -> Step:
+        name = _NAME.match(self._text, self._at)
+        if not name:
+            raise self._error("a pass name (without dashes in front)")
+        self._at = name.end()
+        if self._take("{"):
+            return Step(name[1], self._options())
+        if not self._take("("):
+            return Step(name[1])
+        if self._take(")"):
+            return Step(name[1], children=())
+        children = self._steps(depth + 1)
+        if not self._take(")"):
+            raise self._error("',' or ')'")
+        return Step(name[1], children=children)
+
+    def _options(self) -> str:
+        # MLIR finds the end by counting braces, whatever quotes stand between them.
+        start, depth = self._at, 1
+        while depth:
+            if self._at == len(self._text):
+                raise self._error("'}'")
+            depth += {"{": 1, "}": -1}.get(self._text[self._at], 0)
+            self._at += 1
+        return re.sub(r"\s*\n\s*", " ", self._text[start : self._at - 1]).strip()
+
+    def _take(self, token: str) -> bool:
+        while self._text[self._at : self._at + 1].isspace():
+            self._at += 1
+        found = self._text.startswith(token, self._at)
+        self._at += found
+        return found
+
+    def _error(self, expected: str) -> UsageError:
+        return UsageError(f"broken pipeline {self._text!r}: expected {expected} at column {self._at + 1}")

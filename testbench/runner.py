@@ -1,0 +1,63 @@
+"""`run`: a Case in, an Outcome out."""
+
+import contextlib
+from dataclasses import replace
+from typing import Unpack
+
+from testbench.case import Case, RunOptions, make_case
+from testbench.errors import Error, Failed, UsageError
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import PipelineLike
+from testbench.session import Session
+from testbench.status import Status
+
+
+def run(source: object, pipeline: "PipelineLike | None" = None, **options: Unpack[RunOptions]) -> Outcome:
+    """Run a pipeline on IR and, given an `entry`, JIT-compile the result and call it with `args`.
+
+    `source` is IR in a str, the Path of a text or bytecode file, or an `mlir.ir.Module`. Whatever the
+    compiler or the compiled code does comes back as an Outcome; only the caller's mistakes raise, as
+    UsageError. docs/running.md lists the options.
+    """
+    return run_case(make_case(source, pipeline, options, RunOptions.__optional_keys__))
+
+
+def run_case(case: Case) -> Outcome:
+    with contextlib.closing(Session(case)) as session:
+        try:
+            outcome = _execute(session, case)
+        except UsageError as mistake:
+            raise mistake from None
+        except Exception as error:
+            return session.failure(error).outcome
+    return _checked(outcome, case)
+
+
+def _execute(session: Session, case: Case) -> Outcome:
+    session.parse()
+    if case.entry is None:
+        session.transform()
+        return session.outcome()
+    # The caller's mistakes come first, so that they do not hide behind a crash of the compiler.
+    signature = session.signature(case.entry)
+    arguments = signature.encode(case.args)
+    session.transform()
+    session.load()
+    values = session.call(signature, arguments)
+    session.unload()
+    return session.outcome(values, [array.copy() for array in arguments.memrefs.values()])
+
+
+def _checked(outcome: Outcome, case: Case) -> Outcome:
+    try:
+        if case.check is not None:
+            outcome.assert_filecheck(case.check, on="ir" if case.entry is None else "stdout")
+        if case.expect is not None:
+            outcome.assert_close(*case.expect, rtol=case.rtol, atol=case.atol)
+    except Failed as failure:
+        return failure.outcome
+    except UsageError:
+        raise
+    except (Error, OSError) as error:
+        return replace(outcome, status=Status.INTERNAL_ERROR, phase="check", message=str(error))
+    return outcome if case.check is None and case.expect is None else replace(outcome, phase="check")

@@ -1,0 +1,170 @@
+"""One Case on its way through a transport, gathering what will become its Outcome."""
+
+import contextlib
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from testbench import explain, toolchains
+from testbench.case import Case
+from testbench.errors import Failed, Halt, UsageError, suggestion, unsupported
+from testbench.isolation.client import server_for
+from testbench.isolation.forked import Forked
+from testbench.isolation.protocol import Transport
+from testbench.journal import OUR_CODE
+from testbench.outcome import Diagnostic, Outcome, Phase
+from testbench.status import Status
+from testbench.toolchain import Toolchain
+from testbench.values.signature import Arguments, Signature
+
+# The name that MLIR gives a source that it parses from memory.
+_IN_MEMORY = "-"
+
+
+class Session:
+    def __init__(self, case: Case, *, repeated_calls: bool = False) -> None:
+        self._case = case
+        self._repeated_calls = repeated_calls
+        self._python = toolchains.interpreter(case.toolchain)
+        if self._python and not case.isolate:
+            raise UsageError("isolate=False runs in this process, so it cannot use another toolchain")
+        self._transport: Transport | None = None
+        self._toolchain: Toolchain | None = None
+        self._phase: Phase = "parse"
+        self._pipeline = str(case.pipeline)
+        self._ir: str | None = None
+        self._failed_pass: str | None = None
+        self._timings: dict[str, float] = {}
+        self.functions: dict[str, tuple[list[str], list[str]]] = {}
+
+    @property
+    def transport(self) -> Transport:
+        assert self._transport is not None
+        return self._transport
+
+    def parse(self) -> None:
+        executes = self._repeated_calls or self._case.entry is not None
+        self._toolchain = toolchains.probe(self._python)
+        if self._case.timing and not self._toolchain.observes_passes:
+            raise unsupported("this build of MLIR hides the symbols that timing needs")
+        self._transport = self._connect(executes)
+        self._phase = "passes"
+        reply = self.transport.request("prepare", pipeline=self._pipeline)
+        if "refused" in reply:
+            reason = reply["reason"] + self.transport.output()[1]
+            raise explain.refused_step(reply["refused"], reason, toolchains.catalog(self._python))
+        self._pipeline = reply["pipeline"]
+        with self._in_phase("parse"):
+            self.functions = self.transport.request("parse", source=self._case.source.data, want_signatures=executes)
+
+    def _connect(self, executes: bool) -> Transport:
+        if self._case.isolate:
+            return Forked(server_for(self._python), self._case.limits, executes=executes)
+        from testbench.isolation.direct import Direct
+
+        return Direct(capture_calls=not self._repeated_calls)
+
+    def signature(self, name: str) -> Signature:
+        if name not in self.functions:
+            hint = suggestion(name, self.functions) or f"; it defines: {', '.join(list(self.functions)[:20]) or 'none'}"
+            raise UsageError(f"{self._case.source.name} defines no function '{name}'{hint}")
+        return Signature(name, *self.functions[name], names=lambda: self._case.source.parameter_names(name))
+
+    def transform(self) -> None:
+        assert self._toolchain is not None
+        self._phase = "passes"
+        observe, repair = self._toolchain.observes_passes, self._toolchain.has_i1_defect
+        reply = self.transport.request("transform", observe=observe, repair_i1=repair)
+        self._timings |= reply["seconds"]
+        errors = [event for event in self._events("diagnostic") if event["severity"] == "error"]
+        if reply["ir"] is None or errors:
+            # A pass can report an error and still claim success.
+            self._failed_pass = reply["failed"] or (errors[0]["culprit"] if errors else None)
+            explain.check_scheduled(self._diagnostics())
+            raise Halt(Status.REJECTED, "a pass failed without saying why")
+        self._ir = reply["ir"].decode(errors="replace")
+
+    def load(self) -> None:
+        assert self._toolchain is not None
+        case = self._case
+        with self._in_phase("jit"):
+            self.transport.request(
+                "load",
+                entry=case.entry,
+                opt_level=case.opt_level,
+                shared_libs=case.shared_libs,
+                runtime=self._toolchain.runtime_libraries,
+            )
+
+    def call(self, signature: Signature, arguments: Arguments) -> tuple[Any, ...]:
+        self._phase = "run"
+        started = time.perf_counter()
+        results = self.transport.call(signature.name, arguments.encoded, arguments.memrefs)
+        self._timings["run"] = time.perf_counter() - started
+        return signature.decode(results, arguments)
+
+    def unload(self) -> None:
+        self.transport.request("close")
+
+    def close(self) -> None:
+        if self._transport:
+            self._transport.close()
+
+    @contextlib.contextmanager
+    def _in_phase(self, phase: Phase) -> Iterator[None]:
+        self._phase = phase
+        started = time.perf_counter()
+        yield
+        self._timings[phase] = time.perf_counter() - started
+
+    def failure(self, error: Exception) -> Failed:
+        """Whatever went wrong, other than the caller's mistakes, as an Outcome."""
+        if isinstance(error, MemoryError):
+            error = Halt(Status.RESOURCE_LIMIT, f"out of memory: {error}")
+        elif not isinstance(error, Halt):
+            error = Halt(Status.INTERNAL_ERROR, "".join(traceback.format_exception(error)).strip())
+        return Failed(self.outcome(halt=error))
+
+    def outcome(self, values: Sequence[Any] = (), memrefs: Sequence[Any] = (), halt: Halt | None = None) -> Outcome:
+        stdout, stderr = self._transport.output() if self._transport else ("", "")
+        diagnostics = self._diagnostics()
+        message = halt.message if halt else ""
+        if halt and halt.status is Status.REJECTED:
+            message = explain.rejection(diagnostics) or f"{message}\n{stderr[-2000:]}".strip()
+        elif halt and (errors := explain.rejection(diagnostics)):
+            message += f"\nbefore that:\n{errors}"
+        return Outcome(
+            status=halt.status if halt else Status.OK,
+            phase=self._phase,
+            message=message,
+            pipeline=self._pipeline,
+            ir=self._ir,
+            values=tuple(values),
+            memrefs=tuple(memrefs),
+            stdout=stdout,
+            stderr=stderr,
+            diagnostics=diagnostics,
+            stack=halt.stack if halt else "",
+            culprit=self._culprit() if halt else None,
+            repairs=tuple({event["name"]: None for event in self._events("repair")}),
+            timings=dict(self._timings) if self._case.timing else {},
+            toolchain=self._toolchain,
+        )
+
+    def _culprit(self) -> str | None:
+        running = self._transport.journal.activity() if self._transport else ""
+        return self._failed_pass or (running if running not in ("", OUR_CODE) else None)
+
+    def _events(self, kind: str) -> list[dict[str, Any]]:
+        events = self._transport.journal.events() if self._transport else []
+        return [event for event in events if event["kind"] == kind]
+
+    def _diagnostics(self) -> tuple[Diagnostic, ...]:
+        return tuple(map(self._diagnostic, self._events("diagnostic")))
+
+    def _diagnostic(self, event: dict[str, Any]) -> Diagnostic:
+        file, line, text = event.get("file"), event.get("line"), ""
+        if file == _IN_MEMORY:
+            file, text = self._case.source.name, self._case.source.line(event["line"])
+        return Diagnostic(event["severity"], event["message"], file, line, event.get("column"), text)

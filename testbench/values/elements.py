@@ -1,0 +1,91 @@
+"""Scalars, and the element types of arrays."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from testbench.errors import UsageError
+from testbench.values.types import Array, Scalar
+
+
+def dtype_of(element: Scalar) -> np.dtype[Any]:
+    if element.dtype_name == "bfloat16":
+        import ml_dtypes
+
+        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
+    return np.dtype(element.dtype_name)
+
+
+def check_dtype(dtype: np.dtype[Any], element: Scalar) -> None:
+    wanted = dtype_of(element)
+    same_bits = dtype.kind in "iu" and wanted.kind == "i" and dtype.itemsize == wanted.itemsize
+    if dtype.newbyteorder("=") != wanted and not (same_bits and not element.signedness):
+        raise UsageError(f"has dtype {dtype}, not {wanted}; convert it with .astype")
+
+
+def from_numbers(data: object, element: Scalar) -> Array:
+    """Numbers without a dtype of their own, converted. Floats are rounded; nothing else may change."""
+    try:
+        given = np.asarray(data)
+    except ValueError:
+        raise UsageError("has rows of different lengths") from None
+    if given.dtype.kind not in "biufc":
+        raise UsageError(f"is not made of numbers that {element.text} holds")
+    wanted = dtype_of(element)
+    if given.dtype.kind == "c" and wanted.kind != "c":
+        raise UsageError("holds complex numbers")
+    if element.bits is not None:
+        return _integers(given, element)
+    with np.errstate(over="ignore"):
+        converted = given.astype(wanted)
+    if np.any(np.isinf(converted) & ~np.isinf(given)):
+        raise UsageError(f"holds a number that overflows {element.text}")
+    return converted
+
+
+def _integers(given: Array, element: Scalar) -> Array:
+    if given.dtype.kind == "f" and not np.all(np.isfinite(given) & (given == np.round(given))):
+        raise UsageError("holds a number that is not an integer")
+    if given.size:
+        _check_range(int(given.min()), element)
+        _check_range(int(given.max()), element)
+    exact = given.astype(np.int64) if given.dtype.kind == "f" else given
+    return exact.astype(dtype_of(element))
+
+
+def _check_range(number: int, element: Scalar) -> None:
+    span = 1 << (element.bits or 0)
+    lowest = 0 if element.signedness == "u" else -span // 2
+    if not lowest <= number < (span // 2 if element.signedness == "s" else span):
+        raise UsageError(f"holds {number}, which overflows {element.text}")
+
+
+def encode_scalar(value: Any, type_: Scalar) -> bytes:
+    if type(value) is float and type_.text in ("f32", "f64") and abs(value) < 3e38:
+        return bytes(type_.carrier.type(value).data)
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        value = value.item()
+    if type_.bits is not None and isinstance(value, numbers.Integral):
+        _check_range(int(value), type_)
+        return (int(value) % (1 << type_.bits)).to_bytes(type_.carrier.itemsize, "little")
+    if type_.bits is None and isinstance(value, numbers.Complex):
+        return from_numbers(value, type_).tobytes()
+    raise UsageError(f"must be {'an integer' if type_.bits else 'a number'}, not {type(value).__name__}")
+
+
+def decode_scalar(raw: bytes, type_: Scalar) -> Any:
+    if type_.bits is None:
+        return np.frombuffer(raw, dtype_of(type_))[0]
+    # The bits above the type's width are undefined.
+    number = int.from_bytes(raw, "little") % (1 << type_.bits)
+    if type_.signedness != "u" and number >> (type_.bits - 1):
+        number -= 1 << type_.bits
+    return dtype_of(type_).type(number)
+
+
+def decode_array(carried: Array, element: Scalar) -> Array:
+    if element.bits == 1:
+        return np.asarray(carried & 1, bool)
+    return carried.view(dtype_of(element)) if element.dtype_name == "bfloat16" else carried

@@ -1,0 +1,89 @@
+"""Values as the command line gives them: literals, `.npy`, `.npz` and Matrix Market files."""
+
+import ast
+import gzip
+import io
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from testbench.errors import UsageError
+from testbench.values.untyped import Untyped
+
+_WORDS = {"true": True, "false": False, "nan": np.nan, "inf": np.inf, "infinity": np.inf}
+_FORMS = "a number, a list of numbers, or a .npy, .npz or .mtx file"
+
+
+def read_value(text: str) -> object:
+    reader = next((read for suffix, read in _READERS.items() if text.lower().endswith(suffix)), None)
+    if reader is None:
+        return parse_literal(text)
+    try:
+        return reader(Path(text))
+    except OSError as error:
+        raise UsageError(f"cannot read {text}: {error.strerror or error}") from None
+    except (
+        ValueError,
+        KeyError,
+        EOFError,
+        OverflowError,
+        MemoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise UsageError(f"cannot read {text}: {error}") from None
+
+
+class _Words(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return ast.Constant(_WORDS[node.id.lower()]) if node.id.lower() in _WORDS else node
+
+
+def parse_literal(text: str) -> object:
+    try:
+        tree = ast.parse(text.strip(), mode="eval")
+        value = ast.literal_eval(_Words().visit(tree))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        value = None
+    if not isinstance(value, int | float | complex | list | tuple):
+        raise UsageError(f"cannot read the value {text!r}: give {_FORMS}")
+    return value
+
+
+def _read_npy(path: Path) -> Any:
+    with path.open("rb") as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def _read_npz(path: Path) -> Any:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        if len(archive.files) == 1:
+            return archive[archive.files[0]]
+        if "format" not in archive.files:
+            raise ValueError(f"it holds {len(archive.files)} arrays, and a value is one array or one sparse matrix")
+
+    from scipy.sparse import load_npz
+
+    matrix: Any = load_npz(path)
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
+
+
+def _read_matrix_market(path: Path) -> Untyped:
+    from scipy.io import mmread
+
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        return Untyped(mmread(io.BytesIO(file.read().encode())))
+
+
+_READERS = {
+    ".npy": _read_npy,
+    ".npz": _read_npz,
+    ".mtx": _read_matrix_market,
+    ".mtx.gz": _read_matrix_market,
+    ".mm": _read_matrix_market,
+}

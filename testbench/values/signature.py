@@ -1,0 +1,90 @@
+"""A function's signature, which checks and converts the values of each call."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from testbench.errors import UsageError
+from testbench.values.dense import as_carrier, checked_array, contiguous, laid_out
+from testbench.values.elements import decode_array, decode_scalar, encode_scalar
+from testbench.values.sparse import decode_sparse, encode_sparse
+from testbench.values.types import Array, MemRef, Scalar, SparseTensor, Tensor, parse_type
+
+
+class Arguments:
+    """The arguments of one call: bytes for a scalar, an array for dense data, and Storage for sparse."""
+
+    def __init__(self) -> None:
+        self.encoded: list[Any] = []
+        # By position: each memref argument as the caller holds it, and a copy where one had to stand in.
+        self.memrefs: dict[int, Array] = {}
+        self.stand_ins: dict[int, Array] = {}
+
+
+class Signature:
+    def __init__(
+        self, name: str, parameters: Sequence[str], results: Sequence[str], names: Callable[[], list[str]]
+    ) -> None:
+        self.name = name
+        self._parameters = [parse_type(text) for text in parameters]
+        self._results = [parse_type(text) for text in results]
+        self._names = names
+
+    def encode(self, values: Sequence[object]) -> Arguments:
+        if len(values) != len(self._parameters):
+            types = ", ".join(parameter.text for parameter in self._parameters)
+            raise UsageError(f"@{self.name} takes {len(self._parameters)} argument(s), not {len(values)}: ({types})")
+        arguments = Arguments()
+        for position, value in enumerate(values):
+            try:
+                arguments.encoded.append(self._encode(value, position, arguments))
+            except UsageError as error:
+                raise self._about(position, str(error)) from None
+        for position in arguments.stand_ins:
+            self._check_unshared(position, arguments.memrefs)
+        return arguments
+
+    def _encode(self, value: object, position: int, arguments: Arguments) -> Any:
+        type_ = self._parameters[position]
+        if isinstance(type_, MemRef):
+            array = arguments.memrefs[position] = checked_array(value, type_)
+            passed = laid_out(array, type_)
+            if passed is not array:
+                arguments.stand_ins[position] = passed
+            return as_carrier(passed, type_)
+        if isinstance(type_, Tensor):
+            return as_carrier(contiguous(checked_array(value, type_)), type_)
+        return encode_scalar(value, type_) if isinstance(type_, Scalar) else encode_sparse(value, type_)
+
+    def _check_unshared(self, position: int, memrefs: dict[int, Array]) -> None:
+        array = memrefs[position]
+        for other_position, other in memrefs.items():
+            writable = array.flags.writeable or other.flags.writeable
+            if other_position != position and writable and np.shares_memory(array, other):
+                raise self._about(position, "needs a copy for its layout, but overlaps another argument")
+
+    def decode(self, results: Sequence[Any], arguments: Arguments) -> tuple[Any, ...]:
+        """Finish a call: write the stand-ins back to the caller's arrays, and convert the results."""
+        for position, stand_in in arguments.stand_ins.items():
+            array = arguments.memrefs[position]
+            if array.flags.writeable:
+                array[...] = stand_in
+            elif stand_in.tobytes() != array.astype(stand_in.dtype).tobytes():
+                raise self._about(position, "is read-only, and the compiled code wrote to it")
+        return tuple(map(_decode, results, self._results))
+
+    def _about(self, position: int, complaint: str) -> UsageError:
+        name = "".join(f" ({name})" for name in self._names()[position : position + 1])
+        return UsageError(
+            f"argument {position + 1} of {len(self._parameters)}{name} to @{self.name} {complaint}\n"
+            f"  its type is {self._parameters[position].text}"
+        )
+
+
+def _decode(result: Any, type_: Scalar | Tensor | MemRef | SparseTensor) -> Any:
+    if isinstance(type_, Scalar):
+        return decode_scalar(result, type_)
+    if isinstance(type_, SparseTensor):
+        return decode_sparse(result, type_)
+    return decode_array(result, type_.element)

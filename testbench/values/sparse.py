@@ -1,0 +1,113 @@
+"""Sparse arguments and results: SciPy and dense arrays to and from level storage."""
+
+from typing import Any
+
+import numpy as np
+
+from testbench.errors import UsageError, malformed
+from testbench.values.dense import as_carrier, check_shape, checked_array, contiguous
+from testbench.values.elements import check_dtype, decode_array, from_numbers
+from testbench.values.storage import Storage, dimension_indices, expand, narrowed, pack
+from testbench.values.types import Array, SparseTensor, fits
+from testbench.values.untyped import Untyped, is_sparse
+
+# SciPy's formats, by the format, dimension and split of each level.
+_FORMATS = {
+    (("dense", 0, None), ("compressed", 1, None)): "csr",
+    (("dense", 1, None), ("compressed", 0, None)): "csc",
+    (("compressed", 0, None), ("compressed", 1, None)): "dcsr",
+    (("compressed", 0, None), ("singleton", 1, None)): "coo",
+    (
+        ("dense", 0, "floordiv"),
+        ("compressed", 1, "floordiv"),
+        ("dense", 0, "mod"),
+        ("dense", 1, "mod"),
+    ): "bsr",
+}
+
+
+def _scipy_format(type_: SparseTensor) -> str | None:
+    if type_.element.text in ("f16", "bf16"):
+        return None  # SciPy holds neither.
+    return _FORMATS.get(tuple((level.format, level.dimension, level.split) for level in type_.encoding.levels))
+
+
+def encode_sparse(value: Any, type_: SparseTensor) -> Storage:
+    if isinstance(value, Untyped) and is_sparse(value.matrix) and len(type_.shape) == 2:
+        entries = _entries(value.matrix, type_)
+        storage = _pack(type_, entries.shape, entries.coords, from_numbers(entries.data, type_.element))
+    elif is_sparse(value):
+        check_dtype(value.dtype, type_.element)
+        storage = _from_scipy(value, type_)
+    else:
+        array = contiguous(checked_array(value, type_))
+        indices = np.nonzero(array)
+        storage = _pack(type_, array.shape, indices, array[indices])
+    storage["values"] = as_carrier(storage["values"], type_)
+    return narrowed(storage, type_.encoding)
+
+
+def _from_scipy(matrix: Any, type_: SparseTensor) -> Storage:
+    check_shape(matrix.shape, type_)
+    _check_indices(matrix)
+    if matrix.format in ("csr", "csc") and matrix.format == _scipy_format(type_) and matrix.has_canonical_format:
+        stored = matrix.indptr[-1]
+        return Storage(
+            level_sizes=type_.encoding.level_sizes(matrix.shape),
+            positions=[None, matrix.indptr],
+            coordinates=[None, matrix.indices[:stored]],
+            values=matrix.data[:stored],
+        )
+    entries = _entries(matrix, type_)
+    return _pack(type_, entries.shape, entries.coords, entries.data)
+
+
+def _check_indices(matrix: Any) -> None:
+    """SciPy lets a matrix hold indices out of range, and the crash would be blamed on the compiler."""
+    if matrix.format not in ("csr", "csc"):
+        return
+    pointers, extent = matrix.indptr, matrix.shape[-1 if matrix.format == "csr" else 0]
+    if pointers[0] != 0 or pointers[-1] > len(matrix.indices) or np.any(pointers[1:] < pointers[:-1]):
+        raise UsageError("has an invalid indptr")
+    # Seen as unsigned, a negative index is a large one, so one pass checks both ends.
+    indices = matrix.indices[: pointers[-1]].view(f"u{matrix.indices.itemsize}")
+    if indices.size and indices.max() >= extent:
+        raise UsageError(f"has an index outside its shape {matrix.shape}")
+
+
+def _entries(matrix: Any, type_: SparseTensor) -> Any:
+    check_shape(matrix.shape, type_)
+    try:
+        entries = matrix.tocoo(copy=True)
+    except ValueError as error:
+        raise UsageError(f"is not a valid sparse matrix: {error}") from None
+    entries.has_canonical_format = False
+    entries.sum_duplicates()
+    return entries
+
+
+def _pack(type_: SparseTensor, shape: tuple[int, ...], indices: tuple[Array, ...], values: Array) -> Storage:
+    for level in type_.encoding.levels:
+        if shape[level.dimension] % level.block:
+            raise UsageError(f"has shape {shape}, which blocks of {level.block} do not divide")
+    return pack(type_.encoding, shape, indices, values)
+
+
+def decode_sparse(storage: Storage, type_: SparseTensor) -> Any:
+    shape = type_.encoding.shape(storage["level_sizes"])
+    if min(storage["level_sizes"]) < 0 or not fits(shape, type_.shape):
+        raise malformed(f"its shape is {shape}, and its type is {type_.text}")
+    columns, carried = expand(type_.encoding, storage)
+    indices, values = dimension_indices(type_.encoding, columns), decode_array(carried, type_.element)
+    format_ = _scipy_format(type_)
+    if format_ is None:
+        dense = np.zeros(shape, values.dtype)
+        np.add.at(dense, indices, values)
+        return dense
+
+    from scipy.sparse import coo_array
+
+    entries = coo_array((values, (indices[0], indices[1])), shape=shape)
+    if format_ == "bsr":
+        return entries.tobsr(blocksize=(type_.encoding.levels[0].block, type_.encoding.levels[1].block))
+    return entries if format_ == "coo" else entries.tocsc() if format_ == "csc" else entries.tocsr()

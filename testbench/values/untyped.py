@@ -1,0 +1,24 @@
+"""Numbers that were read from text."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Untyped:
+    """A Matrix Market matrix. The format has no dtypes and no vectors, so it adapts to what is asked for."""
+
+    matrix: Any
+
+    def dense(self, rank: int) -> Any:
+        array = self.matrix.toarray() if is_sparse(self.matrix) else self.matrix
+        if rank == 1 and 1 in array.shape:
+            return array.ravel()
+        return array.reshape(()) if rank == 0 and array.size == 1 else array
+
+
+def is_sparse(value: object) -> bool:
+    # No value can be sparse unless SciPy is loaded, and loading it only to ask is slow.
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and bool(module.issparse(value))

@@ -1,0 +1,36 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from testbench import toolchains
+
+# It would hide the loss of buffered output in a crash.
+os.environ.pop("PYTHONUNBUFFERED", None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def toolchain():
+    return toolchains.probe(None)
+
+
+@pytest.fixture(scope="session")
+def assertions(toolchain):
+    if not toolchain.assertions:
+        pytest.skip("needs a build with assertions")
+
+
+@pytest.fixture(scope="session")
+def other_python():
+    """A Python with conda-forge's bindings and nothing of ours, which .ci/run makes."""
+    if not os.environ.get("OTHER_TOOLCHAIN"):
+        pytest.skip("set OTHER_TOOLCHAIN to a Python with conda-forge's mlir-python-bindings 19")
+    return os.environ["OTHER_TOOLCHAIN"]
+
+
+@pytest.fixture(params=[True, False], ids=["isolated", "in-process"])
+def isolate(request):
+    return request.param

@@ -1,0 +1,120 @@
+"""Small programs that several test files use."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+CASES = Path(__file__).parent / "cases"
+LOWER = "lower-to-llvm"
+
+LEVELS = {
+    "csr": "i : dense, j : compressed",
+    "csc": "j : dense, i : compressed",
+    "dcsr": "i : compressed, j : compressed",
+    "coo-aos": "i : compressed(nonunique), j : singleton",
+    "coo-soa": "i : compressed(nonunique), j : singleton(soa)",
+    "bsr": "i floordiv 2 : dense, j floordiv 3 : compressed, i mod 2 : dense, j mod 3 : dense",
+}
+
+
+def encoding(levels, widths="", dimensions="i, j"):
+    return f"#sparse_tensor.encoding<{{ map = ({dimensions}) -> ({LEVELS.get(levels, levels)}){widths} }}>"
+
+
+def identity(*types):
+    parameters = ", ".join(f"%a{n}: {type_}" for n, type_ in enumerate(types))
+    names, listed = ", ".join(f"%a{n}" for n in range(len(types))), ", ".join(types)
+    return f"func.func @f({parameters}) -> ({listed}) {{ return {names} : {listed} }}"
+
+
+def spmv(levels="csr", widths="", element="f64"):
+    matrix, vector = f"tensor<?x?x{element}, {encoding(levels, widths)}>", f"tensor<?x{element}>"
+    return f"""
+    func.func @spmv(%a: {matrix}, %x: {vector}, %y: {vector}) -> {vector} {{
+      %r = linalg.matvec ins(%a, %x : {matrix}, {vector}) outs(%y : {vector}) -> {vector}
+      return %r : {vector}
+    }}"""
+
+
+SCALE = """
+func.func @scale(%x: tensor<?xf32>, %k: f32) -> tensor<?xf32> {
+  %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      outs(%x : tensor<?xf32>) {
+  ^bb0(%v: f32):
+    %p = arith.mulf %v, %k : f32
+    linalg.yield %p : f32
+  } -> tensor<?xf32>
+  return %r : tensor<?xf32>
+}
+"""
+
+# Each function prints 7, with no newline, and then misbehaves.
+FAULTS = """
+llvm.func @exit(i32)
+func.func private @seven() {
+  %seven = arith.constant 7 : i32
+  vector.print %seven : i32 punctuation <no_punctuation>
+  return
+}
+func.func @fine() -> i32 {
+  call @seven() : () -> ()
+  %r = arith.constant 1 : i32
+  return %r : i32
+}
+func.func @segfault() {
+  call @seven() : () -> ()
+  %eight = arith.constant 8 : i64
+  %wild = llvm.inttoptr %eight : i64 to !llvm.ptr
+  llvm.store volatile %eight, %wild : i64, !llvm.ptr
+  return
+}
+func.func @leave(%code: i32) {
+  call @seven() : () -> ()
+  llvm.call @exit(%code) : (i32) -> ()
+  return
+}
+func.func @spin() {
+  call @seven() : () -> ()
+  cf.br ^again
+^again:
+  cf.br ^again
+}
+func.func @chatter() {
+  cf.br ^again
+^again:
+  call @seven() : () -> ()
+  cf.br ^again
+}
+func.func @hog(%bytes: index) -> memref<?xi8> {
+  call @seven() : () -> ()
+  %one = arith.constant 1 : i8
+  %buffer = memref.alloc(%bytes) : memref<?xi8>
+  linalg.fill ins(%one : i8) outs(%buffer : memref<?xi8>)
+  return %buffer : memref<?xi8>
+}
+func.func @recurse() {
+  call @recurse() : () -> ()
+  call @seven() : () -> ()
+  return
+}
+func.func @insist(%truth: i1) {
+  cf.assert %truth, "the invariant broke"
+  return
+}
+"""
+
+# Ends in SIGSEGV with or without assertions.
+COMPILER_CRASH = (CASES / "crash" / "hoist-from-dead-block.mlir", "buffer-loop-hoisting")
+
+
+def pipeline_of(case):
+    return case.read_text().splitlines()[0].removeprefix("// PIPELINE: ")
+
+
+def command(*arguments, **options):
+    words = [sys.executable, "-m", "testbench", *map(str, arguments)]
+    return subprocess.run(words, capture_output=True, text=True, check=False, **options)
+
+
+def script(text, **options):
+    return subprocess.run([sys.executable, "-c", text], capture_output=True, text=True, check=False, **options)
