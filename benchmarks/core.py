@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -44,10 +45,17 @@ CRASH = "func.func @f() { cf.br ^end\n^dead: %m = memref.alloc() : memref<1xi8>\
 def pipe(*commands):
     processes = []
     for command in commands:
-        processes.append(subprocess.Popen(command, stdin=processes and processes[-1].stdout or None, stdout=-1))
+        source = processes[-1].stdout if processes else None
+        processes.append(subprocess.Popen(command, stdin=source, stdout=subprocess.PIPE))
     for process in processes:
         assert process.wait() == 0
         process.stdout.close()
+
+
+def one_by_one(*commands):
+    text = b""
+    for command in commands:
+        text = subprocess.check_output(command, input=text)
 
 
 def opt(file, pipeline):
@@ -68,17 +76,21 @@ def sparse_jit():
     pipeline = Pipeline("sparse-runtime")
     libraries = ",".join(TOOLCHAIN.runtime_libraries[name] for name in ("c_runner_utils", "runner_utils"))
     runner = [find_program("mlir-runner") or find_program("mlir-cpu-runner"), "-entry-point-result=void"]
+    args = (sp.csr_array([[1.0, 0, 2], [0, 0, 0], [0, 3, 0]]), np.ones(3), np.ones(3))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "spmv.mlir")
         file.write_text((EXAMPLES / "spmv.mlir").read_text() + MAIN)
-        for level in (0, 2):
-            command = [*runner, f"-O{level}", f"-shared-libs={libraries}"]
-            times = medians(
-                lambda level=level: tb.run(file, pipeline, entry="main", check=True, opt_level=level).assert_ok(),
-                lambda command=command: pipe(opt(file, pipeline), command, [TOOLCHAIN.filecheck, file]),
-                rounds=20,
-            )
-            report(f"sparse compile, JIT and check, both -O{level}", *times, at_most=1 / 2)
+        commands = [opt(file, pipeline), [*runner, f"-shared-libs={libraries}"], [TOOLCHAIN.filecheck, file]]
+        whole, kernel, piped, in_turn = medians(
+            lambda: tb.run(file, pipeline, entry="main", check=True).assert_ok(),
+            lambda: tb.run(EXAMPLES / "spmv.mlir", pipeline, entry="spmv", args=args).assert_close([4, 1, 4]),
+            lambda: pipe(*commands),
+            lambda: one_by_one(*commands),
+            rounds=30,
+        )
+    report("sparse JIT, tools at once in a pipe", whole, piped, at_most=1 / 2)
+    report("sparse JIT, tools one after another", whole, in_turn, at_most=1 / 2)
+    report("sparse JIT with args=, tools in a pipe", kernel, piped, at_most=1 / 2)
 
 
 def repeated_call():
@@ -109,6 +121,7 @@ def large_spmv(rows=1_000_000, per_row=10):
 
 def endurance(jobs=5000):
     def usage():
+        time.sleep(0.2)  # For the server to reap the last worker.
         folders = [Path("/proc/self"), Path(f"/proc/{server_for(None)._process.pid}")]
         pages = sum(int((folder / "statm").read_text().split()[1]) for folder in folders)
         return np.array([pages * 4096 / 2**20, sum(len(list((folder / "fd").iterdir())) for folder in folders)])

@@ -19,4 +19,6 @@ def medians(*contenders, rounds, calls=1):
 
 def report(work, ours, baseline, *, at_most=None):
     verdict = "" if at_most is None else f"target {at_most:.2f}: {'met' if ours / baseline <= at_most else 'MISSED'}"
-    print(f"{work:42} {ours * 1e3:10.4f} ms / {baseline * 1e3:10.4f} ms = {ours / baseline:5.2f}  {verdict}", flush=True)
+    print(
+        f"{work:42} {ours * 1e3:10.4f} ms / {baseline * 1e3:10.4f} ms = {ours / baseline:5.2f}  {verdict}", flush=True
+    )

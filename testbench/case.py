@@ -62,7 +62,7 @@ class Case:
     check: str | None = None
     rtol: float | None = None
     atol: float | None = None
-    opt_level: int = 2
+    opt_level: int = 0
     shared_libs: tuple[str, ...] = ()
     timing: bool = False
     toolchain: PathName | None = None

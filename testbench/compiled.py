@@ -19,6 +19,7 @@ def jit(source: object, pipeline: "PipelineLike | None" = None, **options: Unpac
     A compile or a call that does not end `ok` raises Failed. `timeout` holds for the compile and for each
     call. Use the module in a `with` block, or call its `close`.
     """
+    options.setdefault("opt_level", 2)
     return JitModule(make_case(source, pipeline, options, JitOptions.__optional_keys__))
 
 

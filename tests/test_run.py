@@ -78,9 +78,7 @@ def test_a_no_break_space_is_named():
 
 
 def test_a_failing_pass_is_rejected_and_named():
-    outcome = tb.run(
-        "func.func @f(%m: memref<f32>) {\n\n memref.dealloc %m : memref<f32>\n return }", "dealloc"
-    )
+    outcome = tb.run("func.func @f(%m: memref<f32>) {\n\n memref.dealloc %m : memref<f32>\n return }", "dealloc")
     assert (outcome.status, outcome.phase, outcome.ir) == ("rejected", "passes", None)
     assert (outcome.culprit, outcome.diagnostics[0].line) == ("ownership-based-buffer-deallocation", 3)
 

@@ -25,7 +25,7 @@ def run(
     ] = False,
     rtol: Annotated[float | None, Option(help="Relative tolerance for --expect.")] = None,
     atol: Annotated[float | None, Option(help="Absolute tolerance for --expect.")] = None,
-    opt_level: Annotated[int, Option("--opt-level", "-O", help="The JIT's optimisation level, 0 to 3.")] = 2,
+    opt_level: Annotated[int, Option("--opt-level", "-O", help="The JIT's optimisation level, 0 to 3.")] = 0,
     shared_libs: Annotated[
         list[str] | None, Option(metavar="PATH", help="A library for the compiled code. Repeat for more.")
     ] = None,

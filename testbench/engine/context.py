@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mlir import ir
+from mlir import _mlir_libs, ir
 
 
 class _LazyContext(ir.Context):  # type: ignore[misc]
@@ -16,6 +16,14 @@ def new_context() -> Any:
     # A thread pool does not survive a fork, and one thread keeps the order of diagnostics fixed.
     context.enable_multithreading(False)
     return context
+
+
+def skip_dialect_modules() -> None:
+    """Stop the bindings importing a dialect's Python classes when they first meet one of its operations.
+
+    We use only the generic API, and each worker would spend longer on those imports than on its job.
+    """
+    _mlir_libs._mlir.globals.dialect_search_modules = []
 
 
 def top_level(module: Any) -> Iterator[Any]:

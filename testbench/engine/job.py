@@ -77,7 +77,8 @@ class Job:
         """Run the module's destructors, which can print and crash like any compiled code."""
         if self._program:
             self._program.close()
-        self._program = self._module = None
+        if self._in_caller:
+            self._program = self._module = None
         if self._handler.attached:
             self._handler.detach()
         libc.fflush(None)

@@ -6,20 +6,18 @@ kills the worker when it closes. When the control socket closes, the server kill
 """
 
 import contextlib
-import ctypes
 import gc
-import importlib
 import os
 import resource
 import selectors
 import signal
 import socket
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
-from testbench.engine import probe, signals
-from testbench.engine.context import new_context
+from testbench.engine import signals
+from testbench.engine.context import new_context, skip_dialect_modules
 from testbench.engine.native import libc
-from testbench.isolation import worker
+from testbench.isolation import warmup, worker
 from testbench.isolation.protocol import EXECUTES, NUMBER
 
 _PR_SET_PDEATHSIG = 1
@@ -30,7 +28,15 @@ def serve(control: int) -> NoReturn:
     # A caller's ignored or blocked signals are inherited, and would disarm the timeout.
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     signals.leave_evidence()
+    skip_dialect_modules()
     _Server(socket.socket(fileno=control)).run()
+
+
+class _Spare(NamedTuple):
+    """A worker that waits for the descriptors of its job to come through the door."""
+
+    pid: int
+    door: socket.socket
 
 
 class _Server:
@@ -39,6 +45,7 @@ class _Server:
         self._lifelines: dict[int, socket.socket] = {}
         self._context = new_context()
         self._can_execute = False
+        self._spare: _Spare | None = None
         self._wakeup, self._waker = socket.socketpair()
         self._waker.setblocking(False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -46,8 +53,7 @@ class _Server:
         self._selector = selectors.PollSelector()
         self._selector.register(control, selectors.EVENT_READ, self._start_worker)
         self._selector.register(self._wakeup, selectors.EVENT_READ, self._reap)
-        # A collection in a worker would touch, and so copy, every page that holds an object.
-        gc.freeze()
+        self._warm_up()
 
     def run(self) -> NoReturn:
         while True:
@@ -58,43 +64,48 @@ class _Server:
         kind, descriptors, _, _ = socket.recv_fds(self._control, 1, 8)
         if not kind:
             self._shut_down()
+        lifeline = socket.socket(fileno=descriptors[0])
         if kind == EXECUTES and not self._can_execute:
-            self._load_execution()
-        lifeline, server = socket.socket(fileno=descriptors[0]), os.getpid()
-        pid = os.fork()
-        if pid == 0:
-            lifeline.close()
-            self._become_worker(server, descriptors[1:])
+            self._can_execute = True
+            warmup.load_execution()
+            self._warm_up()
+            if self._spare:
+                self._spare.door.close()
+                self._spare = None
+        spare, self._spare = self._spare or self._fork(unneeded=descriptors), None
+        with spare.door, contextlib.suppress(ConnectionError):
+            socket.send_fds(spare.door, [kind], descriptors[1:])
         for descriptor in descriptors[1:]:
             os.close(descriptor)
-        # Its own group, so that whatever it starts dies with it.
-        with contextlib.suppress(OSError):
-            os.setpgid(pid, pid)
-        self._lifelines[pid] = lifeline
-        self._selector.register(lifeline, selectors.EVENT_READ, lambda: self._obey(pid))
-        _tell(lifeline, pid)
+        self._lifelines[spare.pid] = lifeline
+        self._selector.register(lifeline, selectors.EVENT_READ, lambda: self._obey(spare.pid))
+        _tell(lifeline, spare.pid)
+        # The next job's fork happens while this one runs.
+        self._spare = self._fork(unneeded=[])
 
-    def _load_execution(self) -> None:
-        """Put off until a job needs it: it takes as long as all the rest, and makes each fork slower."""
-        self._can_execute = True
-        importlib.import_module("testbench.engine.execute.program")
-        importlib.import_module("testbench.values.views")
-        for name, path in probe.runtime_libraries().items():
-            if name.endswith("runner_utils"):
-                with contextlib.suppress(OSError):
-                    ctypes.CDLL(path)
+    def _warm_up(self) -> None:
+        warmup.rehearse(executes=self._can_execute)
+        # A collection in a worker would touch, and so copy, every page that holds an object.
         gc.freeze()
 
-    def _become_worker(self, server: int, descriptors: list[int]) -> NoReturn:
+    def _fork(self, unneeded: list[int]) -> _Spare:
+        door, far_side = socket.socketpair()
+        server = os.getpid()
+        if pid := os.fork():
+            far_side.close()
+            # Its own group, so that whatever it starts dies with it.
+            os.setpgid(pid, pid)
+            return _Spare(pid, door)
         try:
             libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             if os.getppid() == server:
-                os.setpgid(0, 0)
                 signal.set_wakeup_fd(-1)
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                for inherited in (self._control, self._wakeup, self._waker, *self._lifelines.values()):
+                for inherited in (door, self._control, self._wakeup, self._waker, *self._lifelines.values()):
                     inherited.close()
-                worker.work(self._context, *descriptors)
+                for descriptor in unneeded:
+                    os.close(descriptor)
+                worker.work(self._context, far_side)
         finally:
             os._exit(0)
 
@@ -110,17 +121,23 @@ class _Server:
 
     def _reap(self) -> None:
         self._wakeup.recv(4096)
-        while self._lifelines and (ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)):
-            # Until it is reaped, its pid cannot belong to anyone else.
-            _signal(ended.si_pid, signal.SIGKILL)
-            status = os.waitpid(ended.si_pid, 0)[1]
-            with self._lifelines.pop(ended.si_pid) as lifeline:
+        with contextlib.suppress(ChildProcessError):
+            while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                # Until it is reaped, its pid cannot belong to anyone else.
+                _signal(ended.si_pid, signal.SIGKILL)
+                self._report(*os.waitpid(ended.si_pid, 0))
+
+    def _report(self, pid: int, status: int) -> None:
+        if self._spare and self._spare.pid == pid:
+            self._spare.door.close()
+            self._spare = None
+        if pid in self._lifelines:
+            with self._lifelines.pop(pid) as lifeline, contextlib.suppress(KeyError):
                 _tell(lifeline, status)
-                with contextlib.suppress(KeyError):
-                    self._selector.unregister(lifeline)
+                self._selector.unregister(lifeline)
 
     def _shut_down(self) -> NoReturn:
-        for pid in self._lifelines:
+        for pid in [*self._lifelines, *([self._spare.pid] if self._spare else [])]:
             _signal(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
         os._exit(0)

@@ -15,10 +15,15 @@ from testbench.journal import FileJournal
 from testbench.status import Status
 
 
-def work(context: Any, channel_descriptor: int, stdout: int, stderr: int, journal: int) -> None:
+def work(context: Any, door: socket.socket) -> None:
+    signals.skip_destructors_on_exit()
+    with door:
+        descriptors = socket.recv_fds(door, 1, 4)[1]
+    if not descriptors:
+        return
+    channel_descriptor, stdout, stderr, journal = descriptors
     os.dup2(stdout, 1)
     os.dup2(stderr, 2)
-    signals.skip_destructors_on_exit()
     job = Job(FileJournal(journal), in_caller=False, context=context)
     with socket.socket(fileno=channel_descriptor) as channel:
         channel.set_inheritable(False)

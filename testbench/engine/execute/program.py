@@ -20,6 +20,7 @@ from testbench.status import Status
 from testbench.values.types import MemRef, Scalar, SparseTensor, Type, parse_type
 
 _TRANSLATED = ("llvm.", "omp.", "nvvm.", "rocdl.", "builtin.module", "gpu.binary", "gpu.launch_func")
+_WITH_DESTRUCTORS = ("llvm.mlir.global_dtors", "gpu.binary")
 _SCAFFOLDING = ("builtin.unrealized_conversion_cast", "func.func", "func.return")
 
 
@@ -149,7 +150,10 @@ class Program:
 
     def close(self) -> None:
         self._functions.clear()
-        self._engine = None
+        # Taking an engine down is slow, and a worker is about to exit: it needs only the visible effects.
+        has_destructors = any(op.name in _WITH_DESTRUCTORS for op in top_level(self._module))
+        if self._in_caller or has_destructors or self._user_libraries or self._external("mlirAsync"):
+            self._engine = None
 
 
 def _open_library(path: str) -> ctypes.CDLL:

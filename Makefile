@@ -1,0 +1,27 @@
+# By default everything runs in .venv, which is made on first use and gets the default LLVM.
+# To use an environment that has its own MLIR: make test PYTHON=/path/to/python
+PYTHON ?= .venv/bin/python
+BASE_PYTHON ?= python3
+SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
+
+.PHONY: demo test lint bench
+
+demo: $(SETUP)
+	$(PYTHON) examples/demo.py
+
+test: $(SETUP)
+	$(PYTHON) -m pytest -n auto
+
+lint: $(SETUP)
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+	$(dir $(PYTHON))lint-imports
+
+bench: $(SETUP)
+	$(PYTHON) benchmarks/core.py
+
+.venv/installed: pyproject.toml
+	$(BASE_PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --editable '.[llvm,test,lint]'
+	touch $@

@@ -1,0 +1,35 @@
+"""Work that the server does once, so that no worker has to."""
+
+import contextlib
+import ctypes
+import importlib
+
+from testbench.engine import probe
+from testbench.engine.job import Job
+from testbench.journal import Journal
+
+_REHEARSAL = b"func.func @f(%a: i32) -> i32 { %b = arith.addi %a, %a : i32 return %b : i32 }"
+_LOWERING = "builtin.module(canonicalize{top-down=true},convert-to-llvm)"
+
+
+def load_execution() -> None:
+    """Put off until a job needs it: it takes as long as all the rest, and makes each fork slower."""
+    importlib.import_module("testbench.engine.execute.program")
+    importlib.import_module("testbench.values.views")
+    for name, path in probe.runtime_libraries().items():
+        if name.endswith("runner_utils"):
+            with contextlib.suppress(OSError):
+                ctypes.CDLL(path)
+
+
+def rehearse(*, executes: bool) -> None:
+    """A small job in a context of its own, which initialises statics and fills Python's caches."""
+    job = Job(Journal(), in_caller=False)
+    # A cut-down build may lack these dialects, and loses only some speed.
+    with contextlib.suppress(Exception):
+        job.prepare(_LOWERING)
+        job.parse(_REHEARSAL, want_signatures=executes)
+        job.transform(observe=False, repair_i1=False)
+        if executes:
+            job.load("f", 0, [], probe.runtime_libraries())
+    job.close()
