@@ -110,7 +110,7 @@ def _scalar(text: str, within: str) -> Scalar:
 def fits(shape: tuple[int, ...], extents: Extents) -> bool:
     if len(shape) != len(extents):
         return False
-    for size, extent in zip(shape, extents, strict=True):
+    for size, extent in zip(shape, extents, strict=True):  # noqa: SIM110 (a generator slows every call)
         if extent is not None and extent != size:
             return False
     return True
