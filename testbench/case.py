@@ -71,8 +71,6 @@ class Case:
     def __post_init__(self) -> None:
         if self.entry is not None and not isinstance(self.entry, str):
             raise UsageError(f"entry must be a function's name, not {self.entry!r}")
-        if self.entry is None and (self.args or self.expect is not None):
-            raise UsageError("args and expect need an entry: without one, nothing is executed")
         if self.expect == ():
             raise UsageError("expect is empty, so it would check nothing")
         if type(self.opt_level) is not int or not 0 <= self.opt_level <= 3:
@@ -92,6 +90,8 @@ def make_case(source: object, pipeline: object, options: JitOptions, allowed: fr
     given["args"] = _sequence("args", given.get("args", ()))
     given["shared_libs"] = tuple(map(_library, _sequence("shared_libs", given.get("shared_libs", ()))))
     given["check"] = _directives(given.get("check", False), read)
+    if "entry" not in given and (given["args"] or "expect" in given):
+        raise UsageError("args and expect need an entry: without one, nothing is executed")
     if "expect" in given:
         expect = given["expect"]
         given["expect"] = tuple(expect) if isinstance(expect, tuple | list) else (expect,)

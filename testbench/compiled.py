@@ -76,6 +76,7 @@ class JitModule:
                     self._session.transport.restart()
                 results = self._session.call(signature, arguments)
             except Exception as error:
+                self._session.remember_call(signature.name, args)
                 raise self._explained(error) from None
             if self._isolated:
                 self._forward_output()

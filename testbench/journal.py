@@ -47,7 +47,10 @@ class FileJournal(Journal):
         line = json.dumps({"kind": kind, **details}).encode() + b"\n"
         self._end += os.pwrite(self._descriptor, line, self._end)
 
+    def size(self) -> int:
+        return os.fstat(self._descriptor).st_size
+
     def events(self) -> list[dict[str, Any]]:
-        written = os.pread(self._descriptor, os.fstat(self._descriptor).st_size, _ACTIVITY_BYTES)
+        written = os.pread(self._descriptor, self.size(), _ACTIVITY_BYTES)
         # What follows the last newline was cut short by the worker's death.
         return [json.loads(line) for line in written.split(b"\n")[:-1]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from testbench.checks.filecheck import filecheck
 from testbench.checks.numeric import compare
@@ -10,6 +10,9 @@ from testbench.errors import Failed, UsageError
 from testbench.fingerprint import fingerprint
 from testbench.status import Status
 from testbench.toolchain import Toolchain
+
+if TYPE_CHECKING:
+    from testbench.case import Case
 
 Phase = Literal["parse", "passes", "jit", "run", "check"]
 
@@ -56,6 +59,8 @@ class Outcome:
     repairs: tuple[str, ...] = ()
     timings: Mapping[str, float] = field(default_factory=dict)
     toolchain: Toolchain | None = None
+    # What was asked, so that the Outcome can be reproduced.
+    _case: "Case | None" = None
 
     @property
     def signature(self) -> str | None:
@@ -74,7 +79,9 @@ class Outcome:
             raise UsageError(f"on must be 'ir' or 'stdout', not {on!r}")
         text = self.ir if on == "ir" else self.stdout
         program = self.toolchain.filecheck if self.toolchain else None
-        self._require_no(filecheck(directives, text or "", subject=on, program=program))
+        difference = filecheck(directives, text or "", subject=on, program=program)
+        without_entry = {"entry": None, "args": ()} if on == "ir" else {}
+        self._require_no(difference, check=directives, expect=None, **without_entry)
 
     def assert_close(self, *expected: object, rtol: float | None = None, atol: float | None = None) -> None:
         """Require `ok`, then that the results are close to `expected`, one value each.
@@ -83,12 +90,14 @@ class Outcome:
         """
         __tracebackhide__ = True
         self.assert_ok()
-        self._require_no(compare(self.values, self.memrefs, expected, rtol, atol))
+        difference = compare(self.values, self.memrefs, expected, rtol, atol)
+        self._require_no(difference, check=None, expect=expected, rtol=rtol, atol=atol)
 
-    def _require_no(self, difference: str | None) -> None:
+    def _require_no(self, difference: str | None, **asked: Any) -> None:
         __tracebackhide__ = True
         if difference is not None:
-            raise Failed(replace(self, status=Status.MISMATCH, phase="check", message=difference))
+            case = self._case and replace(self._case, **asked)
+            raise Failed(replace(self, status=Status.MISMATCH, phase="check", message=difference, _case=case))
 
     def __bool__(self) -> NoReturn:
         raise UsageError("an Outcome has no truth value: call assert_ok(), or compare its status")

@@ -41,6 +41,10 @@ def _execute(session: Session, case: Case) -> Outcome:
     # The caller's mistakes come first, so that they do not hide behind a crash of the compiler.
     signature = session.signature(case.entry)
     arguments = signature.encode(case.args)
+    if arguments.memrefs:
+        # The call will overwrite them.
+        before = [arguments.memrefs[n].copy() if n in arguments.memrefs else arg for n, arg in enumerate(case.args)]
+        session.remember_call(case.entry, before)
     session.transform()
     session.load()
     values = session.call(signature, arguments)

@@ -4,6 +4,7 @@ import contextlib
 import time
 import traceback
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from testbench import explain, toolchains
@@ -104,6 +105,10 @@ class Session:
         self._timings["run"] = time.perf_counter() - started
         return signature.decode(results, arguments)
 
+    def remember_call(self, entry: str, args: Sequence[object]) -> None:
+        """The call that a later Outcome is about."""
+        self._case = replace(self._case, entry=entry, args=tuple(args))
+
     def unload(self) -> None:
         self.transport.request("close")
 
@@ -150,6 +155,7 @@ class Session:
             repairs=tuple({event["name"]: None for event in self._events("repair")}),
             timings=dict(self._timings) if self._case.timing else {},
             toolchain=self._toolchain,
+            _case=self._case,
         )
 
     def _culprit(self) -> str | None:

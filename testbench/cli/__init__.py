@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from testbench.cli import doctor, listings, run
+from testbench.cli import doctor, listings, lit, run
 from testbench.cli.output import EXIT_CODES, USAGE_EXIT_CODE, print_error
 from testbench.errors import Halt, UsageError
 from testbench.status import Status
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (run.run, listings.pipelines, listings.passes, doctor.doctor):
     app.command()(command)
+app.command(context_settings=lit.PASS_THROUGH)(lit.lit)
 
 
 def main() -> NoReturn:

@@ -16,6 +16,7 @@ _pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char
 _capsule_of = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
+_Getter = ctypes.PYFUNCTYPE(ctypes.c_void_p)
 
 
 class StringRef(ctypes.Structure):
@@ -43,6 +44,22 @@ def bindings_folder() -> Path:
 
 def address_of(wrapper: Any, capsule_name: bytes) -> ctypes.c_void_p:
     return ctypes.c_void_p(_pointer_of(wrapper._CAPIPtr, capsule_name))
+
+
+def context_address(context: Any) -> ctypes.c_void_p:
+    return address_of(context, b"mlir.ir.Context._CAPIPtr")
+
+
+def llvm_outs() -> ctypes.c_void_p:
+    return ctypes.c_void_p(ctypes.cast(symbol("_ZN4llvm4outsEv"), _Getter)())
+
+
+def flush_output() -> None:
+    """Passes print through LLVM's buffer, and compiled code through C's."""
+    # `flush` is inline, but `SetBuffered` calls it.
+    if (flush := symbol("_ZN4llvm11raw_ostream11SetBufferedEv")) and symbol("_ZN4llvm4outsEv"):
+        flush(llvm_outs())
+    libc.fflush(None)
 
 
 def wrap(kind: Any, address: int, capsule_name: bytes) -> Any:

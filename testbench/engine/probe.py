@@ -15,19 +15,19 @@ from mlir import ir, passmanager
 
 from testbench.engine import native
 from testbench.engine.compile import i1_repair
+from testbench.engine.compile.parse import parse_named
 from testbench.engine.compile.progress import Progress
 from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
 from testbench.journal import Journal
-
-_RUNTIME_LIBRARIES = ("c_runner_utils", "runner_utils", "async_runtime", "float16_utils", "cuda_runtime")
+from testbench.toolchain import libraries_in
 
 
 def describe() -> dict[str, Any]:
     """The fields of a Toolchain."""
-    trials = [_try(trial) for trial in (_break_an_invariant, _observe_passes, i1_repair.provoke_defect)]
+    trials = [_try(trial) for trial in (_break_an_invariant, _observe_passes, i1_repair.provoke_defect, _serve_tools)]
     version = _version()
-    no_assertions, observes_passes, no_i1_defect = (os.waitpid(pid, 0)[1] == 0 for pid in trials)
+    no_assertions, observes_passes, no_i1_defect, serves_tools = (os.waitpid(pid, 0)[1] == 0 for pid in trials)
     return {
         "version": version,
         "assertions": not no_assertions,
@@ -36,6 +36,8 @@ def describe() -> dict[str, Any]:
         "runtime_libraries": runtime_libraries(),
         "filecheck": _filecheck(),
         "observes_passes": observes_passes,
+        "serves_tools": serves_tools,
+        "programs": [str(folder) for folder in _program_folders() if folder.is_dir()],
         "has_i1_defect": not no_i1_defect,
     }
 
@@ -65,6 +67,12 @@ def _observe_passes() -> None:
         raise RuntimeError("the instrumentation does not fit this build")
 
 
+def _serve_tools() -> None:
+    native.llvm_outs()
+    if "named" not in str(parse_named(b"module {}", "named", new_context()).operation.location):
+        raise RuntimeError("the parser's configuration does not fit this build")
+
+
 def _version() -> str:
     # Bytecode names its producer, so this works on a build that exports no symbol of LLVM.
     bytecode = io.BytesIO()
@@ -87,18 +95,16 @@ def _roots() -> list[Path]:
 
 
 def runtime_libraries() -> dict[str, str]:
-    folders = [root / name for root in _roots() for name in ("lib", "lib64", "_mlir_libs")]
-    found = {
-        name: next((path for folder in folders for path in sorted(folder.glob(f"libmlir_{name}.so*"))), None)
-        for name in _RUNTIME_LIBRARIES
-    }
-    return {name: str(path) for name, path in found.items() if path}
+    return libraries_in(root / name for root in _roots() for name in ("lib", "lib64", "_mlir_libs"))
 
 
 def find_program(name: str) -> str | None:
     """A program of this build, never one that only happens to be on the PATH."""
-    folders = [str(root / folder) for root in _roots() for folder in ("bin", "libexec/llvm")]
-    return shutil.which(name, path=os.pathsep.join(folders))
+    return shutil.which(name, path=os.pathsep.join(map(str, _program_folders())))
+
+
+def _program_folders() -> list[Path]:
+    return [root / folder for root in _roots() for folder in ("bin", "libexec/llvm")]
 
 
 def _filecheck() -> str | None:

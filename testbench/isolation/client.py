@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from testbench.isolation.protocol import COMPILES, EXECUTES
@@ -48,8 +48,8 @@ class ForkServer:
     def start_worker(self, descriptors: Sequence[int], *, executes: bool) -> None:
         socket.send_fds(self._control, [EXECUTES if executes else COMPILES], descriptors)
 
-    def environment_changes(self) -> dict[str, str | None]:
-        now = dict(os.environ)
+    def environment_changes(self, wanted: Mapping[str, str]) -> dict[str, str | None]:
+        now = dict(wanted)
         return {name: now.get(name) for name, _ in now.items() ^ self._environment.items()}
 
     def log(self) -> str:

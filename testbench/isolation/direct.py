@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from testbench.engine.job import Job
-from testbench.engine.native import libc
+from testbench.engine.native import flush_output, libc
 from testbench.isolation.protocol import Transport
 from testbench.journal import Journal
 
@@ -52,7 +52,7 @@ class Direct(Transport):
             try:
                 yield
             finally:
-                libc.fflush(None)
+                flush_output()
                 os.dup2(original, descriptor)
                 os.close(original)
                 file.seek(0)

@@ -3,9 +3,7 @@
 import contextlib
 import os
 import resource
-import select
 import signal
-import socket
 import tempfile
 import time
 from collections.abc import Collection
@@ -17,51 +15,32 @@ from testbench.errors import Halt, UsageError
 from testbench.isolation import wire
 from testbench.isolation.client import ForkServer
 from testbench.isolation.postmortem import Remains, examine, without_evidence
-from testbench.isolation.protocol import NUMBER, Transport
+from testbench.isolation.process import ServerLost, WorkerProcess
+from testbench.isolation.protocol import Transport
 from testbench.journal import OUR_CODE, FileJournal
 from testbench.status import Status
 
 _POLL_SECONDS = 0.02
 # For the stack trace that SIGABRT asks for, before SIGKILL follows.
 _GRACE_SECONDS = 2.0
-_STARTUP_SECONDS = 120.0
-
-
-class ServerLost(Halt):
-    def __init__(self, log: str) -> None:
-        super().__init__(Status.INTERNAL_ERROR, f"the fork server stopped\n{log}".strip())
-        self.log = log
 
 
 class Forked(Transport):
     def __init__(self, server: ForkServer, limits: Limits, *, executes: bool) -> None:
-        self._server = server
         self._limits = limits
         self._ended: Halt | None = None
-        self.exit_code: int | None = None
-        self._owner = os.getpid()
         with contextlib.ExitStack() as resources:
-            files = [resources.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(3)]
-            self._stdout, self._stderr, self._journal_file = files
-            self.journal = FileJournal(self._journal_file.fileno())
-            self._lifeline, their_lifeline = map(resources.enter_context, socket.socketpair())
-            self._channel, their_channel = map(resources.enter_context, socket.socketpair())
-            self._start([their_lifeline, their_channel, *files], executes)
+            self._stdout = resources.enter_context(tempfile.TemporaryFile(buffering=0))
+            self._stderr = resources.enter_context(tempfile.TemporaryFile(buffering=0))
+            streams = {1: self._stdout.fileno(), 2: self._stderr.fileno()}
+            self._worker = WorkerProcess(server, streams, executes=executes)
+            resources.callback(self._worker.close)
             self._resources = resources.pop_all()
-
-    def _start(self, theirs: list[Any], executes: bool) -> None:
-        with theirs[0], theirs[1], contextlib.suppress(ConnectionError):
-            self._server.start_worker([item.fileno() for item in theirs], executes=executes)
-        pid = self._hear(_STARTUP_SECONDS)
-        if pid is None:
-            raise ServerLost(f"it did not answer within {_STARTUP_SECONDS:g} s")
-        self._memory_file = Path(f"/proc/{pid}/statm")
+        self.journal: FileJournal = self._worker.journal
+        self._channel = self._worker.channel
         self._channel.settimeout(_POLL_SECONDS)
-        self._deadline = time.monotonic() + self._limits.timeout
-        folder = None
-        with contextlib.suppress(FileNotFoundError):
-            folder = str(Path.cwd())
-        wire.send(self._channel, {"folder": folder, "changed": self._server.environment_changes()})
+        self._memory_file = Path(f"/proc/{self._worker.pid}/statm")
+        self._deadline = time.monotonic() + limits.timeout
 
     def request(self, method: str, /, **arguments: Any) -> Any:
         if self._ended:
@@ -74,7 +53,7 @@ class Forked(Transport):
         except BaseException:
             # After Ctrl-C the worker is still busy, and its reply would be taken for the next one's.
             self._ended = self._ended or Halt(Status.CRASH, "it was interrupted")
-            self._send_signal(signal.SIGKILL)
+            self._worker.send_signal(signal.SIGKILL)
             raise
         self._check_output()
         if "usage" in reply:
@@ -95,9 +74,7 @@ class Forked(Transport):
 
     def _watch(self) -> None:
         # The channel stays open if the worker left a child of its own.
-        ready = select.poll()
-        ready.register(self._lifeline, select.POLLIN)
-        if ready.poll(0):
+        if self._worker.has_ended():
             self._end(None)
         self._check_output()
         if self._private_memory() > self._limits.memory_limit:
@@ -107,7 +84,7 @@ class Forked(Transport):
             self._end(Halt(Status.TIMEOUT, f"the job ran past the time limit of {self._limits.timeout:g} s"))
 
     def _check_output(self) -> None:
-        if sum(map(_size, (self._stdout, self._stderr, self._journal_file))) > self._limits.output_limit:
+        if _size(self._stdout) + _size(self._stderr) + self.journal.size() > self._limits.output_limit:
             limit = f"{self._limits.output_limit:,} bytes (output_limit)"
             self._end(Halt(Status.RESOURCE_LIMIT, f"the job printed more than the limit of {limit}"))
 
@@ -122,33 +99,16 @@ class Forked(Transport):
     def _end(self, limit: Halt | None) -> NoReturn:
         """Stop the worker for passing a limit, or find out why it died."""
         if limit:
-            self._send_signal(signal.SIGABRT)
-        status = self._hear(_GRACE_SECONDS)
-        if status is None:
-            self._send_signal(signal.SIGKILL)
-            status = self._hear(None)
-        assert status is not None
-        self.exit_code = os.waitstatus_to_exitcode(status)
-        remains = Remains(self.exit_code, _tail(self._stdout), _tail(self._stderr))
-        self._ended = examine(remains, limit, in_our_code=self.journal.activity() == OUR_CODE)
-        raise self._ended from None
-
-    def _hear(self, seconds: float | None) -> int | None:
-        self._lifeline.settimeout(seconds)
+            self._worker.send_signal(signal.SIGABRT)
         try:
-            data = self._lifeline.recv(NUMBER.size)
-        except TimeoutError:
-            return None
-        except ConnectionError:
-            data = b""
-        if not data:
-            self._ended = ServerLost(self._server.log())
-            raise self._ended
-        return int(NUMBER.unpack(data)[0])
-
-    def _send_signal(self, number: int) -> None:
-        with contextlib.suppress(OSError):
-            self._lifeline.send(bytes([number]))
+            while (exit_code := self._worker.wait(_GRACE_SECONDS)) is None:
+                self._worker.send_signal(signal.SIGKILL)
+        except ServerLost as lost:
+            self._ended = lost
+        else:
+            remains = Remains(exit_code, _tail(self._stdout), _tail(self._stderr))
+            self._ended = examine(remains, limit, in_our_code=self.journal.activity() == OUR_CODE)
+        raise self._ended from None
 
     def output(self) -> tuple[str, str]:
         limit = int(min(self._limits.output_limit, 1 << 30))
@@ -167,9 +127,6 @@ class Forked(Transport):
         return self._ended is None
 
     def close(self) -> None:
-        # A forked copy of the caller may hold the lifeline too, so closing ours is not enough.
-        if os.getpid() == self._owner:
-            self._send_signal(signal.SIGKILL)
         self._resources.close()
 
 

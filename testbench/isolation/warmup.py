@@ -14,10 +14,10 @@ _LOWERING = "builtin.module(canonicalize{top-down=true},convert-to-llvm)"
 
 def load_execution() -> None:
     """Put off until a job needs it: it takes as long as all the rest, and makes each fork slower."""
-    importlib.import_module("testbench.engine.execute.program")
+    importlib.import_module("testbench.engine.tools.runner")
     importlib.import_module("testbench.values.views")
     for name, path in probe.runtime_libraries().items():
-        if name.endswith("runner_utils"):
+        if name in ("c_runner_utils", "runner_utils"):
             with contextlib.suppress(OSError):
                 ctypes.CDLL(path)
 
@@ -31,5 +31,6 @@ def rehearse(*, executes: bool) -> None:
         job.parse(_REHEARSAL, want_signatures=executes)
         job.transform(observe=False, repair_i1=False)
         if executes:
-            job.load("f", 0, [], probe.runtime_libraries())
+            # Without libraries: LLVM would make their symbols visible to every later job.
+            job.load("f", 0, [], {})
     job.close()

@@ -6,9 +6,9 @@ import socket
 import traceback
 from typing import Any
 
-from testbench.engine import signals
+from testbench.engine import native, signals
 from testbench.engine.job import Job
-from testbench.engine.native import libc
+from testbench.engine.tools.serve import become
 from testbench.errors import Halt, UsageError
 from testbench.isolation import wire
 from testbench.journal import FileJournal
@@ -18,25 +18,30 @@ from testbench.status import Status
 def work(context: Any, door: socket.socket) -> None:
     signals.skip_destructors_on_exit()
     with door:
-        descriptors = socket.recv_fds(door, 1, 4)[1]
+        descriptors = socket.recv_fds(door, 1, 5)[1]
     if not descriptors:
         return
-    channel_descriptor, stdout, stderr, journal = descriptors
-    os.dup2(stdout, 1)
-    os.dup2(stderr, 2)
-    job = Job(FileJournal(journal), in_caller=False, context=context)
-    with socket.socket(fileno=channel_descriptor) as channel:
-        channel.set_inheritable(False)
-        with contextlib.suppress(ConnectionError):
-            _adopt(**wire.receive(channel))
-            while True:
-                reply = _answer(job, *wire.receive(channel))
-                libc.fflush(None)
-                wire.send(channel, reply)
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    journal = FileJournal(descriptors[1])
+    with socket.socket(fileno=descriptors[0]) as channel, contextlib.suppress(ConnectionError):
+        _adopt(descriptors[2:], **wire.receive(channel))
+        method, arguments = wire.receive(channel)
+        if method == "become":
+            become(context, journal, **arguments)
+        job = Job(journal, in_caller=False, context=context)
+        while True:
+            reply = _answer(job, method, arguments)
+            native.flush_output()
+            wire.send(channel, reply)
+            method, arguments = wire.receive(channel)
 
 
-def _adopt(folder: str | None, changed: dict[str, str | None]) -> None:
-    """Take on the caller's folder and environment as they are now, not as they were when the server began."""
+def _adopt(descriptors: list[int], streams: list[int], folder: str | None, changed: dict[str, str | None]) -> None:
+    """Take on the caller's streams, folder and environment, in place of those that the server began with."""
+    for descriptor, stream in zip(descriptors, streams, strict=True):
+        os.dup2(descriptor, stream)
+        os.close(descriptor)
     if folder:
         with contextlib.suppress(OSError):
             os.chdir(folder)

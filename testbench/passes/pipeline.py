@@ -74,7 +74,7 @@ def _format_value(value: object) -> str:
 def _steps_of(part: object) -> Iterable[Step]:
     if isinstance(part, Pipeline):
         return part._steps
-    if isinstance(part, os.PathLike) or (isinstance(part, str) and part.endswith(".toml")):
+    if isinstance(part, os.PathLike) or (isinstance(part, str) and part.lower().endswith(".toml")):
         return map(_renamed, parse(read_pipeline_file(Path(part)).text))
     if isinstance(part, str):
         return (_renamed(step) for written in parse(part) for step in _expanded(written))

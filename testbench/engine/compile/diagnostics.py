@@ -1,11 +1,18 @@
 """MLIR's diagnostics, copied into the journal as they are emitted."""
 
+import os
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from testbench.journal import Journal
 
 _FILE_LOCATION = re.compile(r'"((?:[^"\\]|\\.)*)":(\d+)(?::(\d+))?')
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
 
 
 def record_diagnostics(context: Any, journal: Journal) -> Any:
@@ -13,9 +20,10 @@ def record_diagnostics(context: Any, journal: Journal) -> Any:
 
     def record(diagnostic: Any) -> bool:
         severity = diagnostic.severity.name.lower()
-        place = _place(diagnostic.location)
+        places = file_places(str(diagnostic.location))
+        place = places[0]._asdict() if places else {}
         journal.record(
-            "diagnostic", severity=severity, message=_message(diagnostic), culprit=journal.activity(), **place
+            "diagnostic", severity=severity, message=message_of(diagnostic), culprit=journal.activity(), **place
         )
         for note in diagnostic.notes:
             record(note)
@@ -26,16 +34,23 @@ def record_diagnostics(context: Any, journal: Journal) -> Any:
     return context.attach_diagnostic_handler(record)
 
 
-def _message(diagnostic: Any) -> str:
+def message_of(diagnostic: Any) -> str:
     try:
         return str(diagnostic.message)
     except (UnicodeDecodeError, RuntimeError, TypeError):
         return "(a message that is not UTF-8)"
 
 
-def _place(location: Any) -> dict[str, Any]:
-    found = _FILE_LOCATION.search(str(location))
-    if not found:
-        return {}
-    file = re.sub(rb"\\([0-9A-F]{2})", lambda escape: bytes.fromhex(escape[1].decode()), found[1].encode())
-    return {"file": file.decode(errors="replace"), "line": int(found[2]), "column": int(found[3] or 0)}
+def file_places(location: str) -> list[Place]:
+    """The file positions in the text of a location, innermost first."""
+    return [
+        Place(_unescaped(file), int(line), int(column or 0)) for file, line, column in _FILE_LOCATION.findall(location)
+    ]
+
+
+def _unescaped(text: str) -> str:
+    return os.fsdecode(re.sub(rb"\\([0-9A-F]{2}|\\)", _byte, text.encode()))
+
+
+def _byte(escape: re.Match[bytes]) -> bytes:
+    return escape[1] if escape[1] == b"\\" else bytes.fromhex(escape[1].decode())

@@ -1,0 +1,59 @@
+"""A command line in LLVM's style, with its input and output."""
+
+import ctypes
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from testbench.engine import native
+
+_BOOLEANS = {None: True, "": True, "1": True, "true": True, "0": False, "false": False}
+
+
+class Declined(Exception):
+    """The reason why the bindings cannot serve a command faithfully."""
+
+
+class Command:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self.input_name = "-"
+        # Kept for the real program, if the command is declined after standard input was read.
+        self.consumed_input: bytes | None = None
+
+    def flags(self, with_values: Collection[str]) -> Iterator[tuple[str, str | None]]:
+        """Each flag's name and value. The one word that is no flag becomes `input_name`."""
+        words, inputs = iter(self.words[1:]), 0
+        for word in words:
+            if word == "-" or not word.startswith("-"):
+                self.input_name, inputs = word, inputs + 1
+                continue
+            name, equals, value = word.removeprefix("-").removeprefix("-").partition("=")
+            following = next(words, None) if not equals and name in with_values else None
+            if name in with_values and not equals and following is None:
+                raise Declined(f"{word} has no value")
+            yield name, value if equals else following
+        if inputs > 1:
+            raise Declined("there is more than one input")
+
+    def read(self) -> tuple[str, bytes]:
+        """The name that LLVM gives the input, and its bytes."""
+        if self.input_name == "-":
+            self.consumed_input = sys.stdin.buffer.read()
+            return "<stdin>", self.consumed_input
+        try:
+            return self.input_name, Path(self.input_name).read_bytes()
+        except OSError as error:
+            raise Declined(f"{self.input_name}: {error.strerror}") from None
+
+
+def boolean(name: str, value: str | None) -> bool:
+    if value not in _BOOLEANS:
+        raise Declined(f"the value of --{name}={value}")
+    return _BOOLEANS[value]
+
+
+def write_output(data: bytes) -> None:
+    """Through LLVM's own stream, so that it interleaves with what passes print just as in the program."""
+    write = native.symbol("_ZN4llvm11raw_ostream5writeEPKcm")
+    write(native.llvm_outs(), data, ctypes.c_size_t(len(data)))

@@ -1,0 +1,179 @@
+"""`mlir-opt`, after mlir/lib/Tools/mlir-opt/MlirOptMain.cpp."""
+
+import contextlib
+import ctypes
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mlir import passmanager
+
+from testbench.engine import native
+from testbench.engine.compile.diagnostics import Place
+from testbench.engine.compile.parse import parse_named
+from testbench.engine.compile.pipeline import RefusedStep, nested
+from testbench.engine.compile.progress import Progress
+from testbench.engine.compile.run_passes import Passes
+from testbench.engine.context import new_context
+from testbench.engine.tools import chunks
+from testbench.engine.tools.command import Command, Declined, write_output
+from testbench.engine.tools.opt_flags import read_flags
+from testbench.engine.tools.reporter import Printer, Verifier
+from testbench.journal import Journal
+from testbench.passes.syntax import ROOT, nest
+from testbench.source import BYTECODE_MAGIC
+
+
+class Opt:
+    def __init__(self, command: Command, context: Any, journal: Journal, *, major: int, repair_i1: bool) -> None:
+        self._flags = read_flags(command)
+        self._command = command
+        self._journal = journal
+        self._repair_i1 = repair_i1
+        # Since 22, a chunk keeps the file's name and lines, and a nested pass that fails on one function still
+        # runs on the rest without threads. Neither can be probed through the bindings.
+        self._is_recent = major >= 22
+        self._unused_context = context
+        self._printer = Printer()
+        self._error: BaseException | None = None
+        # Destroying a context takes longer than most chunks do, and this process is about to exit.
+        self._kept: list[Any] = []
+
+    def run(self) -> int:
+        flags = self._flags
+        if flags.verify == "only-expected" and not self._is_recent:
+            raise Declined("--verify-diagnostics=only-expected")
+        self._pipeline = self._resolve_pipeline()
+        name, data = self._command.read()
+        if data.startswith(BYTECODE_MAGIC) or b"external_resources" in data:
+            raise Declined("bytecode or external resources in the input")
+        self._printer.texts[name] = data
+        pieces, near_misses = self._pieces(name, data)
+        verifiers = self._verifiers([piece_name for piece_name, _ in pieces])
+        with self._output() as write:
+            for offset in near_misses:
+                self._printer.print_at(_place(name, data, offset), "warning", "near miss with file split marker")
+            _set_printing_flags(flags.printing)
+            succeeded = True
+            for number, (piece_name, text) in enumerate(pieces):
+                write(f"{flags.output_marker}\n".encode() if number else b"")
+                printed = self._process(piece_name, text, verifiers.get(piece_name, self._printer))
+                write(printed or b"")
+                succeeded &= printed is not None
+            if flags.verify:
+                succeeded = all([verifier.finish() for verifier in verifiers.values()])  # noqa: C419 (each prints)
+        if not succeeded and flags.output != "-" and Path(flags.output).is_file():
+            Path(flags.output).unlink()
+        return 0 if succeeded else 1
+
+    def _resolve_pipeline(self) -> str:
+        flags, context = self._flags, self._unused_context
+        try:
+            with _silenced_stderr():
+                if flags.pipeline is None:
+                    return nest(ROOT, [nested(step, ROOT, context) for step in flags.passes])
+                passmanager.PassManager.parse(flags.pipeline, context)
+                return flags.pipeline
+        except (RefusedStep, ValueError) as refusal:
+            if unknown := re.search(r"'(test-[\w-]+)' does not refer to a registered pass", str(refusal)):
+                self._journal.record("unsupported", reason=f"the toolchain has no test pass '{unknown[1]}'")
+            raise Declined(
+                f"--{refusal.step.name}" if isinstance(refusal, RefusedStep) else "--pass-pipeline"
+            ) from None
+
+    def _pieces(self, name: str, data: bytes) -> tuple[list[tuple[str, bytes]], list[int]]:
+        if not self._flags.split_marker:
+            return [(name, data)], []
+        found, near_misses = chunks.split(data, self._flags.split_marker.encode())
+        pieces = []
+        for chunk in found:
+            _, line, column = _place(name, data, chunk.start)
+            if self._is_recent:
+                pieces.append((name, b"\n" * (line - 1) + b" " * (column - 1) + chunk.text))
+            else:
+                pieces.append((f"within split at {name}:{line} offset ", chunk.text))
+                self._printer.texts[pieces[-1][0]] = chunk.text
+        return pieces, near_misses
+
+    def _verifiers(self, names: list[str]) -> dict[str, Verifier]:
+        verifiers = {}
+        for name in dict.fromkeys(names) if self._flags.verify else ():
+            verifiers[name] = Verifier(self._printer, only_expected=self._flags.verify == "only-expected")
+            try:
+                expected = verifiers[name].expect(name)
+            except ValueError as error:
+                raise Declined(str(error)) from None
+            if not self._is_recent and any(expectation.line is None for expectation in expected):
+                raise Declined("a diagnostic expected @unknown")
+        return verifiers
+
+    @contextlib.contextmanager
+    def _output(self) -> Iterator[Callable[[bytes], object]]:
+        if self._flags.output == "-":
+            yield write_output
+            return
+        try:
+            file = Path(self._flags.output).open("wb")  # noqa: SIM115 (closed just below)
+        except OSError as error:
+            raise Declined(f"{self._flags.output}: {error.strerror}") from None
+        with file:
+            yield file.write
+
+    def _process(self, name: str, text: bytes, handle: Callable[[Any], None]) -> bytes | None:
+        """The chunk's output, or None if it failed."""
+        context = self._context(handle)
+        module = parse_named(text, name, context)
+        printed = None
+        if module is not None:
+            context.enable_multithreading(not (self._is_recent or self._flags.disable_threading))
+            passes = Passes(passmanager.PassManager.parse(self._pipeline, context))
+            passes.manager.enable_verifier(self._flags.verify_each)
+            repairs = self._repair_i1 and "-to-" in str(passes.manager)
+            if passes.run(module, Progress(self._journal, repair_i1=True) if repairs else None):
+                printed = module.operation.get_asm(binary=True) + b"\n"
+        self._kept += [context, module]
+        if self._error:
+            raise self._error
+        return printed
+
+    def _context(self, handle: Callable[[Any], None]) -> Any:
+        def guarded(diagnostic: Any) -> bool:
+            try:
+                handle(diagnostic)
+            except Exception as error:
+                self._error = error
+            return True
+
+        context, self._unused_context = self._unused_context or new_context(), None
+        context.allow_unregistered_dialects = self._flags.allow_unregistered
+        context.emit_error_diagnostics = True
+        self._kept.append(context.attach_diagnostic_handler(guarded))
+        prints_operation = self._flags.print_op_on_diagnostic and not self._flags.verify
+        native.symbol("_ZN4mlir11MLIRContext19printOpOnDiagnosticEb")(native.context_address(context), prints_operation)
+        return context
+
+
+def _place(name: str, data: bytes, offset: int) -> Place:
+    return Place(name, data.count(b"\n", 0, offset) + 1, offset - data.rfind(b"\n", 0, offset))
+
+
+def _set_printing_flags(flags: list[str]) -> None:
+    if flags:
+        native.symbol("_ZN4mlir27registerAsmPrinterCLOptionsEv")()
+        words = [word.encode() for word in ("mlir-opt", *flags)]
+        native.symbol("LLVMParseCommandLineOptions")(len(words), (ctypes.c_char_p * len(words))(*words), b"")
+
+
+@contextlib.contextmanager
+def _silenced_stderr() -> Iterator[None]:
+    """If the pipeline is refused, the real program will say why."""
+    original, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        os.close(null)

@@ -1,0 +1,87 @@
+"""The flags of `mlir-opt` that the bindings can honour."""
+
+import re
+from dataclasses import dataclass, field
+
+from testbench.engine.tools.chunks import DEFAULT_MARKER
+from testbench.engine.tools.command import Command, Declined, boolean
+from testbench.passes.syntax import Step
+
+# These go to MLIR's own parser of printing options, so they also shape diagnostics and what passes print.
+_PRINTING_SWITCHES = {
+    "mlir-print-op-generic",
+    "mlir-print-debuginfo",
+    "mlir-pretty-debuginfo",
+    "mlir-print-local-scope",
+    "mlir-print-assume-verified",
+    "mlir-print-skip-regions",
+    "mlir-print-value-users",
+    "mlir-print-unique-ssa-ids",
+}
+_PRINTING_NUMBERS = {
+    "mlir-elide-elementsattrs-if-larger": r"\d{1,9}",
+    "mlir-elide-resource-strings-if-larger": r"\d{1,9}",
+    "mlir-print-elementsattrs-with-hex-if-larger": r"-?\d{1,9}",
+}
+_SWITCHES = {
+    "allow-unregistered-dialect": "allow_unregistered",
+    "verify-each": "verify_each",
+    "mlir-disable-threading": "disable_threading",
+    "mlir-print-op-on-diagnostic": "print_op_on_diagnostic",
+}
+_WITH_VALUES = {"o", "p", "pass-pipeline", "output-split-marker", *_PRINTING_NUMBERS}
+
+
+@dataclass
+class OptFlags:
+    output: str = "-"
+    # Every flag that is not known here is taken for a pass, until MLIR says that it is none.
+    passes: list[Step] = field(default_factory=list)
+    pipeline: str | None = None
+    split_marker: str = ""
+    output_marker: str = DEFAULT_MARKER
+    verify: str | None = None
+    printing: list[str] = field(default_factory=list)
+    allow_unregistered: bool = False
+    verify_each: bool = True
+    disable_threading: bool = False
+    print_op_on_diagnostic: bool = True
+
+
+def read_flags(command: Command) -> OptFlags:
+    flags = OptFlags()
+    for name, value in command.flags(_WITH_VALUES):
+        if name in _SWITCHES:
+            setattr(flags, _SWITCHES[name], boolean(name, value))
+        elif name in _PRINTING_SWITCHES:
+            flags.printing.append(f"--{name}={int(boolean(name, value))}")
+        elif name in _PRINTING_NUMBERS and re.fullmatch(_PRINTING_NUMBERS[name], value or ""):
+            flags.printing.append(f"--{name}={value}")
+        elif name == "o":
+            flags.output = value or ""
+        elif name in ("p", "pass-pipeline"):
+            flags.pipeline = value
+        elif name == "split-input-file":
+            flags.split_marker = value or DEFAULT_MARKER
+        elif name == "output-split-marker":
+            flags.output_marker = value or ""
+        elif name == "verify-diagnostics" and value in (None, "all", "only-expected"):
+            flags.verify = value or "all"
+        else:
+            flags.passes.append(_pass(name, value or ""))
+    if flags.passes and flags.pipeline is not None:
+        raise Declined(f"--{flags.passes[0].name} beside --pass-pipeline")
+    if 0 < len(flags.split_marker) < 3:
+        raise Declined("so short a split marker")
+    return flags
+
+
+def _pass(name: str, options: str) -> Step:
+    depth = 0
+    for brace in re.findall("[{}]", options):
+        depth += 1 if brace == "{" else -1
+        if depth < 0:
+            break
+    if depth or not re.fullmatch(r"\w[\w.-]*", name):
+        raise Declined(f"--{name}")
+    return Step(name, options)

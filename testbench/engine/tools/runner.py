@@ -1,0 +1,72 @@
+"""`mlir-runner`, after mlir/lib/ExecutionEngine/JitRunner.cpp."""
+
+import os
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from testbench.engine.compile.parse import parse_named
+from testbench.engine.context import has_body, symbol_name, top_level
+from testbench.engine.execute.abi import declared_types
+from testbench.engine.execute.program import Program
+from testbench.engine.tools.command import Command, Declined, write_output
+from testbench.errors import Halt, UsageError
+from testbench.journal import Journal
+from testbench.source import BYTECODE_MAGIC
+
+_RESULTS = {"void": "", "f32": "f", "i32": "i", "i64": "q"}
+
+
+@dataclass
+class _Flags:
+    entry: str = "main"
+    result: str = "f32"
+    levels: list[int] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
+
+
+def run(command: Command, context: Any, journal: Journal) -> int:
+    flags = _read_flags(command)
+    name, data = command.read()
+    if data.startswith(BYTECODE_MAGIC):
+        raise Declined("bytecode as input")
+    # Whatever is wrong with the input, the real program says it best.
+    context.emit_error_diagnostics = True
+    context.attach_diagnostic_handler(lambda _: True)
+    module = parse_named(data, name, context)
+    signature = ([], [] if flags.result == "void" else [flags.result])
+    if module is None or _signature(module, flags.entry) != signature:
+        raise Declined(f"the input is no lowered module with @{flags.entry}() -> {flags.result}")
+    program = Program(module, {flags.entry: signature}, journal, in_caller=False)
+    try:
+        program.load(flags.entry, min(flags.levels, default=0), flags.libraries, {})
+    except (Halt, UsageError) as error:
+        raise Declined(str(error)) from None
+    results = program.function(flags.entry)([])
+    program.close()
+    for raw in results:
+        (number,) = struct.unpack(_RESULTS[flags.result], raw)
+        write_output(f"{number:e}\n".encode() if flags.result == "f32" else f"{number}\n".encode())
+    return 0
+
+
+def _read_flags(command: Command) -> _Flags:
+    flags = _Flags()
+    for name, value in command.flags(("e", "entry-point-result", "shared-libs")):
+        if name == "e" and value:
+            flags.entry = value
+        elif name == "entry-point-result" and value in _RESULTS:
+            flags.result = value
+        elif name == "shared-libs" and value:
+            flags.libraries += [os.fspath(Path(path).absolute()) for path in value.split(",")]
+        elif name in ("O0", "O1", "O2", "O3") and value is None:
+            flags.levels.append(int(name[1]))
+        else:
+            raise Declined(f"--{name}")
+    return flags
+
+
+def _signature(module: Any, entry: str) -> tuple[list[str], list[str]] | None:
+    functions = (op for op in top_level(module) if op.name == "llvm.func" and symbol_name(op) == entry)
+    return next((declared_types(function) for function in functions if has_body(function)), None)

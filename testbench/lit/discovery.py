@@ -1,0 +1,42 @@
+"""Tests that have no `lit.cfg.py`."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from lit import discovery
+
+from testbench.errors import UsageError
+from testbench.lit.workspace import scratch_folder
+
+_CONFIG = """\
+from testbench.lit import MlirTest
+config.name = {name!a}
+config.test_format = MlirTest()
+config.test_source_root = {root!a}
+config.is_implied = True
+# As in upstream's own configuration.
+config.environment.setdefault("FILECHECK_OPTS", "-enable-var-scope --allow-unused-prefixes=false")
+"""
+_find_tests = discovery.find_tests_for_inputs
+
+
+def find_tests(lit_config: Any, inputs: Sequence[str]) -> list[Any]:
+    """lit's discovery, with one implied suite for the inputs that lie in none. It runs in a temporary folder."""
+    paths = [Path(os.path.abspath(name)) for name in inputs]  # noqa: PTH100 (links stay as they are)
+    loose = [path for path in paths if not _in_a_suite(path, lit_config)]
+    for path in (path for path in loose if not path.exists()):
+        raise UsageError(f"no such file or folder: {path}")
+    if not loose:
+        return list(_find_tests(lit_config, inputs))
+    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in loose]))
+    suite = Path(tempfile.mkdtemp(dir=scratch_folder()))
+    config = _CONFIG.format(name=root.name or "tests", root=str(root))
+    (suite / lit_config.config_names[0]).write_text(config)
+    return list(_find_tests(lit_config, [str(suite / p.relative_to(root) if p in loose else p) for p in paths]))
+
+
+def _in_a_suite(path: Path, lit_config: Any) -> bool:
+    return any(discovery.dirContainsTestSuite(str(folder), lit_config) for folder in (path, *path.parents))

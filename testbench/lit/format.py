@@ -1,0 +1,115 @@
+"""The test format: lit's ShTest, with a toolchain behind it."""
+
+import atexit
+import copy
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from lit import Test, TestRunner
+from lit.formats.base import FileBasedTest
+
+from testbench import toolchains
+from testbench.errors import Halt, UsageError, unsupported
+from testbench.lit import script
+from testbench.lit.shell import Shell
+from testbench.lit.tools import tools_for
+from testbench.lit.update import update
+from testbench.lit.workspace import Workspace, workspace_for
+from testbench.status import Status
+
+# What MLIR says when the IR uses the test dialect, or a test extension of another, and the build has neither.
+_NEEDS_TEST_DIALECT = re.compile(
+    r"Dialect `test' not found|custom op '(?:transform\.)?test[._]\S+ is unknown"
+    r"|unregistered dialect.*\n.*[\"#!]test\.|[#!]\"?test\"?[.<].* created with unregistered dialect"
+    r"|unregistered operation 'transform\.test[._]|Unknown command line argument '--?test-"
+    r"|'test-[\w-]+' does not refer to a registered pass"
+)
+
+
+class MlirTest(FileBasedTest):  # type: ignore[misc]
+    """For a `lit.cfg.py`: `config.test_format = MlirTest()`."""
+
+    def getTestsForPath(self, suite: Any, path: tuple[str, ...], lit_config: Any, config: Any) -> Iterator[Any]:
+        config.suffixes = config.suffixes or {".mlir"}
+        for test in super().getTestsForPath(suite, path, lit_config, config):
+            # Now, in lit's main process, so that its workers share one fork server.
+            test.workspace = _workspace(config, lit_config)
+            yield test
+
+    def execute(self, test: Any, lit_config: Any) -> Any:
+        if test.config.unsupported:
+            return Test.Result(Test.UNSUPPORTED, "Test is unsupported")
+        workspace = getattr(test, "workspace", None) or _workspace(test.config, lit_config)
+        test.config = _equipped(test.config, workspace)
+        try:
+            if "update" in lit_config.params:
+                return update(test, workspace, lambda shell: _run(test, lit_config, workspace, shell))
+            return _run(test, lit_config, workspace, Shell(workspace))
+        except UsageError as mistake:
+            return Test.Result(Test.UNRESOLVED, str(mistake))
+        except Halt as halt:
+            return Test.Result(Test.UNSUPPORTED if halt.status is Status.UNSUPPORTED else Test.UNRESOLVED, halt.message)
+
+
+def _workspace(config: Any, lit_config: Any) -> Workspace:
+    try:
+        workspace, is_new = workspace_for(tools_for(config, lit_config.params))
+    except (UsageError, Halt) as error:
+        if "raise_errors" in lit_config.params:
+            raise
+        sys.exit(f"error: {error}")
+    if is_new and "quiet" not in lit_config.params:
+        print(f"Toolchain: {workspace.tools.description}", flush=True)
+        atexit.register(lambda: print(workspace.summary()))
+    return workspace
+
+
+def _equipped(config: Any, workspace: Workspace) -> Any:
+    tools, config = workspace.tools, copy.copy(config)
+    config.available_features = {*config.available_features, *script.features(tools)}
+    ours, theirs = [str(workspace.bin), *tools.folders], [config.environment.get("PATH", os.defpath)]
+    # A suite's own PATH comes first. Without a config it is only the user's shell's.
+    folders = ours + theirs if getattr(config, "is_implied", False) else theirs + ours
+    config.environment = config.environment | {"PATH": os.pathsep.join(folders)}
+    if tools.toolchain:
+        config.environment[toolchains.DEFAULT_VARIABLE] = tools.toolchain.python
+        config.environment |= {name: os.environ[name] for name in ("PYTHONPATH",) if name in os.environ}
+    return config
+
+
+def _run(test: Any, lit_config: Any, workspace: Workspace, shell: Shell) -> Any:
+    try:
+        parsed = TestRunner.parseIntegratedTestScript(test)
+    except OSError as error:
+        raise UsageError(f"cannot read the test: {error}") from None
+    if isinstance(parsed, Test.Result):
+        return parsed
+    if lit_config.noExecute:
+        return Test.Result(Test.PASS)
+    lines = script.expand(test, parsed, workspace.tools, lit_config.params)
+    _check_programs(lines, test.config.environment["PATH"], workspace)
+    result = shell.run(test, lit_config, lines)
+    workspace.count(shell.tally())
+    events = shell.events()
+    for kind, status in (("internal", Status.INTERNAL_ERROR), ("unsupported", Status.UNSUPPORTED)):
+        for event in (event for event in events if event["kind"] == kind):
+            raise Halt(status, f"{event['reason']}\n\n{result.output}")
+    if result.code == Test.FAIL and (needed := _NEEDS_TEST_DIALECT.search(result.output)):
+        raise unsupported(f"the toolchain lacks MLIR's test dialect and passes: {needed[0]}\n\n{result.output}")
+    if any(event["kind"] == "repair" for event in events):
+        result.output += "The i1 repair was applied (see docs/toolchains.md).\n"
+    return result
+
+
+def _check_programs(lines: list[str], path: str, workspace: Workspace) -> None:
+    commands = set(
+        re.findall(r"(?:^%dbg\([^)]*\)|[|;&]|\bnot)\s*(FileCheck|testbench)\b", "\n".join(lines), re.MULTILINE)
+    )
+    if "FileCheck" in commands and not shutil.which("FileCheck", path=path):
+        raise unsupported("there is no FileCheck of LLVM's, and the filecheck package ignores some of its flags")
+    if "testbench" in commands and not workspace.tools.toolchain:
+        raise unsupported("`testbench run` needs the bindings, and this suite's compiler is a program")

@@ -1,0 +1,63 @@
+"""A served command, which looks to lit's shell like the process that it asked for."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
+
+from testbench.errors import Halt
+from testbench.isolation import wire
+from testbench.isolation.client import server_for
+from testbench.isolation.process import WorkerProcess
+from testbench.journal import OUR_CODE
+from testbench.lit.tools import Tools
+
+
+class ServedProcess:
+    """The part of `subprocess.Popen` that lit uses."""
+
+    def __init__(
+        self, tools: Tools, tool: str, words: list[str], cwd: str, env: Mapping[str, str], streams: list[Any]
+    ) -> None:
+        assert tools.toolchain is not None
+        self.events: list[dict[str, Any]] = []
+        self.returncode: int | None = None
+        ours: list[IO[str] | None] = [None, None, None]
+        theirs: dict[int, int] = {}
+        with contextlib.ExitStack() as far_ends:
+            for number, stream in enumerate(streams):
+                if stream == subprocess.PIPE:
+                    near, theirs[number] = os.pipe()[:: 1 if number else -1]
+                    ours[number] = os.fdopen(near, "r" if number else "w", errors="replace")
+                    far_ends.callback(os.close, theirs[number])
+                else:
+                    theirs[number] = theirs[1] if stream == subprocess.STDOUT else stream.fileno()
+            server = server_for(tools.python)
+            self._worker = WorkerProcess(server, theirs, executes=tool != "mlir-opt", folder=cwd, environment=env)
+        self.stdin, self.stdout, self.stderr = ours
+        self.pid = self._worker.pid
+        order = {"tool": tool, "words": words, "real": tools.programs.get(tool), "major": tools.major}
+        wire.send(self._worker.channel, ["become", order | {"repair_i1": tools.toolchain.has_i1_defect}])
+
+    def communicate(self) -> tuple[str | None, str | None]:
+        with ThreadPoolExecutor(1) as pool:
+            errors = pool.submit(self.stderr.read) if self.stderr else None
+            return self.stdout.read() if self.stdout else None, errors.result() if errors else None
+
+    def wait(self) -> int | None:
+        if self.returncode is None:
+            try:
+                self.returncode = self._worker.wait()
+            except Halt as lost:
+                self.returncode, self.events = 1, [{"kind": "internal", "reason": lost.message}]
+            self.events += self._worker.journal.events()
+            if self.returncode and self._worker.journal.activity() == OUR_CODE:
+                self.events.append({"kind": "internal", "reason": "testbench's own use of MLIR ended a command"})
+        return self.returncode
+
+    def close(self) -> None:
+        self._worker.close()
+        for stream in filter(None, (self.stdin, self.stdout, self.stderr)):
+            stream.close()

@@ -1,0 +1,163 @@
+"""The pytest plugin. pytest loads it in every project, so it imports nothing more until a test uses it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import tempfile
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from testbench.errors import Error, Failed, Halt
+
+if TYPE_CHECKING:
+    from testbench.compiled import JitModule
+    from testbench.outcome import Outcome
+    from testbench.toolchain import Toolchain
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("mlir-testbench")
+    group.addoption("--mlir-toolchain", metavar="PYTHON", help="a Python that has another build of MLIR's bindings")
+    group.addoption("--mlir-param", action="append", default=[], metavar="NAME=VALUE", help="as lit's -D")
+    parser.addini("mlir_lit_paths", "folders whose .mlir files are lit tests", type="paths", default=[])
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "gpu: skip this testbench test on a machine without a CUDA device")
+    config.addinivalue_line("markers", "mlir_requires(*features): skip unless the toolchain has these lit features")
+    if toolchain := config.getoption("mlir_toolchain"):
+        from testbench import toolchains
+
+        try:
+            python = toolchains.probe(toolchains.interpreter(toolchain)).python
+        except (Error, Halt) as error:
+            raise pytest.UsageError(f"--mlir-toolchain: {error}") from None
+        # Through the environment, so that a plain `tb.run` in a test cannot use another one by mistake.
+        patch = pytest.MonkeyPatch()
+        patch.setenv(toolchains.DEFAULT_VARIABLE, python)
+        config.add_cleanup(patch.undo)
+
+
+def pytest_report_header(config: pytest.Config) -> str | None:
+    if not (config.getoption("mlir_toolchain") or config.getini("mlir_lit_paths")):
+        return None
+    try:
+        return f"MLIR: {_toolchain()}"
+    except (Error, Halt) as error:
+        return f"MLIR: {error}"
+
+
+def _toolchain() -> Toolchain:
+    from testbench import toolchains
+
+    return toolchains.probe(toolchains.interpreter(None))
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    for marker in item.iter_markers("mlir_requires"):
+        from lit.BooleanExpression import BooleanExpression
+
+        from testbench.lit.script import features
+        from testbench.lit.tools import tools_for
+
+        available = features(tools_for(None, {}))
+        for needed in (needed for needed in marker.args if not BooleanExpression.evaluate(needed, available)):
+            pytest.skip(f"the toolchain lacks '{needed}'; it has: {', '.join(sorted(available))}")
+    if item.get_closest_marker("gpu") and _uses_testbench(item):
+        from testbench.gpu_driver import describe_gpu
+
+        if (gpu := describe_gpu()).startswith("none"):
+            pytest.skip(f"GPU: {gpu}")
+
+
+def _uses_testbench(item: pytest.Item) -> bool:
+    """Other projects have a `gpu` marker of their own."""
+    values = vars(module).values() if (module := getattr(item, "module", None)) else ()
+    homes = (getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in values)
+    return "testbench" in getattr(item, "fixturenames", ()) or any(str(h).split(".")[0] == "testbench" for h in homes)
+
+
+class Bench:
+    """What the `testbench` fixture gives."""
+
+    def __init__(self) -> None:
+        self._modules: list[JitModule] = []
+
+    @property
+    def toolchain(self) -> Toolchain:
+        return _toolchain()
+
+    def run(self, *arguments: Any, **options: Any) -> Outcome:
+        """`tb.run`, but an `unsupported` Outcome skips the test."""
+        from testbench.runner import run
+
+        outcome = run(*arguments, **options)
+        if outcome.status == "unsupported":
+            pytest.skip(outcome.message)
+        return outcome
+
+    def jit(self, *arguments: Any, **options: Any) -> JitModule:
+        """`tb.jit`, closed when the test ends."""
+        from testbench.compiled import jit
+
+        self._modules.append(jit(*arguments, **options))
+        return self._modules[-1]
+
+
+@pytest.fixture
+def testbench() -> Iterator[Bench]:
+    """`run`, `jit` and `toolchain`."""
+    bench = Bench()
+    yield bench
+    for module in bench._modules:
+        module.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and call.excinfo and isinstance(failure := call.excinfo.value, Failed):
+        from testbench.reproduce import command
+
+        line = command(failure.outcome, Path(tempfile.mkdtemp(prefix="testbench-failure-")))
+        if line and hasattr(report.longrepr, "addsection"):
+            report.longrepr.addsection("To reproduce", line)  # type: ignore[union-attr]
+    return report
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+    if file_path.suffix == ".mlir" and any(map(file_path.is_relative_to, parent.config.getini("mlir_lit_paths"))):
+        return LitFile.from_parent(parent, path=file_path)
+    return None
+
+
+class LitFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        yield LitItem.from_parent(self, name=self.path.stem)
+
+
+class LitItem(pytest.Item):
+    def runtest(self) -> None:
+        from testbench.lit.single import run_file
+
+        params = self.config.getoption("mlir_param")
+        try:
+            result = run_file(self.path, {name: value for name, _, value in (p.partition("=") for p in params)})
+        except (Error, Halt) as error:
+            pytest.fail(str(error), pytrace=False)
+        if result is None or result.code.name in ("UNSUPPORTED", "EXCLUDED"):
+            pytest.skip(result.output.partition("\n")[0] if result else "its suite excludes it")
+        if result.code.name == "XFAIL":
+            pytest.xfail("XFAIL")
+        if result.code.isFailure:
+            toolchain = os.environ.get("TESTBENCH_TOOLCHAIN")
+            words = ["testbench", "lit", "-v", str(self.path), *(f"-D{param}" for param in params)]
+            line = shlex.join(words + ([f"--toolchain={toolchain}"] if toolchain else []))
+            pytest.fail(f"{result.code.name}\n{result.output}\nTo reproduce: {line}", pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.path.name
