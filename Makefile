@@ -4,7 +4,7 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench conformance
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
@@ -20,6 +20,11 @@ lint: $(SETUP)
 
 bench: $(SETUP)
 	$(PYTHON) benchmarks/core.py
+	$(if $(SUITE),$(PYTHON) benchmarks/lit_speed.py "$(SUITE)")
+
+# SUITE is a folder with upstream's tests under ir/ and run/.
+conformance: $(SETUP)
+	$(PYTHON) benchmarks/conformance.py "$(or $(SUITE),$(error give SUITE=DIR))"
 
 .venv/installed: pyproject.toml
 	$(BASE_PYTHON) -m venv .venv

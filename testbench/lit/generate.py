@@ -51,7 +51,7 @@ def _pattern(line: str, names: set[str], volatile: Collection[str]) -> str:
     parts, end = [], 0
     for token in _TOKEN.finditer(line):
         if token[0].startswith("%"):
-            name = "V_" + re.sub(r"\W", lambda other: f"_{ord(other[0]):X}", token[0][1:])
+            name = "V_" + re.sub(r"[^a-z0-9_]", lambda other: f"_{ord(other[0]):X}", token[0][1:])
             # Regions side by side use the same names for different values.
             defines = (results and token.end() <= results.end()) or _DEFINITION.match(line, token.end())
             parts.append(_literal(line[end : token.start()], volatile))

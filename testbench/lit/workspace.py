@@ -20,7 +20,7 @@ _REASONS_SHOWN = 8
 @functools.cache
 def scratch_folder() -> Path:
     folder, owner = Path(tempfile.mkdtemp(prefix="testbench-lit-")), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+    atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == owner else None)
     return folder
 
 

@@ -40,9 +40,9 @@ def _parse_bytecode(source: bytes, context: Any) -> Any:
     return native.wrap(ir.Module, module, b"mlir.ir.Module._CAPIPtr") if module else None
 
 
-def parse_named(text: bytes, name: str, context: Any) -> Any:
+def parse_named(text: bytes, name: str, context: Any, origin: tuple[int, int] = (0, 0)) -> Any:
     """As `parse_module`, with locations in the file `name`. The bindings call every text in memory "-"."""
-    container = ir.Module.create(ir.Location.file(name, 0, 0, context))
+    container = ir.Module.create(ir.Location.file(name, *origin, context))
     body = ctypes.cast(native.symbol("mlirModuleGetBody"), _GetBody)(
         native.address_of(container, b"mlir.ir.Module._CAPIPtr")
     )

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mlir import passmanager
 
@@ -24,6 +24,13 @@ from testbench.engine.tools.reporter import Printer, Verifier
 from testbench.journal import Journal
 from testbench.passes.syntax import ROOT, nest
 from testbench.source import BYTECODE_MAGIC
+
+
+class _Piece(NamedTuple):
+    name: str
+    text: bytes
+    # The line and column that an implicit module gets.
+    origin: tuple[int, int] = (0, 0)
 
 
 class Opt:
@@ -51,15 +58,15 @@ class Opt:
             raise Declined("bytecode or external resources in the input")
         self._printer.texts[name] = data
         pieces, near_misses = self._pieces(name, data)
-        verifiers = self._verifiers([piece_name for piece_name, _ in pieces])
+        verifiers = self._verifiers([piece.name for piece in pieces])
         with self._output() as write:
             for offset in near_misses:
                 self._printer.print_at(_place(name, data, offset), "warning", "near miss with file split marker")
             _set_printing_flags(flags.printing)
             succeeded = True
-            for number, (piece_name, text) in enumerate(pieces):
+            for number, piece in enumerate(pieces):
                 write(f"{flags.output_marker}\n".encode() if number else b"")
-                printed = self._process(piece_name, text, verifiers.get(piece_name, self._printer))
+                printed = self._process(piece, verifiers.get(piece.name, self._printer))
                 write(printed or b"")
                 succeeded &= printed is not None
             if flags.verify:
@@ -83,18 +90,19 @@ class Opt:
                 f"--{refusal.step.name}" if isinstance(refusal, RefusedStep) else "--pass-pipeline"
             ) from None
 
-    def _pieces(self, name: str, data: bytes) -> tuple[list[tuple[str, bytes]], list[int]]:
+    def _pieces(self, name: str, data: bytes) -> tuple[list[_Piece], list[int]]:
         if not self._flags.split_marker:
-            return [(name, data)], []
+            return [_Piece(name, data)], []
         found, near_misses = chunks.split(data, self._flags.split_marker.encode())
         pieces = []
         for chunk in found:
             _, line, column = _place(name, data, chunk.start)
             if self._is_recent:
-                pieces.append((name, b"\n" * (line - 1) + b" " * (column - 1) + chunk.text))
+                text = b"\n" * (line - 1) + b" " * (column - 1) + chunk.text
+                pieces.append(_Piece(name, text, (line, column) if chunk.start else (0, 0)))
             else:
-                pieces.append((f"within split at {name}:{line} offset ", chunk.text))
-                self._printer.texts[pieces[-1][0]] = chunk.text
+                pieces.append(_Piece(f"within split at {name}:{line} offset ", chunk.text))
+                self._printer.texts[pieces[-1].name] = chunk.text
         return pieces, near_misses
 
     def _verifiers(self, names: list[str]) -> dict[str, Verifier]:
@@ -121,10 +129,10 @@ class Opt:
         with file:
             yield file.write
 
-    def _process(self, name: str, text: bytes, handle: Callable[[Any], None]) -> bytes | None:
+    def _process(self, piece: _Piece, handle: Callable[[Any], None]) -> bytes | None:
         """The chunk's output, or None if it failed."""
         context = self._context(handle)
-        module = parse_named(text, name, context)
+        module = parse_named(piece.text, piece.name, context, piece.origin)
         printed = None
         if module is not None:
             context.enable_multithreading(not (self._is_recent or self._flags.disable_threading))

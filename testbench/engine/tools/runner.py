@@ -35,7 +35,7 @@ def run(command: Command, context: Any, journal: Journal) -> int:
     context.emit_error_diagnostics = True
     context.attach_diagnostic_handler(lambda _: True)
     module = parse_named(data, name, context)
-    signature = ([], [] if flags.result == "void" else [flags.result])
+    signature: tuple[list[str], list[str]] = ([], [] if flags.result == "void" else [flags.result])
     if module is None or _signature(module, flags.entry) != signature:
         raise Declined(f"the input is no lowered module with @{flags.entry}() -> {flags.result}")
     program = Program(module, {flags.entry: signature}, journal, in_caller=False)

@@ -1,0 +1,11 @@
+// By default a parameter takes any strides, so that no caller has to copy.
+//
+// RUN: mlir-opt %s --one-shot-bufferize=bufferize-function-boundaries --canonicalize | FileCheck %s
+
+func.func @f(%t: tensor<4xi32>, %v: i32, %i: index) -> tensor<4xi32> {
+  %r = tensor.insert %v into %t[%i] : tensor<4xi32>
+  return %r : tensor<4xi32>
+}
+
+// CHECK-LABEL: func.func @f(
+// CHECK-SAME:  %arg0: memref<4xi32, strided<[?], offset: ?>>

@@ -1,0 +1,17 @@
+// The same read before the insert is no conflict.
+//
+// RUN: mlir-opt %s --one-shot-bufferize=bufferize-function-boundaries --canonicalize | FileCheck %s
+// RUN: testbench run %s -p end-to-end --entry f \
+// RUN:   --arg '[1, 2, 3, 4]' --arg 9 --arg 1 \
+// RUN:   --expect '[1, 9, 3, 4]' --expect 2
+
+func.func @f(%t: tensor<4xi32>, %v: i32, %i: index) -> (tensor<4xi32>, i32) {
+  %old = tensor.extract %t[%i] : tensor<4xi32>
+  %r = tensor.insert %v into %t[%i] : tensor<4xi32>
+  return %r, %old : tensor<4xi32>, i32
+}
+
+// CHECK-LABEL: func.func @f(
+// CHECK-NOT:   memref.{{alloc|copy}}
+// CHECK:       memref.load %arg0
+// CHECK-NEXT:  memref.store %arg1, %arg0

@@ -1,0 +1,19 @@
+// SpMM keeps the dense loop innermost.
+//
+// RUN: mlir-opt %s --linalg-generalize-named-ops --sparse-reinterpret-map --sparsification | FileCheck %s
+// RUN: testbench run %s -p sparse-runtime --entry spmm \
+// RUN:   --arg '[[1, 0, 2, 0], [0, 0, 0, 0], [0, 3, 0, 4], [5, 0, 0, 6]]' --arg '[[0, 1, 1, 0], [2, 0, 0, 0], [0, 0, 0, 3], [1, 0, 0, 0]]' --arg '[[0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 0]]' \
+// RUN:   --expect '[[0, 1, 1, 6], [0, 0, 0, 0], [10, 0, 0, 0], [6, 5, 5, 0]]'
+
+#CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
+
+func.func @spmm(%a: tensor<4x4xf64, #CSR>, %b: tensor<4x4xf64>, %c: tensor<4x4xf64>) -> tensor<4x4xf64> {
+  %r = linalg.matmul ins(%a, %b : tensor<4x4xf64, #CSR>, tensor<4x4xf64>) outs(%c : tensor<4x4xf64>) -> tensor<4x4xf64>
+  return %r : tensor<4x4xf64>
+}
+
+// CHECK-LABEL: func.func @spmm
+// CHECK:       scf.for %{{.*}} = %c0 to %c4
+// CHECK:       scf.for %{{.*}} = %{{[0-9]+}} to
+// CHECK:       scf.for %{{.*}} = %c0 to %c4
+// CHECK:       arith.mulf

@@ -1,0 +1,21 @@
+// The inner loop of SpMV becomes masked loads and a gather, with one reduction for each row.
+//
+// RUN: mlir-opt %s --linalg-generalize-named-ops --sparse-reinterpret-map --sparsification --cse --sparse-vectorization=vl=4 | FileCheck %s
+// RUN: testbench run %s -p sparse-vectorized --entry matvec \
+// RUN:   --arg '[[1, 0, 2, 0], [0, 0, 0, 0], [0, 3, 0, 4], [5, 0, 0, 6]]' --arg '[1, 10, 100, 1000]' --arg '[1, 1, 1, 1]' \
+// RUN:   --expect '[202, 1, 4031, 6006]'
+
+#CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
+
+func.func @matvec(%a: tensor<4x4xf64, #CSR>, %x: tensor<4xf64>, %y: tensor<4xf64>) -> tensor<4xf64> {
+  %r = linalg.matvec ins(%a, %x : tensor<4x4xf64, #CSR>, tensor<4xf64>) outs(%y : tensor<4xf64>) -> tensor<4xf64>
+  return %r : tensor<4xf64>
+}
+
+// CHECK-LABEL: func.func @matvec
+// CHECK:       scf.for {{.*}} step %c4
+// CHECK:       vector.create_mask
+// CHECK:       vector.maskedload
+// CHECK:       vector.gather
+// CHECK:       scf.yield
+// CHECK:       vector.reduction <add>
