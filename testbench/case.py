@@ -20,6 +20,7 @@ PathName = str | os.PathLike[str]
 class JitOptions(TypedDict, total=False):
     opt_level: int
     shared_libs: Sequence[PathName]
+    sanitize: bool
     timing: bool
     timeout: float
     memory_limit: int
@@ -64,6 +65,7 @@ class Case:
     atol: float | None = None
     opt_level: int = 0
     shared_libs: tuple[str, ...] = ()
+    sanitize: bool = False
     timing: bool = False
     toolchain: PathName | None = None
     isolate: bool = True
@@ -92,6 +94,8 @@ def make_case(source: object, pipeline: object, options: JitOptions, allowed: fr
     given["check"] = _directives(given.get("check", False), read)
     if "entry" not in given and (given["args"] or "expect" in given):
         raise UsageError("args and expect need an entry: without one, nothing is executed")
+    if given.get("sanitize") and "entry" in allowed and "entry" not in given:
+        raise UsageError("sanitize needs an entry: without one, nothing is executed")
     if "expect" in given:
         expect = given["expect"]
         given["expect"] = tuple(expect) if isinstance(expect, tuple | list) else (expect,)

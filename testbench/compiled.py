@@ -8,6 +8,7 @@ from typing import Any, Self, Unpack
 
 from testbench.case import Case, JitOptions, make_case
 from testbench.errors import UsageError
+from testbench.findings import MemoryUse
 from testbench.passes.pipeline import PipelineLike
 from testbench.session import Session
 from testbench.values.signature import Signature
@@ -46,6 +47,11 @@ class JitModule:
             self._finalizer()
             raise failure from None
 
+    @property
+    def memory(self) -> MemoryUse | None:
+        """With `sanitize`, what the last call allocated."""
+        return self._session.memory
+
     def __getitem__(self, name: str) -> Callable[..., Any]:
         if name not in self._signatures:
             try:
@@ -64,7 +70,7 @@ class JitModule:
         raise AttributeError(name)
 
     def __dir__(self) -> list[str]:
-        return ["close", "outcome", *self._session.functions]
+        return ["close", "memory", "outcome", *self._session.functions]
 
     def _call(self, signature: Signature, args: tuple[object, ...]) -> Any:
         with self._lock:

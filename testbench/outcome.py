@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from testbench.checks.filecheck import filecheck
 from testbench.checks.numeric import compare
 from testbench.errors import Failed, UsageError
+from testbench.findings import Finding, MemoryUse
 from testbench.fingerprint import fingerprint
 from testbench.status import Status
 from testbench.toolchain import Toolchain
@@ -56,6 +57,8 @@ class Outcome:
     diagnostics: tuple[Diagnostic, ...] = ()
     stack: str = ""
     culprit: str | None = None
+    findings: tuple[Finding, ...] = ()
+    memory: MemoryUse | None = None
     repairs: tuple[str, ...] = ()
     timings: Mapping[str, float] = field(default_factory=dict)
     toolchain: Toolchain | None = None
@@ -64,7 +67,8 @@ class Outcome:
 
     @property
     def signature(self) -> str | None:
-        return fingerprint(self.status, self.culprit or self.phase, self.message, self.stack)
+        kinds = ", ".join(sorted({finding.kind for finding in self.findings}))
+        return fingerprint(self.status, kinds or self.culprit or self.phase, self.message, self.stack)
 
     def assert_ok(self) -> None:
         __tracebackhide__ = True
@@ -80,7 +84,7 @@ class Outcome:
         text = self.ir if on == "ir" else self.stdout
         program = self.toolchain.filecheck if self.toolchain else None
         difference = filecheck(directives, text or "", subject=on, program=program)
-        without_entry = {"entry": None, "args": ()} if on == "ir" else {}
+        without_entry = {"entry": None, "args": (), "sanitize": False} if on == "ir" else {}
         self._require_no(difference, check=directives, expect=None, **without_entry)
 
     def assert_close(self, *expected: object, rtol: float | None = None, atol: float | None = None) -> None:

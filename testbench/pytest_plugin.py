@@ -23,6 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("mlir-testbench")
     group.addoption("--mlir-toolchain", metavar="PYTHON", help="a Python that has another build of MLIR's bindings")
     group.addoption("--mlir-param", action="append", default=[], metavar="NAME=VALUE", help="as lit's -D")
+    group.addoption("--mlir-sanitize", action="store_true", help="check memory in lit tests and the fixture's jobs")
     parser.addini("mlir_lit_paths", "folders whose .mlir files are lit tests", type="paths", default=[])
 
 
@@ -84,7 +85,8 @@ def _uses_testbench(item: pytest.Item) -> bool:
 class Bench:
     """What the `testbench` fixture gives."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, sanitize: bool) -> None:
+        self._sanitize = sanitize
         self._modules: list[JitModule] = []
 
     @property
@@ -95,6 +97,7 @@ class Bench:
         """`tb.run`, but an `unsupported` Outcome skips the test."""
         from testbench.runner import run
 
+        options.setdefault("sanitize", self._sanitize and options.get("entry") is not None)
         outcome = run(*arguments, **options)
         if outcome.status == "unsupported":
             pytest.skip(outcome.message)
@@ -104,14 +107,15 @@ class Bench:
         """`tb.jit`, closed when the test ends."""
         from testbench.compiled import jit
 
+        options.setdefault("sanitize", self._sanitize)
         self._modules.append(jit(*arguments, **options))
         return self._modules[-1]
 
 
 @pytest.fixture
-def testbench() -> Iterator[Bench]:
+def testbench(pytestconfig: pytest.Config) -> Iterator[Bench]:
     """`run`, `jit` and `toolchain`."""
-    bench = Bench()
+    bench = Bench(sanitize=pytestconfig.getoption("mlir_sanitize"))
     yield bench
     for module in bench._modules:
         module.close()
@@ -144,7 +148,7 @@ class LitItem(pytest.Item):
     def runtest(self) -> None:
         from testbench.lit.single import run_file
 
-        params = self.config.getoption("mlir_param")
+        params = self.config.getoption("mlir_param") + ["sanitize=1"] * self.config.getoption("mlir_sanitize")
         try:
             result = run_file(self.path, {name: value for name, _, value in (p.partition("=") for p in params)})
         except (Error, Halt) as error:

@@ -10,6 +10,7 @@ from typing import Any
 from testbench import explain, toolchains
 from testbench.case import Case
 from testbench.errors import Failed, Halt, UsageError, suggestion, unsupported
+from testbench.findings import Finding, MemoryUse, finding_from
 from testbench.isolation.client import server_for
 from testbench.isolation.forked import Forked
 from testbench.isolation.protocol import Transport
@@ -37,6 +38,8 @@ class Session:
         self._ir: str | None = None
         self._failed_pass: str | None = None
         self._timings: dict[str, float] = {}
+        self._findings: tuple[Finding, ...] = ()
+        self.memory: MemoryUse | None = None
         self.functions: dict[str, tuple[list[str], list[str]]] = {}
 
     @property
@@ -57,7 +60,9 @@ class Session:
             raise explain.refused_step(reply["refused"], reason, toolchains.catalog(self._python))
         self._pipeline = reply["pipeline"]
         with self._in_phase("parse"):
-            self.functions = self.transport.request("parse", source=self._case.source.data, want_signatures=executes)
+            self.functions = self.transport.request(
+                "parse", source=self._case.source.data, want_signatures=executes, sanitize=self._case.sanitize
+            )
 
     def _connect(self, executes: bool) -> Transport:
         if self._case.isolate:
@@ -101,7 +106,12 @@ class Session:
     def call(self, signature: Signature, arguments: Arguments) -> tuple[Any, ...]:
         self._phase = "run"
         started = time.perf_counter()
-        results = self.transport.call(signature.name, arguments.encoded, arguments.memrefs)
+        self._findings, self.memory = (), None
+        try:
+            results = self.transport.call(signature.name, arguments.encoded, arguments.memrefs, arguments.frozen)
+        finally:
+            if self._case.sanitize:
+                self.memory = self._take_memory_report()
         self._timings["run"] = time.perf_counter() - started
         return signature.decode(results, arguments)
 
@@ -110,7 +120,19 @@ class Session:
         self._case = replace(self._case, entry=entry, args=tuple(args))
 
     def unload(self) -> None:
-        self.transport.request("close")
+        try:
+            self.transport.request("close")
+        except Halt as halt:
+            if halt.status is Status.MEMORY_ERROR:
+                self._take_memory_report()
+            raise
+
+    def _take_memory_report(self) -> MemoryUse | None:
+        if not self.transport.is_open():
+            return None
+        report = self.transport.request("memory_report")
+        self._findings = tuple(finding_from(raw, self._locate) for raw in report["findings"])
+        return MemoryUse(**report["memory"])
 
     def close(self) -> None:
         if self._transport:
@@ -137,6 +159,8 @@ class Session:
         message = halt.message if halt else ""
         if halt and halt.status is Status.REJECTED:
             message = explain.rejection(diagnostics) or f"{message}\n{stderr[-2000:]}".strip()
+        elif self._findings:
+            message = "\n".join(map(str, self._findings))
         elif halt and (errors := explain.rejection(diagnostics)):
             message += f"\nbefore that:\n{errors}"
         return Outcome(
@@ -152,6 +176,8 @@ class Session:
             diagnostics=diagnostics,
             stack=halt.stack if halt else "",
             culprit=self._culprit() if halt else None,
+            findings=self._findings,
+            memory=self.memory,
             repairs=tuple({event["name"]: None for event in self._events("repair")}),
             timings=dict(self._timings) if self._case.timing else {},
             toolchain=self._toolchain,
@@ -170,7 +196,10 @@ class Session:
         return tuple(map(self._diagnostic, self._events("diagnostic")))
 
     def _diagnostic(self, event: dict[str, Any]) -> Diagnostic:
-        file, line, text = event.get("file"), event.get("line"), ""
-        if file == _IN_MEMORY:
-            file, text = self._case.source.name, self._case.source.line(event["line"])
+        line = event.get("line")
+        file, text = self._locate(event["file"], event["line"]) if "file" in event else (None, "")
         return Diagnostic(event["severity"], event["message"], file, line, event.get("column"), text)
+
+    def _locate(self, file: str, line: int) -> tuple[str, str]:
+        """The name to show for a location's file, and the text of its line."""
+        return (self._case.source.name, self._case.source.line(line)) if file == _IN_MEMORY else (file, "")

@@ -44,4 +44,6 @@ def print_outcome(outcome: Outcome, *, show_ir: bool) -> None:
         sys.stderr.write(outcome.stderr)
     for name, seconds in outcome.timings.items():
         print(f"{seconds * 1000:10.2f} ms  {name}", file=sys.stderr)
+    if use := outcome.memory:
+        print(f"{use.allocations} allocation(s), {use.total_bytes} bytes, peak {use.peak_bytes}", file=sys.stderr)
     print(outcome, file=sys.stderr)

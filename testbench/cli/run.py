@@ -1,5 +1,6 @@
 """`testbench run`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,7 @@ def run(
     shared_libs: Annotated[
         list[str] | None, Option(metavar="PATH", help="A library for the compiled code. Repeat for more.")
     ] = None,
+    sanitize: Annotated[bool, Option("--sanitize", help="Check every access, allocation and free.")] = False,
     timing: Annotated[bool, Option("--timing", help="Show the time of each pass and phase.")] = False,
     timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit.")] = 60,
     memory_limit: Annotated[str, Option(metavar="SIZE", help="The limit on the job's memory.")] = "4GB",
@@ -40,6 +42,7 @@ def run(
 ) -> None:
     """Run a pipeline on FILE, and print the IR or what the entry point gives."""
     from testbench import runner
+    from testbench.findings import SANITIZE_VARIABLE
     from testbench.passes import Pipeline
     from testbench.serialize import outcome_json
     from testbench.values.files import read_value
@@ -55,6 +58,7 @@ def run(
         atol=atol,
         opt_level=opt_level,
         shared_libs=shared_libs or (),
+        sanitize=sanitize or (entry is not None and bool(os.environ.get(SANITIZE_VARIABLE))),
         timing=timing,
         timeout=timeout,
         memory_limit=parse_size(memory_limit),

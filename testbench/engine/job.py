@@ -1,5 +1,6 @@
 """One job inside MLIR. Each public method is a request, whose arguments and reply cross the wire."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from testbench.engine import probe
@@ -10,6 +11,7 @@ from testbench.engine.compile.progress import Progress
 from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import has_body, new_context, symbol_name, top_level
 from testbench.engine.native import libc
+from testbench.engine.sanitize.borrowing import read_only_parameters
 from testbench.errors import Halt
 from testbench.journal import Journal
 from testbench.passes.syntax import parse
@@ -17,6 +19,8 @@ from testbench.status import Status
 
 if TYPE_CHECKING:
     from testbench.engine.execute.program import Program
+
+_FUNCTIONS = ("func.func", "llvm.func")
 
 
 class Job:
@@ -28,6 +32,7 @@ class Job:
         self._passes = Passes(None)
         self._module: Any = None
         self._signatures: dict[str, tuple[list[str], list[str]]] = {}
+        self._read_only: dict[str, list[bool]] | None = None
         self._program: Program | None = None
 
     def probe(self) -> dict[str, Any]:
@@ -44,7 +49,9 @@ class Job:
         self._passes = Passes(manager)
         return {"pipeline": text}
 
-    def parse(self, source: bytes, want_signatures: bool) -> dict[str, tuple[list[str], list[str]]]:
+    def parse(
+        self, source: bytes, want_signatures: bool, sanitize: bool = False
+    ) -> dict[str, tuple[list[str], list[str]]]:
         """Returns the parameter and result types of each function, as the user wrote them."""
         self._module = parse_module(source, self._context)
         if self._module is None:
@@ -52,8 +59,12 @@ class Job:
         if want_signatures:
             from testbench.engine.execute.abi import declared_types
 
-            functions = (op for op in top_level(self._module) if op.name in ("func.func", "llvm.func"))
-            self._signatures = {symbol_name(op): declared_types(op) for op in functions if has_body(op)}
+            functions = {
+                symbol_name(op): op for op in top_level(self._module) if op.name in _FUNCTIONS and has_body(op)
+            }
+            self._signatures = {name: declared_types(function) for name, function in functions.items()}
+            if sanitize:
+                self._read_only = {name: read_only_parameters(functions, name) for name in functions}
         return self._signatures
 
     def transform(self, observe: bool, repair_i1: bool) -> dict[str, Any]:
@@ -66,19 +77,24 @@ class Job:
     def load(self, entry: str | None, opt_level: int, shared_libs: list[str], runtime: dict[str, str]) -> None:
         from testbench.engine.execute.program import Program
 
-        self._program = Program(self._module, self._signatures, self._journal, in_caller=self._in_caller)
+        self._program = Program(
+            self._module, self._signatures, self._journal, in_caller=self._in_caller, read_only=self._read_only
+        )
         self._program.load(entry, opt_level, shared_libs, runtime)
 
-    def call(self, name: str, arguments: list[Any]) -> list[Any]:
+    def call(self, name: str, arguments: list[Any], frozen: Collection[int]) -> list[Any]:
         assert self._program is not None
-        return self._program.function(name)(arguments)
+        return self._program.function(name).call(arguments, frozen)
+
+    def memory_report(self) -> dict[str, Any]:
+        """The memory checker's findings and counts since the last report."""
+        assert self._program is not None and self._program.checker is not None
+        return self._program.checker.take_report()
 
     def close(self) -> None:
         """Run the module's destructors, which can print and crash like any compiled code."""
         if self._program:
             self._program.close()
-        if self._in_caller:
-            self._program = self._module = None
         if self._handler.attached:
             self._handler.detach()
         libc.fflush(None)

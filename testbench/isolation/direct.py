@@ -10,6 +10,7 @@ from typing import Any
 
 from testbench.engine.job import Job
 from testbench.engine.native import flush_output, libc
+from testbench.errors import Halt
 from testbench.isolation.protocol import Transport
 from testbench.journal import Journal
 
@@ -34,10 +35,10 @@ class Direct(Transport):
         ):
             return getattr(self._job, method)(**arguments)
 
-    def call(self, name: str, arguments: list[Any], in_place: Collection[int]) -> list[Any]:
+    def call(self, name: str, arguments: list[Any], in_place: Collection[int], frozen: list[int]) -> list[Any]:
         if self._capture_calls:
-            return list(self.request("call", name=name, arguments=arguments))
-        results = self._job.call(name, arguments)
+            return list(self.request("call", name=name, arguments=arguments, frozen=frozen))
+        results = self._job.call(name, arguments, frozen)
         libc.fflush(None)
         return results
 
@@ -65,4 +66,6 @@ class Direct(Transport):
         self._printed = {1: "", 2: ""}
 
     def close(self) -> None:
-        self._job.close()
+        # A leak that shows only now was reported by the `close` request, if anyone asked.
+        with contextlib.suppress(Halt):
+            self._job.close()

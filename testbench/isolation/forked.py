@@ -62,12 +62,14 @@ class Forked(Transport):
             raise Halt(Status(reply["status"]), reply["message"])
         return reply["value"]
 
-    def call(self, name: str, arguments: list[Any], in_place: Collection[int]) -> list[Any]:
+    def call(self, name: str, arguments: list[Any], in_place: Collection[int], frozen: list[int]) -> list[Any]:
         from testbench.values.views import from_regions, to_regions
 
         regions, views = to_regions({position: arguments[position] for position in in_place})
         others = [None if position in in_place else value for position, value in enumerate(arguments)]
-        results, regions = self.request("call", name=name, arguments=others, regions=regions, views=views)
+        results, regions = self.request(
+            "call", name=name, arguments=others, frozen=frozen, regions=regions, views=views
+        )
         for position, view in from_regions(regions, views).items():
             arguments[position][...] = view
         return list(results)

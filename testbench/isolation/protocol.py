@@ -22,8 +22,11 @@ class Transport(ABC):
     def request(self, method: str, /, **arguments: Any) -> Any: ...
 
     @abstractmethod
-    def call(self, name: str, arguments: list[Any], in_place: Collection[int]) -> list[Any]:
-        """Call a compiled function. The arrays at the positions `in_place` show what it wrote."""
+    def call(self, name: str, arguments: list[Any], in_place: Collection[int], frozen: list[int]) -> list[Any]:
+        """Call a compiled function. The arrays at the positions `in_place` show what it wrote.
+
+        `frozen` holds the positions of those that stand in for read-only arrays.
+        """
 
     @abstractmethod
     def output(self) -> tuple[str, str]:

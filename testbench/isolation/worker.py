@@ -65,9 +65,11 @@ def _answer(job: Job, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         return {"status": Status.INTERNAL_ERROR, "message": traceback.format_exc()}
 
 
-def _call(job: Job, name: str, arguments: list[Any], regions: list[Any], views: list[Any]) -> list[Any]:
+def _call(
+    job: Job, name: str, arguments: list[Any], frozen: list[int], regions: list[Any], views: list[Any]
+) -> list[Any]:
     from testbench.values.views import from_regions
 
     for position, view in from_regions(regions, views).items():
         arguments[position] = view
-    return [job.call(name, arguments), regions]
+    return [job.call(name, arguments, frozen), regions]

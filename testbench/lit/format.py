@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lit import Test, TestRunner
@@ -14,9 +14,10 @@ from lit.formats.base import FileBasedTest
 
 from testbench import toolchains
 from testbench.errors import Halt, UsageError, unsupported
+from testbench.findings import SANITIZE_VARIABLE
 from testbench.lit import script
 from testbench.lit.shell import Shell
-from testbench.lit.tools import tools_for
+from testbench.lit.tools import RUNNERS, tools_for
 from testbench.lit.update import update
 from testbench.lit.workspace import Workspace, workspace_for
 from testbench.status import Status
@@ -44,7 +45,7 @@ class MlirTest(FileBasedTest):  # type: ignore[misc]
         if test.config.unsupported:
             return Test.Result(Test.UNSUPPORTED, "Test is unsupported")
         workspace = getattr(test, "workspace", None) or _workspace(test.config, lit_config)
-        test.config = _equipped(test.config, workspace)
+        test.config = _equipped(test.config, workspace, lit_config.params)
         try:
             if "update" in lit_config.params:
                 return update(test, workspace, lambda shell: _run(test, lit_config, workspace, shell))
@@ -68,7 +69,7 @@ def _workspace(config: Any, lit_config: Any) -> Workspace:
     return workspace
 
 
-def _equipped(config: Any, workspace: Workspace) -> Any:
+def _equipped(config: Any, workspace: Workspace, params: Mapping[str, str]) -> Any:
     tools, config = workspace.tools, copy.copy(config)
     config.available_features = {*config.available_features, *script.features(tools)}
     ours, theirs = [str(workspace.bin), *tools.folders], [config.environment.get("PATH", os.defpath)]
@@ -78,6 +79,9 @@ def _equipped(config: Any, workspace: Workspace) -> Any:
     if tools.toolchain:
         config.environment[toolchains.DEFAULT_VARIABLE] = tools.toolchain.python
         config.environment |= {name: os.environ[name] for name in ("PYTHONPATH",) if name in os.environ}
+    if params.get("sanitize", "0").lower() not in ("0", "false", "off", "no"):
+        config.available_features.add("sanitize")
+        config.environment[SANITIZE_VARIABLE] = "1"
     return config
 
 
@@ -92,12 +96,19 @@ def _run(test: Any, lit_config: Any, workspace: Workspace, shell: Shell) -> Any:
         return Test.Result(Test.PASS)
     lines = script.expand(test, parsed, workspace.tools, lit_config.params)
     _check_programs(lines, test.config.environment["PATH"], workspace)
-    result = shell.run(test, lit_config, lines)
+    sanitize = SANITIZE_VARIABLE in test.config.environment
+    result = shell.run(test, lit_config, script.with_locations(lines) if sanitize else lines)
     workspace.count(shell.tally())
     events = shell.events()
     for kind, status in (("internal", Status.INTERNAL_ERROR), ("unsupported", Status.UNSUPPORTED)):
         for event in (event for event in events if event["kind"] == kind):
             raise Halt(status, f"{event['reason']}\n\n{result.output}")
+    unchecked = [reason for reason in shell.tally() if reason.startswith(RUNNERS)]
+    if sanitize and unchecked and result.code == Test.PASS:
+        raise unsupported(f"the memory checker cannot watch a real program ({unchecked[0]})")
+    if result.code == Test.PASS and any(event["kind"] == Status.MEMORY_ERROR for event in events):
+        # Without pipefail, or under `not`, the exit code is lost.
+        result.code = Test.FAIL
     if result.code == Test.FAIL and (needed := _NEEDS_TEST_DIALECT.search(result.output)):
         raise unsupported(f"the toolchain lacks MLIR's test dialect and passes: {needed[0]}\n\n{result.output}")
     if any(event["kind"] == "repair" for event in events):

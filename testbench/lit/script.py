@@ -88,3 +88,9 @@ def quote_hidden(line: str) -> str:
         escaped = character == "\\" and quote != "'" and not escaped
         parts.append(character)
     return "".join(parts)
+
+
+def with_locations(lines: list[str]) -> list[str]:
+    """Have each mlir-opt that feeds a runner print locations, so that a finding names the test's own line."""
+    feeds_a_runner = re.compile(r"(?<![\w/.-])mlir-opt(?=\s[^&;]*\|[^&;]*\bmlir-(?:cpu-)?runner\b)")
+    return [feeds_a_runner.sub("mlir-opt --mlir-print-debuginfo", line) for line in lines]

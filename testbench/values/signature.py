@@ -20,6 +20,7 @@ class Arguments:
         # By position: each memref argument as the caller holds it, and a copy where one had to stand in.
         self.memrefs: dict[int, Array] = {}
         self.stand_ins: dict[int, Array] = {}
+        self.frozen: list[int] = []
 
 
 class Signature:
@@ -52,6 +53,7 @@ class Signature:
             passed = laid_out(array, type_)
             if passed is not array:
                 arguments.stand_ins[position] = passed
+                arguments.frozen += [] if array.flags.writeable else [position]
             return as_carrier(passed, type_)
         if isinstance(type_, Tensor):
             return as_carrier(contiguous(checked_array(value, type_)), type_)

@@ -15,8 +15,8 @@ _ZEROS = ctypes.create_string_buffer(64)
 # compiled code. `free` aborts on this pointer, where NumPy's own would corrupt the heap in silence.
 BORROWED = ctypes.addressof(_ZEROS) + 33
 # What the lowering gives a `memref.global`.
-_GLOBAL = 0xDEADBEEF
-NOT_OURS_TO_FREE = frozenset({0, _GLOBAL, BORROWED})
+GLOBAL = 0xDEADBEEF
+NOT_OURS_TO_FREE = frozenset({0, GLOBAL, BORROWED})
 
 
 def address_of(array: Array) -> int:
@@ -63,3 +63,14 @@ def read(words: Sequence[int], dtype: np.dtype[Any]) -> Array:
         return np.array(SimpleNamespace(__array_interface__=interface), order="C")
     except (ValueError, OverflowError):
         raise malformed(f"its shape is {shape} and its strides are {tuple(strides)}") from None
+
+
+def span(words: Sequence[int], element_size: int) -> tuple[int, int]:
+    """The first byte that a descriptor covers, and the one after its last."""
+    _, aligned, offset, *extents = words
+    shape, strides = extents[: len(extents) // 2], extents[len(extents) // 2 :]
+    if min(shape, default=1) <= 0:
+        return aligned, aligned
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    first = offset + sum(reach for reach in reaches if reach < 0)
+    return aligned + first * element_size, aligned + (first + sum(map(abs, reaches)) + 1) * element_size

@@ -1,7 +1,7 @@
 """Calling one compiled function: arrays in, copies of its results out, and its allocations freed once."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from testbench.engine.execute.sparse_buffers import buffers_of, describe_buffers
 from testbench.engine.execute.sparse_runtime import SparseRuntime
 from testbench.errors import malformed
 from testbench.journal import OUR_CODE, Journal
-from testbench.values.types import MemRef, Scalar, SparseTensor, Tensor, Type, fits
+from testbench.values.types import MemRef, Scalar, Shaped, SparseTensor, Tensor, Type, fits
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,11 @@ class Parameter:
     consumed: bool
 
 
-class _Allocations:
+class Allocations:
     """What one call leaves to be freed. Results can alias each other and the arguments, hence sets."""
 
-    def __init__(self) -> None:
+    def __init__(self, frozen: Collection[int]) -> None:
+        self.frozen = frozen
         self.arrays: list[Any] = []
         self.buffers: set[int] = set()
         self.handles: dict[int, SparseTensor] = {}
@@ -42,13 +43,13 @@ class Function:
     free: Callable[[int], None]
     journal: Journal
 
-    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
-        allocations = _Allocations()
+    def call(self, arguments: Sequence[Any], frozen: Collection[int]) -> list[Any]:
+        allocations = Allocations(frozen)
         words: list[Any] = []
         try:
-            for parameter, argument in zip(self.parameters, arguments, strict=True):
-                words += self._pass(parameter, argument, allocations)
-            returned = iter(self.frame.call(words))
+            for position, argument in enumerate(arguments):
+                words += self._pass(position, argument, allocations)
+            returned = iter(self._invoke(words))
             results = [self._receive(type_, returned, allocations) for type_ in self.results]
         except BaseException:
             # A malformed result may hold wild pointers. Leaking them keeps the report about the result.
@@ -58,7 +59,18 @@ class Function:
             self._release(allocations)
         return results
 
-    def _pass(self, parameter: Parameter, argument: Any, allocations: _Allocations) -> list[Any]:
+    def _invoke(self, words: Sequence[Any]) -> tuple[Any, ...]:
+        return self.frame.call(words)
+
+    def _before_reading(self, type_: Shaped, descriptors: Sequence[Sequence[int]]) -> None:
+        """For the memory checker. A handle counts as a descriptor of one word."""
+
+    def _release_handle(self, handle: int) -> None:
+        assert self.runtime is not None
+        self.runtime.release(handle)
+
+    def _pass(self, position: int, argument: Any, allocations: Allocations) -> list[Any]:
+        parameter = self.parameters[position]
         type_ = parameter.type
         if isinstance(type_, MemRef):
             if type_.strides is None:
@@ -83,31 +95,34 @@ class Function:
         allocations.arrays += passed
         return describe_buffers(passed, argument["level_sizes"])
 
-    def _receive(self, type_: Type, returned: Iterator[Any], allocations: _Allocations) -> Any:
+    def _receive(self, type_: Type, returned: Iterator[Any], allocations: Allocations) -> Any:
         if isinstance(type_, Scalar):
             return next(returned)
         if not isinstance(type_, SparseTensor):
             words = _take(returned, 3 + 2 * len(type_.shape))
             if not fits(shape := words[3 : 3 + len(type_.shape)], type_.shape):
                 raise malformed(f"its shape is {shape}, and its type is {type_.text}")
+            self._before_reading(type_, [words])
             allocations.buffers.add(words[0])
             return read(words, type_.element.carrier)
         if self.runtime:
             handle = next(returned)
+            self._before_reading(type_, [[handle]])
             storage = self.runtime.read(handle, type_)
             allocations.handles[handle] = type_
             return storage
         descriptors = [_take(returned, 5) for _ in abi.sparse_buffers(type_.encoding)]
+        self._before_reading(type_, descriptors)
         allocations.buffers.update(words[0] for words in descriptors)
         return read_buffers(descriptors, _take(returned, len(type_.encoding.levels) + len(descriptors)), type_)
 
-    def _release(self, allocations: _Allocations) -> None:
+    def _release(self, allocations: Allocations) -> None:
         buffers = allocations.buffers - NOT_OURS_TO_FREE
         if self.runtime:
             for handle, type_ in allocations.handles.items():
                 if buffers:
                     buffers -= self.runtime.owned_buffers(handle, type_)
-                self.runtime.release(handle)
+                self._release_handle(handle)
         for buffer in buffers:
             self.free(buffer)
 

@@ -1,6 +1,7 @@
 """A lowered module, loaded into the ExecutionEngine."""
 
 import ctypes
+import functools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,18 +10,22 @@ from mlir.execution_engine import ExecutionEngine
 
 from testbench.engine.context import has_body, select, symbol_name, top_level
 from testbench.engine.execute import abi
+from testbench.engine.execute.checked_function import CheckedFunction
 from testbench.engine.execute.effects import sinks
 from testbench.engine.execute.frame import Frame
 from testbench.engine.execute.function import Function, Parameter
 from testbench.engine.execute.sparse_runtime import SparseRuntime, check_supported
 from testbench.engine.native import libc
+from testbench.engine.sanitize.checker import Checker
+from testbench.engine.sanitize.weave import ANNOUNCE_GLOBALS
 from testbench.errors import Halt, UsageError, unsupported
-from testbench.journal import Journal
+from testbench.journal import OUR_CODE, Journal
 from testbench.status import Status
 from testbench.values.types import MemRef, Scalar, SparseTensor, Type, parse_type
 
 _TRANSLATED = ("llvm.", "omp.", "nvvm.", "rocdl.", "builtin.module", "gpu.binary", "gpu.launch_func")
 _WITH_DESTRUCTORS = ("llvm.mlir.global_dtors", "gpu.binary")
+_NEVER_DESTROYED: list[object] = []
 _SCAFFOLDING = ("builtin.unrealized_conversion_cast", "func.func", "func.return")
 
 
@@ -32,7 +37,11 @@ class Program:
         journal: Journal,
         *,
         in_caller: bool,
+        read_only: Mapping[str, Sequence[bool]] | None = None,
     ) -> None:
+        """With `read_only`, each function's read-only parameters, the memory checker is on."""
+        self._read_only = read_only
+        self.checker: Checker | None = None
         self._module = module
         self._signatures = signatures
         self._journal = journal
@@ -56,6 +65,11 @@ class Program:
             *(["async_runtime"] if self._external("mlirAsync") else []),
         ]
         libraries = [*shared_libs, *(runtime[name] for name in wanted if name in runtime)]
+        if self._read_only is not None:
+            self._require_lowered()
+            self._journal.set_activity(OUR_CODE)
+            self.checker = Checker(self._module, functools.cache(lambda: self._sparse_runtime([])))
+            self._journal.set_activity("")
         try:
             self._engine = ExecutionEngine(self._module, opt_level=opt_level, shared_libs=libraries)
         except RuntimeError:
@@ -65,6 +79,8 @@ class Program:
         defined = [name for name in self._signatures if name in self._lowered]
         if entry or defined:
             self._address(entry or defined[0])
+        if self.checker:
+            self.checker.guard.run(lambda: Frame(self._engine.raw_lookup(ANNOUNCE_GLOBALS), [], []).call([]))
         if hasattr(self._engine, "initialize"):
             self._engine.initialize()
         if entry:
@@ -110,7 +126,12 @@ class Program:
             [(field, isinstance(t, Scalar)) for t in results for field in abi.result_fields(t, handles)],
         )
         runtime = self._sparse_runtime([*parameters, *results]) if handles else None
-        return Function(frame, self._plan(name, parameters, handles), results, runtime, self._free(), self._journal)
+        parts = (frame, self._plan(name, parameters, handles), results, runtime)
+        if checker := self.checker:
+            read_only = (self._read_only or {}).get(name) or [False] * len(parameters)
+            free = functools.partial(checker.heap.free, site=0)
+            return CheckedFunction(*parts, free, self._journal, checker, read_only, not self._external("mlirAsync"))
+        return Function(*parts, self._free(), self._journal)
 
     def _plan(self, name: str, types: Sequence[Type], handles: bool) -> list[Parameter]:
         # A memref argument may share memory with a tensor argument, whose value must not change under it.
@@ -150,10 +171,17 @@ class Program:
 
     def close(self) -> None:
         self._functions.clear()
+        if self.checker and self.checker.guard.has_parked:
+            # A parked thread is still inside the engine's code, and the async runtime would wait for it.
+            _NEVER_DESTROYED.append((self._engine, self.checker))
         # Taking an engine down is slow, and a worker is about to exit: it needs only the visible effects.
         has_destructors = any(op.name in _WITH_DESTRUCTORS for op in top_level(self._module))
         if self._in_caller or has_destructors or self._user_libraries or self._external("mlirAsync"):
             self._engine = None
+        if self.checker and not self.checker.guard.has_parked and self._external("mlirAsync"):
+            self.checker.find_leaks()
+        if self.checker and self._in_caller:
+            self.checker.heap.drain()
 
 
 def _open_library(path: str) -> ctypes.CDLL:

@@ -29,13 +29,22 @@ def describe_buffers(buffers: Sequence[Array], level_sizes: Sequence[int]) -> li
     return [*words, struct.pack(f"{len(sizes)}q", *sizes)]
 
 
-def read_buffers(descriptors: Sequence[Sequence[int]], sizes: Sequence[int], type_: SparseTensor) -> Storage:
-    encoding, count = type_.encoding, len(type_.encoding.levels)
-    dtypes = {
+def _dtypes(type_: SparseTensor) -> dict[str, Any]:
+    encoding = type_.encoding
+    return {
         "positions": encoding.position_dtype,
         "coordinates": encoding.coordinate_dtype,
         "values": type_.element.carrier,
     }
+
+
+def element_sizes(type_: SparseTensor) -> list[int]:
+    return [_dtypes(type_)[buffer.kind].itemsize for buffer in sparse_buffers(type_.encoding)]
+
+
+def read_buffers(descriptors: Sequence[Sequence[int]], sizes: Sequence[int], type_: SparseTensor) -> Storage:
+    encoding, count = type_.encoding, len(type_.encoding.levels)
+    dtypes = _dtypes(type_)
     positions: list[Array | None] = [None] * count
     coordinates = positions.copy()
     for buffer, words, used in zip(sparse_buffers(encoding), descriptors, sizes[count:], strict=True):

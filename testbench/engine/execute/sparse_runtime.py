@@ -55,9 +55,8 @@ class SparseRuntime:
         ]
         arrays = [np.array(numbers, np.uint64) for numbers in lists]
         widths = map(_WIDTHS.index, (encoding.position_width, encoding.coordinate_width))
-        element = _ELEMENTS.index(_element(type_)) + 1
         new = self._library._mlir_ciface_newSparseTensor
-        return int(new(*map(_memref, arrays), *widths, element, action, buffers))
+        return int(new(*map(_memref, arrays), *widths, value_type(type_), action, buffers))
 
     def read(self, handle: int, type_: SparseTensor) -> Storage:
         if not handle:
@@ -102,8 +101,21 @@ class SparseRuntime:
         self._library[f"_mlir_ciface_sparse{what}"](descriptor, *_words(*arguments))
         return list(descriptor)
 
+    def value_bytes(self, handle: int, value_type: int) -> int:
+        element = _ELEMENTS[value_type - 1]
+        return self._get(f"Values{element}", handle)[3] * element_size(element)
+
     def release(self, handle: int) -> None:
         self._library.delSparseTensor(ctypes.c_void_p(handle))
+
+
+def value_type(type_: SparseTensor) -> int:
+    return _ELEMENTS.index(_element(type_)) + 1
+
+
+def element_size(suffix: str) -> int:
+    """From the end of a library function's name, such as "F32" or "C64", a complex of two f64."""
+    return int(suffix.lstrip("BCFI")) // (4 if suffix.startswith("C") else 8)
 
 
 def check_supported(type_: SparseTensor) -> None:

@@ -41,6 +41,9 @@ class Printer:
             self.texts[file] = Path(file).read_bytes() if os.path.isfile(file) else b""  # noqa: PTH113 (never raises)
         return self.texts[file]
 
+    def line(self, file: str, number: int) -> str:
+        return b"".join(self.text(file).split(b"\n")[number - 1 : number]).decode(errors="replace")
+
     def _excerpt(self, place: Place) -> str:
         lines = self.text(place.file).split(b"\n", place.line) if self.text(place.file) else []
         if not 0 < place.line <= len(lines) or not 0 < place.column <= len(lines[place.line - 1]) + 1:

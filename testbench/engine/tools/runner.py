@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from testbench.engine import native
 from testbench.engine.compile.parse import parse_named
 from testbench.engine.context import has_body, symbol_name, top_level
 from testbench.engine.execute.abi import declared_types
 from testbench.engine.execute.program import Program
 from testbench.engine.tools.command import Command, Declined, write_output
+from testbench.engine.tools.reporter import Printer
 from testbench.errors import Halt, UsageError
+from testbench.findings import SANITIZE_VARIABLE, finding_from
 from testbench.journal import Journal
 from testbench.source import BYTECODE_MAGIC
 
@@ -27,7 +30,7 @@ class _Flags:
 
 
 def run(command: Command, context: Any, journal: Journal) -> int:
-    flags = _read_flags(command)
+    flags, sanitize = _read_flags(command), bool(os.environ.get(SANITIZE_VARIABLE))
     name, data = command.read()
     if data.startswith(BYTECODE_MAGIC):
         raise Declined("bytecode as input")
@@ -38,13 +41,23 @@ def run(command: Command, context: Any, journal: Journal) -> int:
     signature: tuple[list[str], list[str]] = ([], [] if flags.result == "void" else [flags.result])
     if module is None or _signature(module, flags.entry) != signature:
         raise Declined(f"the input is no lowered module with @{flags.entry}() -> {flags.result}")
-    program = Program(module, {flags.entry: signature}, journal, in_caller=False)
+    program = Program(module, {flags.entry: signature}, journal, in_caller=False, read_only={} if sanitize else None)
     try:
         program.load(flags.entry, min(flags.levels, default=0), flags.libraries, {})
     except (Halt, UsageError) as error:
         raise Declined(str(error)) from None
-    results = program.function(flags.entry)([])
-    program.close()
+    try:
+        results = program.function(flags.entry).call([], ())
+        program.close()
+    except Halt as halt:
+        native.flush_output()
+        printer = Printer()
+        printer.texts[name] = data
+        found = program.checker.take_report()["findings"] if program.checker else []
+        shown = [finding_from(raw, lambda file, line: (file, printer.line(file, line))) for raw in found]
+        os.write(2, "".join(f"{finding}\n" for finding in shown or [halt.message]).encode(errors="replace"))
+        journal.record(halt.status)
+        return 1
     for raw in results:
         (number,) = struct.unpack(_RESULTS[flags.result], raw)
         write_output(f"{number:e}\n".encode() if flags.result == "f32" else f"{number}\n".encode())

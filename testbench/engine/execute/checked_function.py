@@ -1,0 +1,68 @@
+"""A call under the memory checker, which has to know the arguments and own the results."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from testbench.engine.execute.descriptors import BORROWED, span
+from testbench.engine.execute.function import Allocations, Function, Parameter
+from testbench.engine.execute.sparse_buffers import buffers_of, element_sizes
+from testbench.engine.execute.sparse_runtime import value_type
+from testbench.engine.sanitize.checker import Checker
+from testbench.values.types import Scalar, Shaped, SparseTensor
+
+
+@dataclass(frozen=True)
+class CheckedFunction(Function):
+    checker: Checker
+    read_only: Sequence[bool]
+    # The async runtime frees its tasks after the call has returned.
+    leaks_show_at_once: bool
+
+    def call(self, arguments: Sequence[Any], frozen: Collection[int]) -> list[Any]:
+        """`frozen` holds the positions of memrefs whose arrays are read-only."""
+        finished = False
+        try:
+            results = super().call(arguments, frozen)
+            finished = True
+        finally:
+            self.checker.end_call(finished=finished, look_for_leaks=self.leaks_show_at_once)
+        return results
+
+    def _pass(self, position: int, argument: Any, allocations: Allocations) -> list[Any]:
+        words = super()._pass(position, argument, allocations)
+        parameter: Parameter = self.parameters[position]
+        type_, name = parameter.type, f"argument {position + 1}"
+        read_only = self.read_only[position] or position in allocations.frozen
+        if isinstance(type_, Scalar):
+            return words
+        if not isinstance(type_, SparseTensor):
+            self.checker.lend(name, words[1], span(words, argument.itemsize), read_only=read_only)
+        elif self.runtime:
+            self.checker.tensors.lend(words[0], value_type(type_), read_only=read_only)
+            allocations.handles[words[0]] = type_
+        else:
+            for number, buffer in enumerate(buffers_of(argument, type_)):
+                start = words[5 * number + 1]
+                self.checker.lend(f"{name}'s buffer", start, (start, start + buffer.nbytes), read_only=read_only)
+                words[5 * number] = BORROWED if read_only else 0
+        return words
+
+    def _invoke(self, words: Sequence[Any]) -> tuple[Any, ...]:
+        return self.checker.guard.run(lambda: self.frame.call(words))
+
+    def _before_reading(self, type_: Shaped, descriptors: Sequence[Sequence[int]]) -> None:
+        if isinstance(type_, SparseTensor) and self.runtime:
+            self.checker.returned_tensor(descriptors[0][0])
+            return
+        sizes = element_sizes(type_) if isinstance(type_, SparseTensor) else [type_.element.carrier.itemsize]
+        for words, size in zip(descriptors, sizes, strict=True):
+            self.checker.returned(words, size)
+
+    def _release(self, allocations: Allocations) -> None:
+        live = self.checker.tensors.live
+        allocations.handles = {handle: type_ for handle, type_ in allocations.handles.items() if handle in live}
+        super()._release(allocations)
+
+    def _release_handle(self, handle: int) -> None:
+        self.checker.tensors.free(handle, 0)

@@ -1,0 +1,51 @@
+"""Letting a Python callback stop the compiled code that called it.
+
+An exception cannot do it: ctypes prints it, and the code runs on. So the code gets a thread of its own, and a
+callback that fails parks that thread for good while the caller's goes on with the error.
+"""
+
+import ctypes
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
+
+
+class Guard:
+    def __init__(self) -> None:
+        self._endings: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+        self._callbacks: list[Any] = []
+        self.has_parked = False
+
+    def callback(self, function: Callable[..., Any], result: Any, *parameters: Any) -> int:
+        """The address of a C function with this signature."""
+
+        def guarded(*arguments: Any) -> Any:
+            try:
+                return function(*arguments)
+            except BaseException as error:
+                self.has_parked = True
+                self._endings.put((None, error))
+                threading.Event().wait()
+
+        self._callbacks.append(ctypes.CFUNCTYPE(result, *parameters)(guarded))
+        return ctypes.cast(self._callbacks[-1], ctypes.c_void_p).value or 0
+
+    def run(self, compiled: Callable[[], _Result]) -> _Result:
+        # A queue for each run, so that a straggler from the last cannot answer for this one.
+        endings = self._endings = queue.SimpleQueue()
+
+        def work() -> None:
+            try:
+                endings.put((compiled(), None))
+            except BaseException as error:
+                endings.put((None, error))
+
+        threading.Thread(target=work, daemon=True).start()
+        result: _Result
+        result, error = endings.get()
+        if error:
+            raise error
+        return result

@@ -1,0 +1,165 @@
+"""The memory checker of one loaded module: it judges what the woven checks cannot, and each call's end."""
+
+import ctypes
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from testbench.engine.execute.descriptors import NOT_OURS_TO_FREE, span
+from testbench.engine.execute.guard import Guard
+from testbench.engine.execute.sparse_runtime import SparseRuntime
+from testbench.engine.sanitize.bounds_cache import EVERYTHING
+from testbench.engine.sanitize.editor import Sites
+from testbench.engine.sanitize.heap import Heap
+from testbench.engine.sanitize.ledger import Buffer, Ledger
+from testbench.engine.sanitize.report import Report, described
+from testbench.engine.sanitize.tensors import Tensors
+from testbench.engine.sanitize.weave import Hook, weave
+
+# The site of whatever the caller does with a result.
+_CALLER = 0
+
+
+class Checker:
+    def __init__(self, module: Any, runtime: Callable[[], SparseRuntime]) -> None:
+        self.guard = Guard()
+        sites = Sites()
+        self._report = Report(sites)
+        self._ledger = Ledger()
+        self.heap = Heap(self._ledger, self._report)
+        self.tensors = Tensors(self._ledger, self.heap, self._report, runtime)
+        self._arguments: list[Buffer] = []
+        self._variables: list[Buffer] = []
+        hooks: dict[str, Hook] = {
+            "access": (self._access, "ppww", ""),
+            "allocate": (self.heap.allocate, "www", "p"),
+            "realloc": (self.heap.reallocate, "pww", "p"),
+            "free": (self.heap.free, "pw", ""),
+            "new_tensor": (self.tensors.created, "pww", ""),
+            "tensor_buffer": (self.tensors.exposed, "ppww", ""),
+            "free_tensor": (self.tensors.free, "pw", ""),
+            "global": (self._global, "ppw", ""),
+            "copy": (self._copy, "wppw", ""),
+            "print": (self._unranked, "wpww", ""),
+        }
+        weave(module, sites, self._ledger.cache.address, hooks, self.guard)
+
+    def _access(self, root: int, address: int, size: int, site: int) -> None:
+        if not size:
+            return
+        buffer = self._ledger.find(root)
+        if buffer is None:
+            self._ledger.cache.put(root, 0, EVERYTHING, EVERYTHING)
+            return
+        action = f"a {'write' if site % 2 else 'read'} of {size} byte{'s' * (size != 1)}"
+        if site == _CALLER or buffer.kind == "sparse tensor":
+            action = "the result is" if site == _CALLER else "a use"
+        joint = "in" if site == _CALLER else "of" if buffer.kind == "sparse tensor" else "in"
+        if buffer.freed is not None:
+            message = f"{action} {joint} {described(buffer)} that was freed"
+            raise self._report.fatal("use-after-free", message, site or buffer.freed, buffer)
+        offset = (address - buffer.start + (1 << 63)) % (1 << 64) - (1 << 63)
+        if offset < 0 or offset + size > buffer.size:
+            side = "before the start" if offset < 0 else "past the end"
+            message = f"{action} at offset {offset}, {side} of {described(buffer)}"
+            raise self._report.fatal("out-of-bounds", message, site or buffer.site, buffer)
+        if site % 2 and buffer.read_only:
+            raise self._report.fatal(
+                "input-written", f"{action} {joint} {described(buffer)}, which is read-only", site, buffer
+            )
+        if buffer.kind != "stack buffer":
+            self._ledger.admit(buffer, root)
+
+    def _described_access(self, words: Sequence[int], element_size: int, site: int) -> None:
+        """An access to all that a descriptor spans."""
+        low, high = span(words, element_size)
+        self._access(words[1], low, high - low, site)
+
+    def _unranked(self, rank: int, descriptor: int, element_size: int, site: int) -> None:
+        self._described_access((ctypes.c_int64 * (3 + 2 * rank)).from_address(descriptor)[:], element_size, site)
+
+    def _copy(self, element_size: int, source: int, target: int, site: int) -> None:
+        for unranked, writes in ((source, 0), (target, 1)):
+            rank, descriptor = (ctypes.c_int64 * 2).from_address(unranked)[:]
+            self._unranked(rank, descriptor, element_size, site + writes)
+
+    def _global(self, start: int, end: int, site: int) -> None:
+        if end > start:
+            self._ledger.add_with_interior(buffer := Buffer("global", start, end - start, site))
+            self._variables += [buffer] if site % 2 else []
+
+    def lend(self, name: str, root: int, bounds: tuple[int, int], *, read_only: bool) -> None:
+        """An argument's buffer, for the coming call."""
+        low, high = bounds
+        if (other := self._ledger.at(root)) and other in self._arguments:
+            # Two views that start at one address cannot be told apart.
+            low, high = min(low, other.start), max(high, other.start + other.size)
+            read_only &= other.read_only
+        self._arguments.append(Buffer(name, low, high - low, read_only=read_only))
+        self._ledger.add(self._arguments[-1], root)
+
+    def returned(self, words: Sequence[int], element_size: int) -> None:
+        """Check a result's descriptor before it is read."""
+        buffer = self._ledger.find(words[0]) if words[0] not in NOT_OURS_TO_FREE else None
+        if buffer and buffer.kind == "stack buffer":
+            message = f"the result is {described(buffer)}, which ended with its function"
+            raise self._report.fatal("use-after-free", message, buffer.site, buffer)
+        self._described_access(words, element_size, _CALLER)
+
+    def returned_tensor(self, handle: int) -> None:
+        self._access(handle, handle, 1, _CALLER)
+
+    def end_call(self, *, finished: bool, look_for_leaks: bool) -> None:
+        """Once the results are freed. What is still live after a call that was cut short is no leak."""
+        while self._arguments:
+            self._ledger.remove(self._arguments.pop())
+        if finished and look_for_leaks:
+            self.find_leaks()
+        elif not finished:
+            self._abandon()
+        if finished:
+            self._report.require_none()
+
+    def find_leaks(self) -> None:
+        reachable = self._reachable()
+        lost: defaultdict[tuple[int, str], list[tuple[Buffer, int]]] = defaultdict(list)
+        for start, buffer in self.heap.live.items():
+            lost[buffer.site, "buffer"] += [] if start in reachable else [(buffer, buffer.size)]
+        for handle, (tensor, _) in self.tensors.live.items():
+            lost[tensor.site, "sparse tensor"] += [] if handle in reachable else [(tensor, self.tensors.size(handle))]
+        for (site, noun), leaked in lost.items():
+            if leaked:
+                size, count = sum(size for _, size in leaked), len(leaked)
+                what = f"{count} {noun}s" if count > 1 else f"a {noun}"
+                self._report.add(
+                    "leak", f"{what} of {size} bytes {'in all ' * (count > 1)}never freed", site, leaked[0][0], size
+                )
+        self._abandon(keep=reachable)
+        self._report.require_none()
+
+    def _abandon(self, keep: set[int] | None = None) -> None:
+        """Free what is left, so that the next call starts clean."""
+        keep = self._reachable() if keep is None else keep
+        for start in self.heap.live.keys() - keep:
+            self.heap.free(start, _CALLER)
+        for handle in self.tensors.live.keys() - keep:
+            self.tensors.free(handle, _CALLER)
+
+    def _reachable(self) -> set[int]:
+        """What a global still points to is kept on purpose."""
+        found: set[int] = set()
+        pending = list(self._variables) if self.heap.live or self.tensors.live else []
+        while pending:
+            holder = pending.pop()
+            words = set(memoryview(ctypes.string_at(holder.start, holder.size // 8 * 8)).cast("Q")) - found
+            found |= words & self.tensors.live.keys()
+            for start in words & self.heap.live.keys():
+                found.add(start)
+                pending.append(self.heap.live[start])
+        return found
+
+    def take_report(self) -> dict[str, Any]:
+        heap = self.heap
+        use = {"allocations": heap.allocations, "total_bytes": heap.total_bytes, "peak_bytes": heap.peak_bytes}
+        heap.reset_counts()
+        return {"findings": self._report.take(), "memory": use}

@@ -1,0 +1,112 @@
+"""Adding calls to a lowered module, each with a site: a number that stands for a line of the user's source."""
+
+import functools
+import re
+from typing import Any
+
+from mlir import ir
+
+from testbench.engine.compile.diagnostics import file_places
+from testbench.engine.sanitize.runtime import POINTER, PREFIX
+
+Line = tuple[str, int]
+_LEAF = re.compile(r"(?:[su]?i|b?f)(\d+)\w*|ptr(?:<\d+>)?")
+
+
+class Sites:
+    def __init__(self) -> None:
+        # Site 0 is no place. Locations stay objects until one is needed: printing each would be slow.
+        self._locations: list[Any] = [None]
+
+    def add(self, operation: Any, *, writes: bool = False) -> int:
+        self._locations.append(operation.location)
+        return (len(self._locations) - 1) * 2 + writes
+
+    def line(self, site: int) -> Line | None:
+        places = file_places(str(self._locations[site // 2])) if site > 1 else []
+        return next(((place.file, place.line) for place in places if place.line), None)
+
+
+class Editor:
+    """Use it inside the module's context."""
+
+    def __init__(self, module: Any, sites: Sites) -> None:
+        self.module = module
+        self.sites = sites
+        self.word = ir.IntegerType.get_signless(64)
+        self.pointer = ir.Type.parse(POINTER)
+        self.called: set[str] = set()
+        self._calls: dict[tuple[str, int], dict[str, Any]] = {}
+
+    def create(self, name: str, result: Any, *operands: Any, **attributes: Any) -> Any:
+        results = [] if result is None else [result]
+        operation = ir.Operation.create(name, results=results, operands=list(operands), attributes=attributes)
+        return operation.results[0] if results else None
+
+    def number(self, value: int) -> Any:
+        return self.create("llvm.mlir.constant", self.word, value=ir.IntegerAttr.get(self.word, value))
+
+    def widened(self, value: Any) -> Any:
+        return value if value.type == self.word else self.create("llvm.zext", self.word, value)
+
+    def site(self, operation: Any, *, writes: bool = False) -> Any:
+        return self.number(self.sites.add(operation, writes=writes))
+
+    def call(self, name: str, *operands: Any, result: Any = None) -> Any:
+        key = (name, len(operands))
+        if key not in self._calls:
+            self.called.add(name)
+            # Before LLVM 20 a call has no operand bundles, and these two are ignored.
+            self._calls[key] = {
+                "callee": ir.FlatSymbolRefAttr.get(PREFIX + name),
+                "op_bundle_sizes": ir.DenseI32ArrayAttr.get([]),
+                "operandSegmentSizes": ir.DenseI32ArrayAttr.get([len(operands), 0]),
+            }
+        return self.create("llvm.call", result, *operands, **self._calls[key])
+
+    def past(self, pointer: Any, count: Any, element: Any) -> Any:
+        """The address after `count` elements, which leaves their size to LLVM."""
+        dynamic = ir.DenseI32ArrayAttr.get([-(1 << 31)])
+        return self.create(
+            "llvm.getelementptr", self.pointer, pointer, count, rawConstantIndices=dynamic, elem_type=element
+        )
+
+    def define(self, text: str) -> None:
+        definitions = ir.Module.parse(text)
+        for operation in list(definitions.body.operations):
+            self.module.body.append(operation)
+
+
+def after(operation: Any) -> Any:
+    """An insertion point just after an operation. The bindings of LLVM 19 have none."""
+    marker = ir.Operation.create("llvm.mlir.undef", [ir.IntegerType.get_signless(1)], ip=ir.InsertionPoint(operation))
+    marker.move_after(operation)
+    return ir.InsertionPoint(marker)
+
+
+def producer(value: Any, name: str) -> Any:
+    """The operation that defines a value, if it has this name."""
+    owner = value.owner
+    return owner.operation if not isinstance(owner, ir.Block) and owner.operation.name == name else None
+
+
+def users(value: Any, name: str) -> list[Any]:
+    return [use.owner.operation for use in value.uses if use.owner.operation.name == name]
+
+
+def callee_of(call: Any) -> str:
+    return str(ir.FlatSymbolRefAttr(call.attributes["callee"]).value) if "callee" in call.attributes else ""
+
+
+@functools.cache
+def stored_size(type_: str) -> int:
+    """The bytes that an access of this type surely touches. Padding inside an aggregate is left out."""
+    type_ = type_.replace("!llvm.", "")
+    if leaf := _LEAF.fullmatch(type_):
+        return -(-int(leaf[1] or 64) // 8)
+    if vector := re.fullmatch(r"vec(?:tor)?<(\d+) ?x ?(.*)>", type_):
+        return -(-int(vector[1]) // 8) if vector[2] == "i1" else int(vector[1]) * stored_size(vector[2])
+    if array := re.fullmatch(r"array<(\d+) x (.*)>", type_):
+        return int(array[1]) * stored_size(array[2])
+    members = re.findall(r"(?:array|vector)<[^<>]*>|[\w.]+", type_.partition("(")[2]) if "struct" in type_ else []
+    return sum(stored_size(member) for member in members if member not in ("struct", "array")) or 1

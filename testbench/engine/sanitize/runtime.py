@@ -1,0 +1,127 @@
+"""The checker's side of a module, in the LLVM dialect, so that it needs no C compiler."""
+
+from collections.abc import Sequence
+
+from testbench.engine.sanitize import bounds_cache as cache
+
+PREFIX = "testbench."
+POINTER = "!llvm.ptr"
+
+
+def _constant(name: str, value: int) -> str:
+    return f"%{name} = llvm.mlir.constant({value} : i64) : i64"
+
+
+def _function(name: str, parameters: str, body: str, result: str = "") -> str:
+    # Inlining every check would multiply the time that LLVM takes.
+    attributes = 'attributes {passthrough = ["noinline"]}'
+    return f"llvm.func internal @{PREFIX}{name}({parameters}) {result and '-> ' + result} {attributes} {{\n{body}\n}}\n"
+
+
+def callback(name: str, address: int, parameters: Sequence[str], result: str = "") -> str:
+    """A function that calls Python. By address, because a module's constructors can run before symbols are bound."""
+    names = ", ".join(f"%a{n}" for n in range(len(parameters)))
+    call = f"llvm.call %target({names}) : !llvm.ptr, ({', '.join(parameters)}) -> ({result})"
+    ending = f"%r = {call}\nllvm.return %r : {result}" if result else f"{call}\nllvm.return"
+    body = f"{_constant('address', address)}\n%target = llvm.inttoptr %address : i64 to !llvm.ptr\n{ending}"
+    return _function(name, ", ".join(f"%a{n}: {type_}" for n, type_ in enumerate(parameters)), body, result)
+
+
+def _find_set(table: int) -> str:
+    return f"""
+    {_constant("table", table)}
+    {_constant("multiplier", cache.MULTIPLIER)}
+    {_constant("shift", 64 - cache.SET_BITS)}
+    %key = llvm.ptrtoint %root : !llvm.ptr to i64
+    %mixed = llvm.mul %key, %multiplier : i64
+    %number = llvm.lshr %mixed, %shift : i64
+    %sets = llvm.inttoptr %table : i64 to !llvm.ptr
+    %set = llvm.getelementptr %sets[%number] : (!llvm.ptr, i64) -> !llvm.ptr, !llvm.array<{2 * cache.WAY_WORDS} x i64>"""
+
+
+def check(table: int) -> str:
+    """`check(root, address, size, site)`, where an odd site writes."""
+    ways = "".join(
+        f"""
+    ^way{way}:
+      %key_at{way} = llvm.getelementptr %set[{way * cache.WAY_WORDS}] : (!llvm.ptr) -> !llvm.ptr, i64
+      %low_at{way} = llvm.getelementptr %key_at{way}[{cache.LOW}] : (!llvm.ptr) -> !llvm.ptr, i64
+      %end_at{way} = llvm.getelementptr %key_at{way}[%end_word] : (!llvm.ptr, i64) -> !llvm.ptr, i64
+      %key{way} = llvm.load volatile %key_at{way} : !llvm.ptr -> i64
+      %low{way} = llvm.load volatile %low_at{way} : !llvm.ptr -> i64
+      %end{way} = llvm.load volatile %end_at{way} : !llvm.ptr -> i64
+      %room{way} = llvm.sub %end{way}, %first : i64
+      %is_key{way} = llvm.icmp "eq" %key{way}, %key : i64
+      %after_low{way} = llvm.icmp "uge" %first, %low{way} : i64
+      %before_end{way} = llvm.icmp "ule" %first, %end{way} : i64
+      %fits{way} = llvm.icmp "ule" %size, %room{way} : i64
+      %starts{way} = llvm.and %after_low{way}, %before_end{way} : i1
+      %inside{way} = llvm.and %starts{way}, %fits{way} : i1
+      %good{way} = llvm.and %is_key{way}, %inside{way} : i1
+      llvm.cond_br %good{way}, ^done, ^way{way + 1}"""
+        for way in range(2)
+    )
+    body = f"""{_find_set(table)}
+      {_constant("one", 1)}
+      {_constant("read_end", cache.READ_END)}
+      %writes = llvm.and %site, %one : i64
+      %end_word = llvm.add %read_end, %writes : i64
+      %first = llvm.ptrtoint %address : !llvm.ptr to i64
+      llvm.br ^way0
+    {ways}
+    ^way2:
+      llvm.call @{PREFIX}access(%root, %address, %size, %site) : (!llvm.ptr, !llvm.ptr, i64, i64) -> ()
+      llvm.br ^done
+    ^done:
+      llvm.return"""
+    return _function("check", "%root: !llvm.ptr, %address: !llvm.ptr, %size: i64, %site: i64", body)
+
+
+def stack(table: int) -> str:
+    """`stack(root, end, site)` enters a stack buffer, which is too frequent to involve Python."""
+    values = {
+        cache.KEY: "key",
+        cache.LOW: "key",
+        cache.READ_END: "last",
+        cache.WRITE_END: "last",
+        cache.STACK_SITE: "site",
+    }
+    stores = "".join(
+        f"""
+        %at{word} = llvm.getelementptr %set[{word}] : (!llvm.ptr) -> !llvm.ptr, i64
+        llvm.store volatile %{value}, %at{word} : i64, !llvm.ptr"""
+        for word, value in values.items()
+    )
+    body = f"{_find_set(table)}\n%last = llvm.ptrtoint %end : !llvm.ptr to i64{stores}\nllvm.return"
+    return _function("stack", "%root: !llvm.ptr, %end: !llvm.ptr, %site: i64", body)
+
+
+def lanes(name: str, pattern: str, addresses: str, mask: str, count: int) -> str:
+    """Checks each active lane of a masked access: "contiguous", "packed" (active lanes adjoin) or "scattered"."""
+    if pattern == "scattered":
+        address = f"%address = llvm.extractelement %addresses[%lane : i64] : {addresses}"
+    else:
+        address = f"""%offset = llvm.mul %{"active" if pattern == "packed" else "lane"}, %size : i64
+        %address = llvm.getelementptr %addresses[%offset] : (!llvm.ptr, i64) -> !llvm.ptr, i8"""
+    body = f"""
+      {_constant("zero", 0)}
+      {_constant("one", 1)}
+      {_constant("count", count)}
+      %bits = llvm.zext %mask : {mask} to vector<{count}xi8>
+      llvm.br ^loop(%zero, %zero : i64, i64)
+    ^loop(%lane: i64, %active: i64):
+      %next = llvm.add %lane, %one : i64
+      %more = llvm.icmp "ult" %lane, %count : i64
+      llvm.cond_br %more, ^test, ^done
+    ^test:
+      %byte = llvm.extractelement %bits[%lane : i64] : vector<{count}xi8>
+      %is_on = llvm.trunc %byte : i8 to i1
+      llvm.cond_br %is_on, ^check, ^loop(%next, %active : i64, i64)
+    ^check:
+      {address}
+      llvm.call @{PREFIX}check(%root, %address, %size, %site) : (!llvm.ptr, !llvm.ptr, i64, i64) -> ()
+      %seen = llvm.add %active, %one : i64
+      llvm.br ^loop(%next, %seen : i64, i64)
+    ^done:
+      llvm.return"""
+    return _function(name, f"%root: !llvm.ptr, %addresses: {addresses}, %mask: {mask}, %size: i64, %site: i64", body)

@@ -1,0 +1,61 @@
+"""Weaving the checks into a lowered module. This happens after its text was taken for the Outcome."""
+
+import ctypes
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mlir import ir
+
+from testbench.engine.context import has_body, select, symbol_name, top_level
+from testbench.engine.execute.guard import Guard
+from testbench.engine.sanitize import accesses, runtime
+from testbench.engine.sanitize.calls import Calls
+from testbench.engine.sanitize.editor import Editor, Sites
+
+ANNOUNCE_GLOBALS = f"{runtime.PREFIX}announce_globals"
+# A hook's Python function, and its parameters and result with "p" for a pointer and "w" for a word.
+Hook = tuple[Callable[..., Any], str, str]
+_TYPES = {"p": runtime.POINTER, "w": "i64", "": ""}
+
+
+def weave(module: Any, sites: Sites, table: int, hooks: Mapping[str, Hook], guard: Guard) -> None:
+    with module.context, ir.Location.unknown():
+        editor = Editor(module, sites)
+        functions = [op for op in top_level(module) if op.name == "llvm.func" and has_body(op)]
+        checks, calls = accesses.Accesses(editor), Calls(editor, set(map(symbol_name, functions)))
+        for function in functions:
+            for operation in select(function, lambda name: name == "llvm.call" or name in accesses.OPERATIONS):
+                (calls if operation.name == "llvm.call" else checks).instrument(operation)
+        _announce_globals(editor)
+        texts = [runtime.check(table), *(text for _, text in checks.helpers.values())]
+        texts += [runtime.stack(table)] if "stack" in editor.called else []
+        for name in sorted(hooks.keys() & (editor.called | {"access"})):
+            function, parameters, result = hooks[name]
+            address = guard.callback(
+                function, ctypes.c_uint64 if result else None, *[ctypes.c_uint64] * len(parameters)
+            )
+            texts.append(runtime.callback(name, address, [_TYPES[code] for code in parameters], _TYPES[result]))
+        editor.define("".join(texts))
+        if not module.operation.verify():
+            raise RuntimeError("the memory checker made the module invalid")
+
+
+def _announce_globals(editor: Editor) -> None:
+    """A function that tells Python where each global lies, which only the JIT knows."""
+    defined = [op for op in top_level(editor.module) if op.name == "llvm.mlir.global" and _is_plain_definition(op)]
+    editor.define(f"llvm.func @{ANNOUNCE_GLOBALS}() {{ llvm.return }}")
+    *_, function = top_level(editor.module)
+    with ir.InsertionPoint(function.regions[0].blocks[0].operations[0]):
+        for variable in defined:
+            name = ir.FlatSymbolRefAttr.get(symbol_name(variable))
+            start = editor.create("llvm.mlir.addressof", editor.pointer, global_name=name)
+            end = editor.past(start, editor.number(1), variable.attributes["global_type"])
+            site = editor.site(variable, writes="constant" not in variable.attributes)
+            editor.call("global", start, end, site)
+
+
+def _is_plain_definition(variable: Any) -> bool:
+    attributes = variable.attributes
+    in_default_space = "addr_space" not in attributes or ir.IntegerAttr(attributes["addr_space"]).value == 0
+    has_value = "value" in attributes or has_body(variable)
+    return has_value and in_default_space and "thread_local_" not in attributes and "llvm." not in symbol_name(variable)

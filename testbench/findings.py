@@ -1,0 +1,51 @@
+"""What the memory checker reports."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+# How `testbench lit -Dsanitize=1` reaches the commands that its tests start.
+SANITIZE_VARIABLE = "TESTBENCH_SANITIZE"
+
+Kind = Literal["leak", "double-free", "invalid-free", "use-after-free", "out-of-bounds", "input-written"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    message: str
+    # Of the buffer in bytes, or of all that one line leaked. None if it is not known.
+    size: int | None
+    file: str | None
+    # The line that caused it: for a leak, the allocation's.
+    line: int | None
+    allocation_line: int | None
+    free_line: int | None
+    # Each of those lines with its text, for people.
+    excerpt: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}\n{self.excerpt}".rstrip()
+
+
+@dataclass(frozen=True)
+class MemoryUse:
+    """What the compiled code allocated in one call, the buffers that it returned included."""
+
+    allocations: int
+    total_bytes: int
+    peak_bytes: int
+
+
+def finding_from(raw: Mapping[str, Any], locate: Callable[[str, int], tuple[str, str]]) -> Finding:
+    """`raw` is what the engine sends. `locate` gives the name to show for a file, and the text of its line."""
+    labels = {"at": "here", "allocated": "allocated", "freed": "freed"}
+    places = {key: raw[key] for key in labels if raw.get(key)}
+    rows = []
+    for key, (file, line) in places.items():
+        if key != "at" or raw["kind"] != "leak":
+            name, text = locate(file, line)
+            rows.append(f"  {labels[key]:>9}  {name}:{line}: {text.strip()[:160]}".rstrip(": "))
+    at, allocated, freed = (places[key][1] if key in places else None for key in labels)
+    shown = locate(*places["at"])[0] if at else None
+    return Finding(raw["kind"], raw["message"], raw["size"], shown, at, allocated, freed, "\n".join(rows))
