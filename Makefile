@@ -21,6 +21,7 @@ lint: $(SETUP)
 bench: $(SETUP)
 	$(PYTHON) benchmarks/core.py
 	$(if $(SUITE),$(PYTHON) benchmarks/lit_speed.py "$(SUITE)")
+	$(if $(SUITE),$(PYTHON) benchmarks/sanitize_speed.py "$(SUITE)")
 
 # SUITE is a folder with upstream's tests under ir/ and run/.
 conformance: $(SETUP)

@@ -1,7 +1,5 @@
 """A Case: everything that decides what a job does."""
 
-import math
-import numbers
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -11,6 +9,7 @@ from typing import Any, TypedDict
 from testbench.checks.directives import validate_directives
 from testbench.checks.numeric import validate_tolerances
 from testbench.errors import UsageError, suggestion
+from testbench.limits import Limits
 from testbench.passes.pipeline import Pipeline
 from testbench.source import Source, read_source
 
@@ -37,19 +36,6 @@ class RunOptions(JitOptions, total=False):
     check: str | bool | None
     rtol: float | None
     atol: float | None
-
-
-@dataclass(frozen=True)
-class Limits:
-    timeout: float = 60.0
-    memory_limit: int = 4 << 30
-    source_limit: int = 1 << 30
-    output_limit: int = 256 << 20
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not isinstance(value, numbers.Real) or math.isnan(value) or value <= 0:
-                raise UsageError(f"{name} must be a positive number, not {value!r}")
 
 
 @dataclass(frozen=True, eq=False)

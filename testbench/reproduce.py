@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from testbench.case import Case, Limits
+from testbench.case import Case
+from testbench.limits import Limits
 from testbench.outcome import Outcome
 from testbench.values.untyped import is_sparse
 

@@ -8,18 +8,18 @@ import shutil
 import sys
 from pathlib import Path
 
-from testbench.case import Limits, PathName
 from testbench.errors import Halt, UsageError, unsupported
 from testbench.isolation.client import server_for
 from testbench.isolation.forked import Forked
 from testbench.isolation.process import ServerLost
+from testbench.limits import Limits
 from testbench.passes.catalog import PassInfo, parse_help
 from testbench.toolchain import Toolchain
 
 DEFAULT_VARIABLE = "TESTBENCH_TOOLCHAIN"
 
 
-def interpreter(toolchain: PathName | None) -> str | None:
+def interpreter(toolchain: str | os.PathLike[str] | None) -> str | None:
     """The Python that a `toolchain` option names, or None for the caller's own."""
     toolchain = os.environ.get(DEFAULT_VARIABLE) or None if toolchain is None else toolchain
     if toolchain is None:

@@ -5,21 +5,9 @@ import sys
 import traceback
 from typing import NoReturn
 
-import typer
-
-from testbench.cli import doctor, listings, lit, run
 from testbench.cli.output import EXIT_CODES, USAGE_EXIT_CODE, print_error
 from testbench.errors import Halt, UsageError
 from testbench.status import Status
-
-app = typer.Typer(
-    help="Run MLIR pipelines in isolation, JIT the result, and check the IR and the numbers.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (run.run, listings.pipelines, listings.passes, doctor.doctor):
-    app.command()(command)
-app.command(context_settings=lit.PASS_THROUGH)(lit.lit)
 
 
 def main() -> NoReturn:
@@ -31,14 +19,11 @@ def main() -> NoReturn:
 def _exit_code(arguments: list[str]) -> int:
     as_json = "--json" in arguments
     try:
-        code = app(arguments, prog_name="testbench", standalone_mode=False)
+        code = _dispatch(arguments)
         sys.stdout.flush()
-        return int(code or 0)
+        return code
     except UsageError as mistake:
         print_error("usage-error", str(mistake), as_json)
-        return USAGE_EXIT_CODE
-    except typer.TyperException as mistake:
-        print_error("usage-error", mistake.format_message(), as_json)
         return USAGE_EXIT_CODE
     except Halt as halt:
         print_error(halt.status, halt.message, as_json)
@@ -50,3 +35,13 @@ def _exit_code(arguments: list[str]) -> int:
     except Exception:
         print_error(Status.INTERNAL_ERROR, traceback.format_exc(), as_json)
         return EXIT_CODES[Status.INTERNAL_ERROR]
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if arguments[0] == "lit":
+        from testbench.lit.main import main
+
+        return main(arguments[1:])
+    from testbench.cli.app import dispatch
+
+    return dispatch(arguments)

@@ -10,7 +10,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from testbench.case import Limits
 from testbench.errors import Halt, UsageError
 from testbench.isolation import wire
 from testbench.isolation.client import ForkServer
@@ -18,6 +17,7 @@ from testbench.isolation.postmortem import Remains, examine, without_evidence
 from testbench.isolation.process import ServerLost, WorkerProcess
 from testbench.isolation.protocol import Transport
 from testbench.journal import OUR_CODE, FileJournal
+from testbench.limits import Limits
 from testbench.status import Status
 
 _POLL_SECONDS = 0.02

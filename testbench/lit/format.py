@@ -97,7 +97,7 @@ def _run(test: Any, lit_config: Any, workspace: Workspace, shell: Shell) -> Any:
     lines = script.expand(test, parsed, workspace.tools, lit_config.params)
     _check_programs(lines, test.config.environment["PATH"], workspace)
     sanitize = SANITIZE_VARIABLE in test.config.environment
-    result = shell.run(test, lit_config, script.with_locations(lines) if sanitize else lines)
+    result = shell.run(test, lit_config, lines)
     workspace.count(shell.tally())
     events = shell.events()
     for kind, status in (("internal", Status.INTERNAL_ERROR), ("unsupported", Status.UNSUPPORTED)):

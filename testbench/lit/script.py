@@ -10,12 +10,14 @@ from typing import Any
 from lit import TestRunner
 
 from testbench.errors import UsageError, unsupported
+from testbench.findings import SANITIZE_VARIABLE
 from testbench.lit.tools import Tools
 
 # While lit substitutes, each character of a path that its shell would act on is held by a private-use one.
 _SPECIAL = " \t'\"\\|&;<>*?%$"
 _PRIVATE_USE = 0xF0000
 _HIDE = {ord(character): _PRIVATE_USE + ord(character) for character in _SPECIAL}
+_FEEDS_A_RUNNER = re.compile(r"(?<![\w/.-])mlir-opt(?=\s[^&;]*\|[^&;]*\bmlir-(?:cpu-)?runner\b)")
 _LIBRARY = re.compile(r"%(?:native_)?mlir_(\w+_(?:runtime|utils|wrappers|stubs))\b")
 
 
@@ -47,6 +49,9 @@ def expand(test: Any, script: list[Any], tools: Tools, params: Mapping[str, str]
             raise unsupported(f"{missing[0]} is not available" + _HINTS.get(missing[1], ": the toolchain lacks it"))
         if "%mlir_src_" in line:
             raise UsageError("%mlir_src_dir is not known: pass -Dmlir_src_dir=DIR")
+    if SANITIZE_VARIABLE in test.config.environment:
+        # With locations in what the runner gets, a finding names the test's own line.
+        lines = [_FEEDS_A_RUNNER.sub("mlir-opt --mlir-print-debuginfo", line) for line in lines]
     return [quote_hidden(line) for line in lines]
 
 
@@ -88,9 +93,3 @@ def quote_hidden(line: str) -> str:
         escaped = character == "\\" and quote != "'" and not escaped
         parts.append(character)
     return "".join(parts)
-
-
-def with_locations(lines: list[str]) -> list[str]:
-    """Have each mlir-opt that feeds a runner print locations, so that a finding names the test's own line."""
-    feeds_a_runner = re.compile(r"(?<![\w/.-])mlir-opt(?=\s[^&;]*\|[^&;]*\bmlir-(?:cpu-)?runner\b)")
-    return [feeds_a_runner.sub("mlir-opt --mlir-print-debuginfo", line) for line in lines]

@@ -201,3 +201,18 @@ def test_the_served_command_prints_what_the_program_prints(lit, flags):
 def test_any_path_stays_one_word(path, place):
     line = quote_hidden("tool " + place.format(path.translate(_HIDE)) + " end")
     assert list(ShLexer(line).lex()) == ["tool", place.strip("'\"").format(path), "end"]
+
+
+def test_sanitizing_a_whole_suite(lit):
+    leaks = "func.func @main() {\n  %m = memref.alloc() : memref<i8>\n"
+    leaks += "  %v = arith.constant 1 : i8 %old = memref.atomic_rmw assign %v, %m[] : (i8, memref<i8>) -> i8 return }"
+    lower = "// RUN: mlir-opt %s --convert-to-llvm --reconcile-unrealized-casts |"
+    tests = {
+        "runner.mlir": f"{lower} mlir-runner -entry-point-result=void\n{leaks}",
+        "real.mlir": f"{lower} mlir-runner -entry-point-result=void --mattr=\n{leaks}",
+        "named.mlir": f"// RUN: testbench run %s -p lower-to-llvm --entry main\n{leaks}",
+        "clean.mlir": VERDICTS["runner"][1],
+    }
+    assert set(lit(tests).values()) == {"PASS"}
+    assert lit({}, "-Dsanitize=1") == {"runner": "FAIL", "real": "UNSUPPORTED", "named": "FAIL", "clean": "PASS"}
+    assert "runner.mlir:3: %m = memref.alloc()" in lit.outputs["runner"]

@@ -50,6 +50,7 @@ class Program:
         self._functions: dict[str, Function] = {}
         self._engine: Any = None
         self._runtime: Mapping[str, str] = {}
+        self._libraries: list[str] = []
         self._user_libraries: list[ctypes.CDLL] = []
 
     def load(self, entry: str | None, opt_level: int, shared_libs: Sequence[str], runtime: Mapping[str, str]) -> None:
@@ -64,14 +65,14 @@ class Program:
             "runner_utils",
             *(["async_runtime"] if self._external("mlirAsync") else []),
         ]
-        libraries = [*shared_libs, *(runtime[name] for name in wanted if name in runtime)]
+        self._libraries = [*shared_libs, *(runtime[name] for name in wanted if name in runtime)]
         if self._read_only is not None:
             self._require_lowered()
             self._journal.set_activity(OUR_CODE)
             self.checker = Checker(self._module, functools.cache(lambda: self._sparse_runtime([])))
             self._journal.set_activity("")
         try:
-            self._engine = ExecutionEngine(self._module, opt_level=opt_level, shared_libs=libraries)
+            self._engine = ExecutionEngine(self._module, opt_level=opt_level, shared_libs=self._libraries)
         except RuntimeError:
             self._require_lowered()
             raise Halt(Status.REJECTED, "the module does not translate to LLVM IR") from None
@@ -171,6 +172,19 @@ class Program:
 
     def close(self) -> None:
         self._functions.clear()
+        try:
+            if self.checker and self._engine and self._external("mlirAsync") and not self.checker.guard.has_parked:
+                self._finish_async_tasks(self.checker)
+        finally:
+            self._unload()
+
+    def _finish_async_tasks(self, checker: Checker) -> None:
+        """Destroying the engine would wait for them with the GIL held, which their callbacks need."""
+        for path in filter(lambda path: "async_runtime" in path, self._libraries):
+            checker.guard.run(ctypes.CDLL(path)["__mlir_execution_engine_destroy"])
+        checker.find_leaks()
+
+    def _unload(self) -> None:
         if self.checker and self.checker.guard.has_parked:
             # A parked thread is still inside the engine's code, and the async runtime would wait for it.
             _NEVER_DESTROYED.append((self._engine, self.checker))
@@ -178,8 +192,6 @@ class Program:
         has_destructors = any(op.name in _WITH_DESTRUCTORS for op in top_level(self._module))
         if self._in_caller or has_destructors or self._user_libraries or self._external("mlirAsync"):
             self._engine = None
-        if self.checker and not self.checker.guard.has_parked and self._external("mlirAsync"):
-            self.checker.find_leaks()
         if self.checker and self._in_caller:
             self.checker.heap.drain()
 

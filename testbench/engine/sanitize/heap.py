@@ -1,6 +1,7 @@
 """The allocator that checked code calls in place of `malloc` and `free`."""
 
 import ctypes
+import math
 from collections import deque
 from collections.abc import Callable
 
@@ -14,11 +15,12 @@ from testbench.status import Status
 # Freed memory is held back, so that a stale pointer still names its buffer and not a newer one.
 QUARANTINE_BYTES = 256 << 20
 QUARANTINE_COUNT = 200_000
+_MALLOC_ALIGNMENT = 16
 _HEAP = "heap buffer"
 
 # With the GIL held, which also keeps the ledger whole when the async runtime's threads allocate.
-_Allocate = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t, ctypes.c_size_t)
-_memalign = _Allocate(("memalign", libc))
+_malloc = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)(("malloc", libc))
+_realloc = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t, ctypes.c_size_t)(("realloc", libc))
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_size_t)(("free", libc))
 
 
@@ -28,6 +30,7 @@ class Heap:
         self._report = report
         self._quarantine: deque[tuple[Buffer, int, Callable[[int], None]]] = deque()
         self._quarantined_bytes = 0
+        self._bases: dict[int, int] = {}
         self.live: dict[int, Buffer] = {}
         self.allocations = self.total_bytes = self.peak_bytes = self._live_bytes = 0
 
@@ -35,14 +38,14 @@ class Heap:
         self.allocations = self.total_bytes = self.peak_bytes = self._live_bytes = 0
 
     def allocate(self, size: int, alignment: int, site: int) -> int:
-        start = _memalign(max(alignment, 16), size + SLACK) if size < 1 << 62 else 0
-        if not start:
+        # The code gets a pointer that is aligned already, so its own rounding leaves no padding.
+        step = math.lcm(alignment, _MALLOC_ALIGNMENT)
+        base = _malloc(size + step + SLACK) if size < 1 << 62 else 0
+        if not base:
             raise Halt(Status.RESOURCE_LIMIT, f"an allocation of {size:,} bytes was too large for this machine")
-        if start % alignment:
-            # An alignment that is no power of two, such as the size of an odd vector: the code will round up.
-            size += -start % alignment
-            _free(start)
-            return self.allocate(size + alignment, 1, site)
+        start = base + -base % step
+        if start != base:
+            self._bases[start] = base
         buffer = self.live[start] = Buffer(_HEAP, start, size, site)
         self._ledger.add_with_interior(buffer)
         self.allocations += 1
@@ -54,14 +57,17 @@ class Heap:
     def free(self, pointer: int, site: int) -> None:
         if buffer := self.live.pop(pointer, None):
             self._live_bytes -= buffer.size
-            self.retire(buffer, site, buffer.size, _free)
+            self.retire(buffer, site, buffer.size, self._release)
         elif pointer:
             self._bad_free(pointer, site)
+
+    def _release(self, start: int) -> None:
+        _free(self._bases.pop(start, start))
 
     def reallocate(self, pointer: int, size: int, site: int) -> int:
         old = self.live.get(pointer)
         if pointer and not old and not self._ledger.find(pointer):
-            return int(_Allocate(("realloc", libc))(pointer, size))
+            return int(_realloc(pointer, size))
         start = self.allocate(size, 1, site)
         ctypes.memmove(start, pointer, min(size, old.size) if old else 0)
         self.free(pointer, site)

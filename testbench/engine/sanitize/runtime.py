@@ -36,7 +36,8 @@ def _find_set(table: int) -> str:
     %mixed = llvm.mul %key, %multiplier : i64
     %number = llvm.lshr %mixed, %shift : i64
     %sets = llvm.inttoptr %table : i64 to !llvm.ptr
-    %set = llvm.getelementptr %sets[%number] : (!llvm.ptr, i64) -> !llvm.ptr, !llvm.array<{2 * cache.WAY_WORDS} x i64>"""
+    %set = llvm.getelementptr %sets[%number]
+        : (!llvm.ptr, i64) -> !llvm.ptr, !llvm.array<{2 * cache.WAY_WORDS} x i64>"""
 
 
 def check(table: int) -> str:

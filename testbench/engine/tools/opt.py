@@ -140,7 +140,7 @@ class Opt:
             passes.manager.enable_verifier(self._flags.verify_each)
             repairs = self._repair_i1 and "-to-" in str(passes.manager)
             if passes.run(module, Progress(self._journal, repair_i1=True) if repairs else None):
-                printed = module.operation.get_asm(binary=True) + b"\n"
+                printed = module.operation.get_asm(binary=True, assume_verified=self._flags.verify_each) + b"\n"
         self._kept += [context, module]
         if self._error:
             raise self._error

@@ -55,7 +55,7 @@ def run(command: Command, context: Any, journal: Journal) -> int:
         printer.texts[name] = data
         found = program.checker.take_report()["findings"] if program.checker else []
         shown = [finding_from(raw, lambda file, line: (file, printer.line(file, line))) for raw in found]
-        os.write(2, "".join(f"{finding}\n" for finding in shown or [halt.message]).encode(errors="replace"))
+        os.write(2, (("\n".join(map(str, shown)) or halt.message) + "\n").encode(errors="replace"))
         journal.record(halt.status)
         return 1
     for raw in results:

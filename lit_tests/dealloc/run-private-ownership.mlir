@@ -1,0 +1,21 @@
+// With dynamic ownership a private callee says whether the caller owns the result, and clones nothing. It runs
+// clean, and leaks without deallocation.
+//
+// RUN: testbench run %s -p 'buffer-deallocation-pipeline{private-function-dynamic-ownership}' -p lower-to-llvm --sanitize --entry f --arg 5 \
+// RUN:   --expect 5
+// RUN: not testbench run %s -p lower-to-llvm --sanitize --entry f --arg 5 2>&1 | FileCheck %s
+
+func.func private @pass_on(%m: memref<2xi32>) -> memref<2xi32> {
+  return %m : memref<2xi32>
+}
+
+func.func @f(%v: i32) -> i32 {
+  %zero = arith.constant 0 : index
+  // CHECK: leak: a buffer of 8 bytes
+  // CHECK-NEXT: allocated {{.*}}.mlir:[[@LINE+1]]:
+  %m = memref.alloc() : memref<2xi32>
+  linalg.fill ins(%v : i32) outs(%m : memref<2xi32>)
+  %same = call @pass_on(%m) : (memref<2xi32>) -> memref<2xi32>
+  %r = memref.load %same[%zero] : memref<2xi32>
+  return %r : i32
+}
