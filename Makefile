@@ -4,13 +4,13 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test lint bench conformance
+.PHONY: demo test lint bench gpu conformance
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
 
 test: $(SETUP)
-	$(PYTHON) -m pytest -n auto
+	$(PYTHON) -m pytest -n auto --mlir-param=gpu=emulated
 
 lint: $(SETUP)
 	$(PYTHON) -m ruff check .
@@ -20,8 +20,17 @@ lint: $(SETUP)
 
 bench: $(SETUP)
 	$(PYTHON) benchmarks/core.py
+	$(PYTHON) benchmarks/gpu_speed.py emulated
 	$(if $(SUITE),$(PYTHON) benchmarks/lit_speed.py "$(SUITE)")
 	$(if $(SUITE),$(PYTHON) benchmarks/sanitize_speed.py "$(SUITE)")
+
+# On a machine with an NVIDIA GPU: the device tests, then a benchmark beside the CPU pipeline.
+gpu: $(SETUP)
+	$(PYTHON) -m pip install --quiet --editable '.[cuda]'
+	$(PYTHON) benchmarks/gpu_speed.py cuda --probe
+	$(PYTHON) -m pytest -m gpu -rs
+	$(PYTHON) -m testbench lit lit_tests/gpu -Dgpu=cuda -v
+	$(PYTHON) benchmarks/gpu_speed.py cuda
 
 # SUITE is a folder with upstream's tests under ir/ and run/.
 conformance: $(SETUP)

@@ -73,4 +73,7 @@ if __name__ == "__main__":
     if not shutil.which(llvm / "bin" / "mlir-opt"):
         sys.exit(f"no {llvm}/bin/mlir-opt: install Debian's mlir-22-tools and llvm-22-tools")
     results = [holds for name in ("ir", "run") for holds in check(suite / name, suite, llvm)]
+    if (suite / "gpu").is_dir():
+        verdicts = suites.ours(suite / "gpu", suite, "-Dgpu=emulated").verdicts
+        results.append(require(set(verdicts.values()) == {"PASS"}, f"all {len(verdicts)} tests in gpu/ pass, emulated"))
     sys.exit(not all(results))

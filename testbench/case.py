@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from testbench.checks.directives import validate_directives
 from testbench.checks.numeric import validate_tolerances
@@ -20,6 +20,7 @@ class JitOptions(TypedDict, total=False):
     opt_level: int
     shared_libs: Sequence[PathName]
     sanitize: bool
+    gpu: Literal["emulated", "cuda"] | None
     timing: bool
     timeout: float
     memory_limit: int
@@ -52,6 +53,7 @@ class Case:
     opt_level: int = 0
     shared_libs: tuple[str, ...] = ()
     sanitize: bool = False
+    gpu: Literal["emulated", "cuda"] | None = None
     timing: bool = False
     toolchain: PathName | None = None
     isolate: bool = True
@@ -59,6 +61,8 @@ class Case:
     def __post_init__(self) -> None:
         if self.entry is not None and not isinstance(self.entry, str):
             raise UsageError(f"entry must be a function's name, not {self.entry!r}")
+        if self.gpu not in (None, "emulated", "cuda"):
+            raise UsageError(f"gpu must be 'emulated' or 'cuda', not {self.gpu!r}")
         if self.expect == ():
             raise UsageError("expect is empty, so it would check nothing")
         if type(self.opt_level) is not int or not 0 <= self.opt_level <= 3:

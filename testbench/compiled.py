@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 
 from testbench.case import Case, JitOptions, make_case
 from testbench.errors import UsageError
-from testbench.findings import MemoryUse
+from testbench.findings import GpuUse, MemoryUse
 from testbench.passes.pipeline import PipelineLike
 from testbench.session import Session
 from testbench.values.signature import Signature
@@ -52,6 +52,11 @@ class JitModule:
         """With `sanitize`, what the last call allocated."""
         return self._session.memory
 
+    @property
+    def gpu(self) -> GpuUse | None:
+        """With `gpu`, the wrappers that the last call reached."""
+        return self._session.gpu
+
     def __getitem__(self, name: str) -> Callable[..., Any]:
         if name not in self._signatures:
             try:
@@ -70,7 +75,7 @@ class JitModule:
         raise AttributeError(name)
 
     def __dir__(self) -> list[str]:
-        return ["close", "memory", "outcome", *self._session.functions]
+        return ["close", "gpu", "memory", "outcome", *self._session.functions]
 
     def _call(self, signature: Signature, args: tuple[object, ...]) -> Any:
         with self._lock:

@@ -1,13 +1,24 @@
-"""What the memory checker reports."""
+"""What the memory checker and the GPU wrappers report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-# How `testbench lit -Dsanitize=1` reaches the commands that its tests start.
+# How `testbench lit -Dsanitize=1` and `-Dgpu=...` reach the commands that its tests start.
 SANITIZE_VARIABLE = "TESTBENCH_SANITIZE"
+GPU_VARIABLE = "TESTBENCH_GPU"
 
-Kind = Literal["leak", "double-free", "invalid-free", "use-after-free", "out-of-bounds", "input-written"]
+Kind = Literal[
+    "leak",
+    "double-free",
+    "invalid-free",
+    "use-after-free",
+    "out-of-bounds",
+    "input-written",
+    "host-access",
+    "device-access",
+    "missing-wait",
+]
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,20 @@ class MemoryUse:
     allocations: int
     total_bytes: int
     peak_bytes: int
+
+
+@dataclass(frozen=True)
+class GpuUse:
+    backend: Literal["emulated", "cuda"]
+    # The names of the wrappers that one call reached, in order.
+    calls: Sequence[str] = ()
+    bytes_to_device: int = 0
+    bytes_to_host: int = 0
+
+    def __str__(self) -> str:
+        where = "emulated, not run on a device" if self.backend == "emulated" else "cuda"
+        moved = f"{self.bytes_to_device} bytes to the device, {self.bytes_to_host} to the host"
+        return f"{where}; {len(self.calls)} wrapper call(s), {moved}"
 
 
 def finding_from(raw: Mapping[str, Any], locate: Callable[[str, int], tuple[str, str]]) -> Finding:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from testbench.checks.filecheck import filecheck
 from testbench.checks.numeric import compare
 from testbench.errors import Failed, UsageError
-from testbench.findings import Finding, MemoryUse
+from testbench.findings import Finding, GpuUse, MemoryUse
 from testbench.fingerprint import fingerprint
 from testbench.status import Status
 from testbench.toolchain import Toolchain
@@ -59,6 +59,7 @@ class Outcome:
     culprit: str | None = None
     findings: tuple[Finding, ...] = ()
     memory: MemoryUse | None = None
+    gpu: GpuUse | None = None
     repairs: tuple[str, ...] = ()
     timings: Mapping[str, float] = field(default_factory=dict)
     toolchain: Toolchain | None = None
@@ -107,12 +108,13 @@ class Outcome:
         raise UsageError("an Outcome has no truth value: call assert_ok(), or compare its status")
 
     def __repr__(self) -> str:
-        return f"<Outcome {self._headline()}>"
+        return f"<Outcome {self._headline()}{f', gpu {self.gpu.backend}' if self.gpu else ''}>"
 
     def __str__(self) -> str:
         lines = [self._headline(), self.message]
         lines += [f"pipeline: {self.pipeline}" if self.pipeline else ""]
         lines += [f"toolchain: {self.toolchain}" if self.toolchain else ""]
+        lines += [f"gpu: {self.gpu}" if self.gpu else ""]
         lines += [f"repair: the {name} repair was applied (see docs/toolchains.md)" for name in self.repairs]
         lines += [f"stack:\n{self.stack}" if self.stack else ""]
         return "\n".join(filter(None, lines))

@@ -23,6 +23,7 @@ def command(outcome: Outcome, folder: Path) -> str | None:
     for flag, values in (("arg", case.args), ("expect", case.expect or ())):
         words += [f"--{flag}={_value(value, folder / f'{flag}{n}')}" for n, value in enumerate(values)]
     words += ["--sanitize"] * case.sanitize
+    words += [f"--gpu={case.gpu}"] if case.gpu else []
     words += [f"--shared-libs={library}" for library in case.shared_libs]
     changed = dict(asdict(case.limits).items() - asdict(Limits()).items()) | {"rtol": case.rtol, "atol": case.atol}
     words += [f"--{name.replace('_', '-')}={value}" for name, value in changed.items() if value is not None]

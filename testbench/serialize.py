@@ -28,6 +28,7 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         "signature": outcome.signature,
         "findings": [dataclasses.asdict(finding) for finding in outcome.findings],
         "memory": dataclasses.asdict(outcome.memory) if outcome.memory else None,
+        "gpu": dataclasses.asdict(outcome.gpu) if outcome.gpu else None,
         "repairs": outcome.repairs,
         "timings": outcome.timings,
         "toolchain": dataclasses.asdict(outcome.toolchain) if outcome.toolchain else None,

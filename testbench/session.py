@@ -10,7 +10,7 @@ from typing import Any
 from testbench import explain, toolchains
 from testbench.case import Case
 from testbench.errors import Failed, Halt, UsageError, suggestion, unsupported
-from testbench.findings import Finding, MemoryUse, finding_from
+from testbench.findings import Finding, GpuUse, MemoryUse, finding_from
 from testbench.isolation.client import server_for
 from testbench.isolation.forked import Forked
 from testbench.isolation.protocol import Transport
@@ -40,6 +40,7 @@ class Session:
         self._timings: dict[str, float] = {}
         self._findings: tuple[Finding, ...] = ()
         self.memory: MemoryUse | None = None
+        self.gpu = GpuUse(case.gpu) if case.gpu else None
         self.functions: dict[str, tuple[list[str], list[str]]] = {}
 
     @property
@@ -81,7 +82,9 @@ class Session:
         assert self._toolchain is not None
         self._phase = "passes"
         observe, repair = self._toolchain.observes_passes, self._toolchain.has_i1_defect
-        reply = self.transport.request("transform", observe=observe, repair_i1=repair)
+        reply = self.transport.request(
+            "transform", observe=observe, repair_i1=repair, keep_kernels=self._case.gpu == "emulated"
+        )
         self._timings |= reply["seconds"]
         errors = [event for event in self._events("diagnostic") if event["severity"] == "error"]
         if reply["ir"] is None or errors:
@@ -101,6 +104,7 @@ class Session:
                 opt_level=case.opt_level,
                 shared_libs=case.shared_libs,
                 runtime=self._toolchain.runtime_libraries,
+                gpu=case.gpu,
             )
 
     def call(self, signature: Signature, arguments: Arguments) -> tuple[Any, ...]:
@@ -110,8 +114,8 @@ class Session:
         try:
             results = self.transport.call(signature.name, arguments.encoded, arguments.memrefs, arguments.frozen)
         finally:
-            if self._case.sanitize:
-                self.memory = self._take_memory_report()
+            if self._case.sanitize or self._case.gpu:
+                self._take_report(with_counts=True)
         self._timings["run"] = time.perf_counter() - started
         return signature.decode(results, arguments)
 
@@ -124,15 +128,18 @@ class Session:
             self.transport.request("close")
         except Halt as halt:
             if halt.status is Status.MEMORY_ERROR:
-                self._take_memory_report()
+                self._take_report(with_counts=False)
             raise
 
-    def _take_memory_report(self) -> MemoryUse | None:
+    def _take_report(self, *, with_counts: bool) -> None:
         if not self.transport.is_open():
-            return None
+            return
         report = self.transport.request("memory_report")
         self._findings = tuple(finding_from(raw, self._locate) for raw in report["findings"])
-        return MemoryUse(**report["memory"])
+        if with_counts and self._case.sanitize:
+            self.memory = MemoryUse(**report["memory"])
+        if with_counts and self.gpu:
+            self.gpu = GpuUse(self.gpu.backend, **report["gpu"] | {"calls": tuple(report["gpu"]["calls"])})
 
     def close(self) -> None:
         if self._transport:
@@ -178,6 +185,7 @@ class Session:
             culprit=self._culprit() if halt else None,
             findings=self._findings,
             memory=self.memory,
+            gpu=self.gpu,
             repairs=tuple({event["name"]: None for event in self._events("repair")}),
             timings=dict(self._timings) if self._case.timing else {},
             toolchain=self._toolchain,

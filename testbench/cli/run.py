@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
@@ -31,6 +31,7 @@ def run(
         list[str] | None, Option(metavar="PATH", help="A library for the compiled code. Repeat for more.")
     ] = None,
     sanitize: Annotated[bool, Option("--sanitize", help="Check every access, allocation and free.")] = False,
+    gpu: Annotated[Literal["emulated", "cuda"] | None, Option(help="Where GPU code runs.")] = None,
     timing: Annotated[bool, Option("--timing", help="Show the time of each pass and phase.")] = False,
     timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit.")] = 60,
     memory_limit: Annotated[str, Option(metavar="SIZE", help="The limit on the job's memory.")] = "4GB",
@@ -42,11 +43,12 @@ def run(
 ) -> None:
     """Run a pipeline on FILE, and print the IR or what the entry point gives."""
     from testbench import runner
-    from testbench.findings import SANITIZE_VARIABLE
+    from testbench.findings import GPU_VARIABLE, SANITIZE_VARIABLE
     from testbench.passes import Pipeline
     from testbench.serialize import outcome_json
     from testbench.values.files import read_value
 
+    suite_gpu: Any = os.environ.get(GPU_VARIABLE)
     outcome = runner.run(
         Path("/dev/stdin" if file == "-" else file),
         Pipeline(*pipeline or ()),
@@ -59,6 +61,7 @@ def run(
         opt_level=opt_level,
         shared_libs=shared_libs or (),
         sanitize=sanitize or (entry is not None and bool(os.environ.get(SANITIZE_VARIABLE))),
+        gpu=gpu or suite_gpu,
         timing=timing,
         timeout=timeout,
         memory_limit=parse_size(memory_limit),

@@ -33,6 +33,7 @@ class Job:
         self._module: Any = None
         self._signatures: dict[str, tuple[list[str], list[str]]] = {}
         self._read_only: dict[str, list[bool]] | None = None
+        self._kernels: dict[str, str] = {}
         self._program: Program | None = None
 
     def probe(self) -> dict[str, Any]:
@@ -67,29 +68,31 @@ class Job:
                 self._read_only = {name: read_only_parameters(functions, name) for name in functions}
         return self._signatures
 
-    def transform(self, observe: bool, repair_i1: bool) -> dict[str, Any]:
-        progress = Progress(self._journal, repair_i1=repair_i1)
+    def transform(self, observe: bool, repair_i1: bool, keep_kernels: bool = False) -> dict[str, Any]:
+        progress = Progress(self._journal, repair_i1=repair_i1, keep_kernels=keep_kernels)
+        self._kernels = progress.kernels
         if not self._passes.run(self._module, progress if observe else None):
             return {"ir": None, "failed": progress.failed, "seconds": progress.seconds}
         text = self._module.operation.get_asm(binary=True, assume_verified=True)
         return {"ir": text, "failed": None, "seconds": progress.seconds}
 
-    def load(self, entry: str | None, opt_level: int, shared_libs: list[str], runtime: dict[str, str]) -> None:
+    def load(
+        self, entry: str | None, opt_level: int, shared_libs: list[str], runtime: dict[str, str], gpu: str | None = None
+    ) -> None:
         from testbench.engine.execute.program import Program
 
         self._program = Program(
             self._module, self._signatures, self._journal, in_caller=self._in_caller, read_only=self._read_only
         )
-        self._program.load(entry, opt_level, shared_libs, runtime)
+        self._program.load(entry, opt_level, shared_libs, runtime, gpu, self._kernels)
 
     def call(self, name: str, arguments: list[Any], frozen: Collection[int]) -> list[Any]:
         assert self._program is not None
         return self._program.function(name).call(arguments, frozen)
 
     def memory_report(self) -> dict[str, Any]:
-        """The memory checker's findings and counts since the last report."""
-        assert self._program is not None and self._program.checker is not None
-        return self._program.checker.take_report()
+        assert self._program is not None
+        return self._program.take_report()
 
     def close(self) -> None:
         """Run the module's destructors, which can print and crash like any compiled code."""

@@ -14,7 +14,7 @@ from lit.formats.base import FileBasedTest
 
 from testbench import toolchains
 from testbench.errors import Halt, UsageError, unsupported
-from testbench.findings import SANITIZE_VARIABLE
+from testbench.findings import GPU_VARIABLE, SANITIZE_VARIABLE
 from testbench.lit import script
 from testbench.lit.shell import Shell
 from testbench.lit.tools import RUNNERS, tools_for
@@ -57,7 +57,10 @@ class MlirTest(FileBasedTest):  # type: ignore[misc]
 
 
 def _workspace(config: Any, lit_config: Any) -> Workspace:
+    gpu = lit_config.params.get("gpu")
     try:
+        if gpu not in (None, "emulated", "cuda"):
+            raise UsageError(f"-Dgpu must be emulated or cuda, not '{gpu}'")
         workspace, is_new = workspace_for(tools_for(config, lit_config.params))
     except (UsageError, Halt) as error:
         if "raise_errors" in lit_config.params:
@@ -65,6 +68,8 @@ def _workspace(config: Any, lit_config: Any) -> Workspace:
         sys.exit(f"error: {error}")
     if is_new and "quiet" not in lit_config.params:
         print(f"Toolchain: {workspace.tools.description}", flush=True)
+        if gpu == "emulated":
+            print("GPU: emulated, not run on a device", flush=True)
         atexit.register(lambda: print(workspace.summary()))
     return workspace
 
@@ -82,6 +87,10 @@ def _equipped(config: Any, workspace: Workspace, params: Mapping[str, str]) -> A
     if params.get("sanitize", "0").lower() not in ("0", "false", "off", "no"):
         config.available_features.add("sanitize")
         config.environment[SANITIZE_VARIABLE] = "1"
+    if "gpu" in params:
+        config.available_features |= {"gpu", f"gpu-{params['gpu']}"}
+        config.environment[GPU_VARIABLE] = params["gpu"]
+        config.environment |= {name: value for name, value in os.environ.items() if name.startswith("CUDA_")}
     return config
 
 
@@ -97,6 +106,12 @@ def _run(test: Any, lit_config: Any, workspace: Workspace, shell: Shell) -> Any:
     lines = script.expand(test, parsed, workspace.tools, lit_config.params)
     _check_programs(lines, test.config.environment["PATH"], workspace)
     sanitize = SANITIZE_VARIABLE in test.config.environment
+    if (
+        lit_config.params.get("gpu") == "emulated"
+        and not workspace.tools.toolchain
+        and "cuda_runtime" in "".join(lines)
+    ):
+        raise unsupported("the GPU emulator needs the bindings, and this suite's compiler is a program")
     result = shell.run(test, lit_config, lines)
     workspace.count(shell.tally())
     events = shell.events()

@@ -10,7 +10,7 @@ from typing import Any
 from lit import TestRunner
 
 from testbench.errors import UsageError, unsupported
-from testbench.findings import SANITIZE_VARIABLE
+from testbench.findings import GPU_VARIABLE, SANITIZE_VARIABLE
 from testbench.lit.tools import Tools
 
 # While lit substitutes, each character of a path that its shell would act on is held by a private-use one.
@@ -49,13 +49,13 @@ def expand(test: Any, script: list[Any], tools: Tools, params: Mapping[str, str]
             raise unsupported(f"{missing[0]} is not available" + _HINTS.get(missing[1], ": the toolchain lacks it"))
         if "%mlir_src_" in line:
             raise UsageError("%mlir_src_dir is not known: pass -Dmlir_src_dir=DIR")
-    if SANITIZE_VARIABLE in test.config.environment:
+    if {SANITIZE_VARIABLE, GPU_VARIABLE} & test.config.environment.keys():
         # With locations in what the runner gets, a finding names the test's own line.
         lines = [_FEEDS_A_RUNNER.sub("mlir-opt --mlir-print-debuginfo", line) for line in lines]
     return [quote_hidden(line) for line in lines]
 
 
-_HINTS = {"cuda_runtime": ": this test needs a GPU"}
+_HINTS = {"cuda_runtime": ": pass -Dgpu=emulated or -Dgpu=cuda"}
 
 
 def _upstream_substitutions(tools: Tools, params: Mapping[str, str], source: Path) -> dict[str, str]:
@@ -63,6 +63,8 @@ def _upstream_substitutions(tools: Tools, params: Mapping[str, str], source: Pat
     found = {f"%{prefix}mlir_{name}": path for name, path in libraries.items() for prefix in ("native_", "")}
     for path in list(libraries.values())[:1]:
         found |= dict.fromkeys(("%mlir_lib_dir", "%llvm_lib_dir", "%llvmshlibdir"), str(Path(path).parent))
+    if "gpu" in params:
+        found["%mlir_cuda_runtime"] = tools.libraries.get("cuda_runtime", "libmlir_cuda_runtime.so")
     roots = (folder for folder in source.parents if (folder / "test" / "Integration").is_dir())
     if root := params.get("mlir_src_dir") or next(roots, None):
         found |= dict.fromkeys(("%mlir_src_dir", "%mlir_src_root"), str(Path(root).absolute()))

@@ -8,6 +8,7 @@ from testbench.passes.bufferization import (
     OwnershipBasedBufferDeallocation,
     OwnershipDealloc,
 )
+from testbench.passes.gpu import LowerGpuToNVVM, SparseGpuKernels, SparseGpuLibgen
 from testbench.passes.lowering import LowerToLLVM
 from testbench.passes.pipeline import Pass, Pipeline
 from testbench.passes.sparse import Sparsifier
@@ -16,11 +17,14 @@ __all__ = [
     "BufferDeallocationSimplification",
     "ExpandRealloc",
     "LowerDeallocations",
+    "LowerGpuToNVVM",
     "LowerToLLVM",
     "OneShotBufferize",
     "OwnershipBasedBufferDeallocation",
     "OwnershipDealloc",
     "Pass",
     "Pipeline",
+    "SparseGpuKernels",
+    "SparseGpuLibgen",
     "Sparsifier",
 ]

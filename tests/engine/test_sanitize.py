@@ -68,7 +68,8 @@ def checked(source, pipeline=LOWER, *args, **options):
 @pytest.mark.parametrize("case", sorted((CASES / "memory").iterdir()), ids=lambda case: case.stem)
 @pytest.mark.parametrize("level", [0, 3])
 def test_cases(case, level, isolate):
-    outcome = tb.run(case, pipeline_of(case), entry="main", sanitize=True, opt_level=level, isolate=isolate)
+    gpu = "emulated" if "gpu." in case.read_text() else None
+    outcome = tb.run(case, pipeline_of(case), entry="main", sanitize=True, opt_level=level, isolate=isolate, gpu=gpu)
     assert (outcome.status, outcome.phase) == ("memory-error", "run")
     (finding,) = outcome.findings
     assert f"EXPECT: {finding.kind}\n" in case.read_text()

@@ -27,7 +27,7 @@ def mlir_opt():
     )
 
 
-@pytest.mark.parametrize("builder", [kind for kind in BUILDERS if kind is not LowerToLLVM])
+@pytest.mark.parametrize("builder", [kind for kind in BUILDERS if hasattr(kind, "_name")])
 def test_builders_have_every_option_of_their_pass(builder):
     registered = toolchains.catalog(None)[builder._name].options
     fields = {field.name.replace("_", "-"): field for field in dataclasses.fields(builder)}
@@ -49,7 +49,7 @@ def test_builders_have_every_option_of_their_pass(builder):
         + passes.BufferDeallocationSimplification()
         + passes.LowerDeallocations(),
         "cse" + Pass("canonicalize", max_iterations=3).nested("func.func"),
-        *(Pipeline(name) for name in named_pipelines() if name not in ("dealloc", "lower-to-llvm")),
+        *(Pipeline(name) for name in named_pipelines() if name not in ("dealloc", "lower-to-llvm", "gpu-launch")),
     ],
     ids=lambda pipeline: repr(pipeline)[:60],
 )

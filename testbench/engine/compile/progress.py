@@ -5,11 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from testbench.engine.compile import i1_repair
+from testbench.engine.context import select, symbol_name
 from testbench.journal import Journal
 
 
 class Progress:
-    def __init__(self, journal: Journal, *, repair_i1: bool) -> None:
+    def __init__(self, journal: Journal, *, repair_i1: bool, keep_kernels: bool = False) -> None:
+        self._keep_kernels = keep_kernels
+        # For the GPU emulator: each `gpu.module` as it last stood before it became a binary.
+        self.kernels: dict[str, str] = {}
         self._journal = journal
         self._repair_i1 = repair_i1
         self._running: list[str] = []
@@ -22,6 +26,9 @@ class Progress:
         self._charge()
         if self._repair_i1 and name in i1_repair.DEFECTIVE_PASSES:
             i1_repair.repair(operation(), self._journal)
+        if self._keep_kernels and name == "gpu-module-to-binary":
+            for kernels in select(operation().operation, "gpu.module".__eq__):
+                self.kernels[symbol_name(kernels)] = kernels.get_asm(enable_debug_info=True, use_local_scope=True)
         self._running.append(name)
         self.seconds.setdefault(name, 0.0)
         self._journal.set_activity(name)

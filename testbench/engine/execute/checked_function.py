@@ -49,7 +49,10 @@ class CheckedFunction(Function):
         return words
 
     def _invoke(self, words: Sequence[Any]) -> tuple[Any, ...]:
-        return self.checker.guard.run(lambda: self.frame.call(words))
+        returned = self.checker.guard.run(lambda: self.frame.call(words))
+        if self.checker.device:
+            self.checker.device.after_call()
+        return returned
 
     def _before_reading(self, type_: Shaped, descriptors: Sequence[Sequence[int]]) -> None:
         if isinstance(type_, SparseTensor) and self.runtime:

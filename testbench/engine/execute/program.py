@@ -15,6 +15,7 @@ from testbench.engine.execute.effects import sinks
 from testbench.engine.execute.frame import Frame
 from testbench.engine.execute.function import Function, Parameter
 from testbench.engine.execute.sparse_runtime import SparseRuntime, check_supported
+from testbench.engine.gpu.runtime import GpuRuntime
 from testbench.engine.native import libc
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.weave import ANNOUNCE_GLOBALS
@@ -42,6 +43,7 @@ class Program:
         """With `read_only`, each function's read-only parameters, the memory checker is on."""
         self._read_only = read_only
         self.checker: Checker | None = None
+        self.gpu: GpuRuntime | None = None
         self._module = module
         self._signatures = signatures
         self._journal = journal
@@ -50,27 +52,36 @@ class Program:
         self._functions: dict[str, Function] = {}
         self._engine: Any = None
         self._runtime: Mapping[str, str] = {}
+        self._announcers: list[str] = []
         self._libraries: list[str] = []
         self._user_libraries: list[ctypes.CDLL] = []
 
-    def load(self, entry: str | None, opt_level: int, shared_libs: Sequence[str], runtime: Mapping[str, str]) -> None:
+    def load(
+        self,
+        entry: str | None,
+        opt_level: int,
+        shared_libs: Sequence[str],
+        runtime: Mapping[str, str],
+        gpu: str | None = None,
+        kernels: Mapping[str, str] | None = None,
+    ) -> None:
+        """`kernels` has the text of each `gpu.module` before it became a binary, for the emulator."""
         if any(op.name == "func.func" for op in top_level(self._module)):
             self._require_lowered()
         self._runtime = runtime
         self._user_libraries = [_open_library(path) for path in shared_libs]
-        if (wrapper := self._external("mgpu")) and not any(hasattr(lib, wrapper) for lib in self._user_libraries):
-            raise unsupported(f"the module calls {wrapper}, and running GPU code needs a library that has it")
+        launches = any(op.name == "gpu.binary" for op in top_level(self._module))
+        wrapper = self._external("mgpu") or ("mgpuLaunchKernel" if launches else None)
+        if wrapper and not gpu and not any(hasattr(library, wrapper) for library in self._user_libraries):
+            raise unsupported(f"the module calls {wrapper}: choose a GPU back end, 'emulated' or 'cuda'")
         wanted = [
             "c_runner_utils",
             "runner_utils",
             *(["async_runtime"] if self._external("mlirAsync") else []),
         ]
         self._libraries = [*shared_libs, *(runtime[name] for name in wanted if name in runtime)]
-        if self._read_only is not None:
-            self._require_lowered()
-            self._journal.set_activity(OUR_CODE)
-            self.checker = Checker(self._module, functools.cache(lambda: self._sparse_runtime([])))
-            self._journal.set_activity("")
+        if self._read_only is not None or gpu:
+            self._weave_checks(gpu, kernels or {})
         try:
             self._engine = ExecutionEngine(self._module, opt_level=opt_level, shared_libs=self._libraries)
         except RuntimeError:
@@ -80,12 +91,27 @@ class Program:
         defined = [name for name in self._signatures if name in self._lowered]
         if entry or defined:
             self._address(entry or defined[0])
-        if self.checker:
-            self.checker.guard.run(lambda: Frame(self._engine.raw_lookup(ANNOUNCE_GLOBALS), [], []).call([]))
+        for name in self._announcers:
+            assert self.checker is not None
+            self.checker.guard.run(functools.partial(Frame(self._engine.raw_lookup(name), [], []).call, []))
         if hasattr(self._engine, "initialize"):
             self._engine.initialize()
         if entry:
             self.function(entry)
+
+    def _weave_checks(self, gpu: str | None, kernels: Mapping[str, str]) -> None:
+        self._require_lowered()
+        self._journal.set_activity(OUR_CODE)
+        sparse_runtime = functools.cache(lambda: self._sparse_runtime([]))
+        self.checker = Checker(sparse_runtime, reports_leaks=self._read_only is not None)
+        if gpu:
+            self.checker.device = self.gpu = GpuRuntime(gpu, self.checker, kernels, self._runtime)
+            self.gpu.weave(self._module)
+            self._libraries += self.gpu.backend.libraries
+        self.checker.weave(self._module)
+        names = (symbol_name(op) for op in top_level(self._module) if op.name == "llvm.func")
+        self._announcers = [name for name in names if name.endswith(f".{ANNOUNCE_GLOBALS}")]
+        self._journal.set_activity("")
 
     def _external(self, prefix: str) -> str | None:
         declared = (name for name, op in self._lowered.items() if name.startswith(prefix) and not has_body(op))
@@ -169,6 +195,11 @@ class Program:
             if hasattr(library, "_mlir_memref_to_llvm_free"):
                 return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("_mlir_memref_to_llvm_free", library))
         return lambda _buffer: None
+
+    def take_report(self) -> dict[str, Any]:
+        """The findings and the counts since the last report."""
+        assert self.checker is not None
+        return self.checker.take_report() | {"gpu": self.gpu.take_report() if self.gpu else None}
 
     def close(self) -> None:
         self._functions.clear()

@@ -39,6 +39,9 @@ class BoundsCache:
             if self._words[way] == root:
                 self._words[way] = 0
 
+    def clear(self) -> None:
+        self._pages.madvise(mmap.MADV_DONTNEED)
+
     def stack_buffer(self, root: int) -> tuple[int, int] | None:
         """The size and site of the stack buffer that starts here. Compiled code enters those itself."""
         entry = self._words[_first_way(root) :]

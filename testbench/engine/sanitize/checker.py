@@ -3,7 +3,7 @@
 import ctypes
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from testbench.engine.execute.descriptors import NOT_OURS_TO_FREE, span
 from testbench.engine.execute.guard import Guard
@@ -20,16 +20,31 @@ from testbench.engine.sanitize.weave import Hook, weave
 _CALLER = 0
 
 
+class Device(Protocol):
+    """What a GPU adds to the checker's rules."""
+
+    def before_host_access(self, root: int, address: int, size: int, site: int) -> bool:
+        """Whether the host may go on using this memory without asking."""
+
+    def after_call(self) -> None: ...
+
+    def end_call(self, *, look_for_leaks: bool) -> None: ...
+
+
 class Checker:
-    def __init__(self, module: Any, runtime: Callable[[], SparseRuntime]) -> None:
+    def __init__(self, runtime: Callable[[], SparseRuntime], *, reports_leaks: bool) -> None:
         self.guard = Guard()
-        sites = Sites()
-        self._report = Report(sites)
-        self._ledger = Ledger()
-        self.heap = Heap(self._ledger, self._report)
-        self.tensors = Tensors(self._ledger, self.heap, self._report, runtime)
+        self.sites = Sites()
+        self.device: Device | None = None
+        self._reports_leaks = reports_leaks
+        self.report = Report(self.sites)
+        self.ledger = Ledger()
+        self.heap = Heap(self.ledger, self.report)
+        self.tensors = Tensors(self.ledger, self.heap, self.report, runtime)
         self._arguments: list[Buffer] = []
         self._variables: list[Buffer] = []
+
+    def weave(self, module: Any) -> None:
         hooks: dict[str, Hook] = {
             "access": (self._access, "ppww", ""),
             "allocate": (self.heap.allocate, "www", "p"),
@@ -42,33 +57,40 @@ class Checker:
             "copy": (self._copy, "wppw", ""),
             "print": (self._unranked, "wpww", ""),
         }
-        weave(module, sites, self._ledger.cache.address, hooks, self.guard)
+        weave(module, self.sites, self.ledger.cache.address, hooks, self.guard)
+        if not module.operation.verify():
+            raise RuntimeError("the memory checker made the module invalid")
 
     def _access(self, root: int, address: int, size: int, site: int) -> None:
         if not size:
             return
-        buffer = self._ledger.find(root)
-        if buffer is None:
-            self._ledger.cache.put(root, 0, EVERYTHING, EVERYTHING)
-            return
+        may_cache = not self.device or self.device.before_host_access(root, address, size, site)
+        buffer = self.ledger.find(root)
+        if buffer:
+            self.judge(buffer, address, size, site)
+        if may_cache and buffer is None:
+            self.ledger.cache.put(root, 0, EVERYTHING, EVERYTHING)
+        elif may_cache and buffer and buffer.kind != "stack buffer":
+            self.ledger.admit(buffer, root)
+
+    def judge(self, buffer: Buffer, address: int, size: int, site: int) -> None:
+        """Stop the code unless this access to this buffer is sound."""
         action = f"a {'write' if site % 2 else 'read'} of {size} byte{'s' * (size != 1)}"
         if site == _CALLER or buffer.kind == "sparse tensor":
             action = "the result is" if site == _CALLER else "a use"
         joint = "in" if site == _CALLER else "of" if buffer.kind == "sparse tensor" else "in"
         if buffer.freed is not None:
             message = f"{action} {joint} {described(buffer)} that was freed"
-            raise self._report.fatal("use-after-free", message, site or buffer.freed, buffer)
+            raise self.report.fatal("use-after-free", message, site or buffer.freed, buffer)
         offset = (address - buffer.start + (1 << 63)) % (1 << 64) - (1 << 63)
         if offset < 0 or offset + size > buffer.size:
             side = "before the start" if offset < 0 else "past the end"
             message = f"{action} at offset {offset}, {side} of {described(buffer)}"
-            raise self._report.fatal("out-of-bounds", message, site or buffer.site, buffer)
+            raise self.report.fatal("out-of-bounds", message, site or buffer.site, buffer)
         if site % 2 and buffer.read_only:
-            raise self._report.fatal(
+            raise self.report.fatal(
                 "input-written", f"{action} {joint} {described(buffer)}, which is read-only", site, buffer
             )
-        if buffer.kind != "stack buffer":
-            self._ledger.admit(buffer, root)
 
     def _described_access(self, words: Sequence[int], element_size: int, site: int) -> None:
         """An access to all that a descriptor spans."""
@@ -85,25 +107,25 @@ class Checker:
 
     def _global(self, start: int, end: int, site: int) -> None:
         if end > start:
-            self._ledger.add_with_interior(buffer := Buffer("global", start, end - start, site))
+            self.ledger.add_with_interior(buffer := Buffer("global", start, end - start, site))
             self._variables += [buffer] if site % 2 else []
 
     def lend(self, name: str, root: int, bounds: tuple[int, int], *, read_only: bool) -> None:
         """An argument's buffer, for the coming call."""
         low, high = bounds
-        if (other := self._ledger.at(root)) and other in self._arguments:
+        if (other := self.ledger.at(root)) and other in self._arguments:
             # Two views that start at one address cannot be told apart.
             low, high = min(low, other.start), max(high, other.start + other.size)
             read_only &= other.read_only
         self._arguments.append(Buffer(name, low, high - low, read_only=read_only))
-        self._ledger.add(self._arguments[-1], root)
+        self.ledger.add(self._arguments[-1], root)
 
     def returned(self, words: Sequence[int], element_size: int) -> None:
         """Check a result's descriptor before it is read."""
-        buffer = self._ledger.find(words[0]) if words[0] not in NOT_OURS_TO_FREE else None
+        buffer = self.ledger.find(words[0]) if words[0] not in NOT_OURS_TO_FREE else None
         if buffer and buffer.kind == "stack buffer":
             message = f"the result is {described(buffer)}, which ended with its function"
-            raise self._report.fatal("use-after-free", message, buffer.site, buffer)
+            raise self.report.fatal("use-after-free", message, buffer.site, buffer)
         self._described_access(words, element_size, _CALLER)
 
     def returned_tensor(self, handle: int) -> None:
@@ -112,13 +134,15 @@ class Checker:
     def end_call(self, *, finished: bool, look_for_leaks: bool) -> None:
         """Once the results are freed. What is still live after a call that was cut short is no leak."""
         while self._arguments:
-            self._ledger.remove(self._arguments.pop())
+            self.ledger.remove(self._arguments.pop())
+        if self.device:
+            self.device.end_call(look_for_leaks=finished and self._reports_leaks)
         if finished and look_for_leaks:
             self.find_leaks()
         elif not finished:
             self._abandon()
         if finished:
-            self._report.require_none()
+            self.report.require_none()
 
     def find_leaks(self) -> None:
         reachable = self._reachable()
@@ -128,14 +152,14 @@ class Checker:
         for handle, (tensor, _) in self.tensors.live.items():
             lost[tensor.site, "sparse tensor"] += [] if handle in reachable else [(tensor, self.tensors.size(handle))]
         for (site, noun), leaked in lost.items():
-            if leaked:
+            if leaked and self._reports_leaks:
                 size, count = sum(size for _, size in leaked), len(leaked)
                 what = f"{count} {noun}s" if count > 1 else f"a {noun}"
-                self._report.add(
+                self.report.add(
                     "leak", f"{what} of {size} bytes {'in all ' * (count > 1)}never freed", site, leaked[0][0], size
                 )
         self._abandon(keep=reachable)
-        self._report.require_none()
+        self.report.require_none()
 
     def _abandon(self, keep: set[int] | None = None) -> None:
         """Free what is left, so that the next call starts clean."""
@@ -162,4 +186,4 @@ class Checker:
         heap = self.heap
         use = {"allocations": heap.allocations, "total_bytes": heap.total_bytes, "peak_bytes": heap.peak_bytes}
         heap.reset_counts()
-        return {"findings": self._report.take(), "memory": use}
+        return {"findings": self.report.take(), "memory": use}

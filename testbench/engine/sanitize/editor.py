@@ -7,6 +7,7 @@ from typing import Any
 from mlir import ir
 
 from testbench.engine.compile.diagnostics import file_places
+from testbench.engine.context import symbol_name
 from testbench.engine.sanitize.runtime import POINTER, PREFIX
 
 Line = tuple[str, int]
@@ -30,7 +31,8 @@ class Sites:
 class Editor:
     """Use it inside the module's context."""
 
-    def __init__(self, module: Any, sites: Sites) -> None:
+    def __init__(self, module: Any, sites: Sites, prefix: str = PREFIX) -> None:
+        self._prefix = prefix
         self.module = module
         self.sites = sites
         self.word = ir.IntegerType.get_signless(64)
@@ -58,7 +60,7 @@ class Editor:
             self.called.add(name)
             # Before LLVM 20 a call has no operand bundles, and these two are ignored.
             self._calls[key] = {
-                "callee": ir.FlatSymbolRefAttr.get(PREFIX + name),
+                "callee": ir.FlatSymbolRefAttr.get(self._prefix + name),
                 "op_bundle_sizes": ir.DenseI32ArrayAttr.get([]),
                 "operandSegmentSizes": ir.DenseI32ArrayAttr.get([len(operands), 0]),
             }
@@ -72,9 +74,11 @@ class Editor:
         )
 
     def define(self, text: str) -> None:
-        definitions = ir.Module.parse(text)
+        """Add the symbols in the text that the module does not have yet."""
+        definitions, symbols = ir.Module.parse(text), ir.SymbolTable(self.module.operation)
         for operation in list(definitions.body.operations):
-            self.module.body.append(operation)
+            if symbol_name(operation) not in symbols:
+                self.module.body.append(operation)
 
 
 def after(operation: Any) -> Any:

@@ -41,6 +41,6 @@ class Report:
 
 
 def described(buffer: Buffer) -> str:
-    if buffer.kind == "sparse tensor":
-        return "a sparse tensor"
+    if buffer.kind.endswith(("sparse tensor", "handle", "stream", "event")):
+        return f"{'an' if buffer.kind == 'event' else 'a'} {buffer.kind}"
     return f"{buffer.kind if buffer.kind.startswith('argument') else f'a {buffer.kind}'} of {buffer.size} bytes"

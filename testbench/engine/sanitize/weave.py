@@ -12,21 +12,38 @@ from testbench.engine.sanitize import accesses, runtime
 from testbench.engine.sanitize.calls import Calls
 from testbench.engine.sanitize.editor import Editor, Sites
 
-ANNOUNCE_GLOBALS = f"{runtime.PREFIX}announce_globals"
+ANNOUNCE_GLOBALS = "announce_globals"
 # A hook's Python function, and its parameters and result with "p" for a pointer and "w" for a word.
 Hook = tuple[Callable[..., Any], str, str]
+_SYMBOLS = ("llvm.func", "llvm.mlir.global")
 _TYPES = {"p": runtime.POINTER, "w": "i64", "": ""}
 
 
-def weave(module: Any, sites: Sites, table: int, hooks: Mapping[str, Hook], guard: Guard) -> None:
+def _is_the_users(name: str) -> bool:
+    return not name.startswith(runtime.PREFIX)
+
+
+def weave(
+    module: Any,
+    sites: Sites,
+    table: int,
+    hooks: Mapping[str, Hook],
+    guard: Guard,
+    *,
+    side: str = "",
+    belongs: Callable[[str], bool] = _is_the_users,
+) -> None:
+    """Check the functions and globals that belong to one side. Emulated GPU kernels are a side of their own."""
     with module.context, ir.Location.unknown():
-        editor = Editor(module, sites)
-        functions = [op for op in top_level(module) if op.name == "llvm.func" and has_body(op)]
+        prefix = runtime.PREFIX + side
+        editor = Editor(module, sites, prefix)
+        symbols = [op for op in top_level(module) if op.name in _SYMBOLS and belongs(symbol_name(op))]
+        functions = [op for op in symbols if op.name == "llvm.func" and has_body(op)]
         checks, calls = accesses.Accesses(editor), Calls(editor, set(map(symbol_name, functions)))
         for function in functions:
             for operation in select(function, lambda name: name == "llvm.call" or name in accesses.OPERATIONS):
                 (calls if operation.name == "llvm.call" else checks).instrument(operation)
-        _announce_globals(editor)
+        _announce_globals(editor, prefix, [op for op in symbols if op.name != "llvm.func" and _is_plain_definition(op)])
         texts = [runtime.check(table), *(text for _, text in checks.helpers.values())]
         texts += [runtime.stack(table)] if "stack" in editor.called else []
         for name in sorted(hooks.keys() & (editor.called | {"access"})):
@@ -35,15 +52,12 @@ def weave(module: Any, sites: Sites, table: int, hooks: Mapping[str, Hook], guar
                 function, ctypes.c_uint64 if result else None, *[ctypes.c_uint64] * len(parameters)
             )
             texts.append(runtime.callback(name, address, [_TYPES[code] for code in parameters], _TYPES[result]))
-        editor.define("".join(texts))
-        if not module.operation.verify():
-            raise RuntimeError("the memory checker made the module invalid")
+        editor.define("".join(texts).replace(f"@{runtime.PREFIX}", f"@{prefix}"))
 
 
-def _announce_globals(editor: Editor) -> None:
+def _announce_globals(editor: Editor, prefix: str, defined: list[Any]) -> None:
     """A function that tells Python where each global lies, which only the JIT knows."""
-    defined = [op for op in top_level(editor.module) if op.name == "llvm.mlir.global" and _is_plain_definition(op)]
-    editor.define(f"llvm.func @{ANNOUNCE_GLOBALS}() {{ llvm.return }}")
+    editor.define(f"llvm.func @{prefix}{ANNOUNCE_GLOBALS}() {{ llvm.return }}")
     *_, function = top_level(editor.module)
     with ir.InsertionPoint(function.regions[0].blocks[0].operations[0]):
         for variable in defined:
@@ -57,5 +71,7 @@ def _announce_globals(editor: Editor) -> None:
 def _is_plain_definition(variable: Any) -> bool:
     attributes = variable.attributes
     in_default_space = "addr_space" not in attributes or ir.IntegerAttr(attributes["addr_space"]).value == 0
-    has_value = "value" in attributes or has_body(variable)
-    return has_value and in_default_space and "thread_local_" not in attributes and "llvm." not in symbol_name(variable)
+    is_defined = "value" in attributes or has_body(variable) or "extern" not in str(attributes["linkage"])
+    return (
+        is_defined and in_default_space and "thread_local_" not in attributes and "llvm." not in symbol_name(variable)
+    )

@@ -1,12 +1,14 @@
 """A command line in LLVM's style, with its input and output."""
 
 import ctypes
+import json
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from testbench.engine import native
 
+_KERNELS = b"// testbench kernels: "
 _BOOLEANS = {None: True, "": True, "1": True, "true": True, "0": False, "false": False}
 
 
@@ -57,3 +59,13 @@ def write_output(data: bytes) -> None:
     """Through LLVM's own stream, so that it interleaves with what passes print just as in the program."""
     write = native.symbol("_ZN4llvm11raw_ostream5writeEPKcm")
     write(native.llvm_outs(), data, ctypes.c_size_t(len(data)))
+
+
+def kernels_comment(kernels: Mapping[str, str]) -> bytes:
+    """How mlir-opt hands the emulator's kernels down a pipe: as a comment that no parser or check acts on."""
+    return _KERNELS + json.dumps(kernels).encode().hex().encode() + b"\n" if kernels else b""
+
+
+def kernels_in(data: bytes) -> dict[str, str]:
+    comments = (line.removeprefix(_KERNELS) for line in data.splitlines() if line.startswith(_KERNELS))
+    return {name: text for comment in comments for name, text in json.loads(bytes.fromhex(comment.decode())).items()}

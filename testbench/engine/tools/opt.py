@@ -18,9 +18,10 @@ from testbench.engine.compile.progress import Progress
 from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
 from testbench.engine.tools import chunks
-from testbench.engine.tools.command import Command, Declined, write_output
+from testbench.engine.tools.command import Command, Declined, kernels_comment, kernels_in, write_output
 from testbench.engine.tools.opt_flags import read_flags
 from testbench.engine.tools.reporter import Printer, Verifier
+from testbench.findings import GPU_VARIABLE
 from testbench.journal import Journal
 from testbench.passes.syntax import ROOT, nest
 from testbench.source import BYTECODE_MAGIC
@@ -135,12 +136,16 @@ class Opt:
         module = parse_named(piece.text, piece.name, context, piece.origin)
         printed = None
         if module is not None:
-            context.enable_multithreading(not (self._is_recent or self._flags.disable_threading))
             passes = Passes(passmanager.PassManager.parse(self._pipeline, context))
             passes.manager.enable_verifier(self._flags.verify_each)
-            repairs = self._repair_i1 and "-to-" in str(passes.manager)
-            if passes.run(module, Progress(self._journal, repair_i1=True) if repairs else None):
+            emulated = os.environ.get(GPU_VARIABLE) == "emulated"
+            progress = Progress(self._journal, repair_i1=self._repair_i1, keep_kernels=emulated)
+            observes = (self._repair_i1 or emulated) and "-to-" in str(passes.manager)
+            # Callbacks from a pool's threads would wait for the GIL for ever.
+            context.enable_multithreading(not (self._is_recent or self._flags.disable_threading or observes))
+            if passes.run(module, progress if observes else None):
                 printed = module.operation.get_asm(binary=True, assume_verified=self._flags.verify_each) + b"\n"
+                printed += kernels_comment(kernels_in(piece.text) | progress.kernels) if emulated else b""
         self._kept += [context, module]
         if self._error:
             raise self._error

@@ -11,12 +11,13 @@ from testbench.engine.compile.parse import parse_named
 from testbench.engine.context import has_body, symbol_name, top_level
 from testbench.engine.execute.abi import declared_types
 from testbench.engine.execute.program import Program
-from testbench.engine.tools.command import Command, Declined, write_output
+from testbench.engine.tools.command import Command, Declined, kernels_in, write_output
 from testbench.engine.tools.reporter import Printer
 from testbench.errors import Halt, UsageError
-from testbench.findings import SANITIZE_VARIABLE, finding_from
+from testbench.findings import GPU_VARIABLE, SANITIZE_VARIABLE, finding_from
 from testbench.journal import Journal
 from testbench.source import BYTECODE_MAGIC
+from testbench.status import Status
 
 _RESULTS = {"void": "", "f32": "f", "i32": "i", "i64": "q"}
 
@@ -42,26 +43,39 @@ def run(command: Command, context: Any, journal: Journal) -> int:
     if module is None or _signature(module, flags.entry) != signature:
         raise Declined(f"the input is no lowered module with @{flags.entry}() -> {flags.result}")
     program = Program(module, {flags.entry: signature}, journal, in_caller=False, read_only={} if sanitize else None)
+    # With a back end, the wrapper layer stands in for this library.
+    wrappers = [path for path in flags.libraries if "libmlir_cuda_runtime" in path and os.environ.get(GPU_VARIABLE)]
+    gpu = os.environ[GPU_VARIABLE] if wrappers else None
+    others = [path for path in flags.libraries if path not in wrappers]
+    runtime = {"cuda_runtime": wrappers[0]} if wrappers and Path(wrappers[0]).exists() else {}
     try:
-        program.load(flags.entry, min(flags.levels, default=0), flags.libraries, {})
+        program.load(flags.entry, min(flags.levels, default=0), others, runtime, gpu, kernels_in(data))
     except (Halt, UsageError) as error:
-        raise Declined(str(error)) from None
+        if not gpu:
+            raise Declined(str(error)) from None
+        return _stopped(
+            error if isinstance(error, Halt) else Halt(Status.REJECTED, str(error)), program, name, data, journal
+        )
     try:
         results = program.function(flags.entry).call([], ())
         program.close()
     except Halt as halt:
-        native.flush_output()
-        printer = Printer()
-        printer.texts[name] = data
-        found = program.checker.take_report()["findings"] if program.checker else []
-        shown = [finding_from(raw, lambda file, line: (file, printer.line(file, line))) for raw in found]
-        os.write(2, (("\n".join(map(str, shown)) or halt.message) + "\n").encode(errors="replace"))
-        journal.record(halt.status)
-        return 1
+        return _stopped(halt, program, name, data, journal)
     for raw in results:
         (number,) = struct.unpack(_RESULTS[flags.result], raw)
         write_output(f"{number:e}\n".encode() if flags.result == "f32" else f"{number}\n".encode())
     return 0
+
+
+def _stopped(halt: Halt, program: Program, name: str, data: bytes, journal: Journal) -> int:
+    native.flush_output()
+    printer = Printer()
+    printer.texts[name] = data
+    found = program.checker.take_report()["findings"] if program.checker else []
+    shown = [finding_from(raw, lambda file, line: (file, printer.line(file, line))) for raw in found]
+    os.write(2, (("\n".join(map(str, shown)) or halt.message) + "\n").encode(errors="replace"))
+    journal.record(halt.status, reason=halt.message)
+    return 1
 
 
 def _read_flags(command: Command) -> _Flags:

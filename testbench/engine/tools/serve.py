@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from testbench.engine import native
 from testbench.engine.tools.command import Command, Declined
 from testbench.engine.tools.opt import Opt
+from testbench.findings import GPU_VARIABLE
 from testbench.journal import Journal
 
 _CANNOT_RUN = 126
@@ -39,6 +40,9 @@ def become(
 
 def _hand_over(command: Command, real: str | None, reason: str, journal: Journal) -> None:
     journal.record("declined", reason=reason)
+    if os.environ.get(GPU_VARIABLE) == "emulated" and "libmlir_cuda_runtime" in "".join(command.words):
+        journal.record("unsupported", reason=f"the emulator cannot stand behind the real program ({reason})")
+        return
     if real is None:
         journal.record("unsupported", reason=f"the bindings cannot serve {reason}, and the toolchain has no program")
         return

@@ -1,0 +1,33 @@
+// The unary's product is never fed to the reduce, so this must not become a library call.
+//
+// RUN: mlir-opt %s --linalg-generalize-named-ops --sparse-gpu-codegen=num-threads=0 | FileCheck %s
+
+#CSR = #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>
+
+func.func @sddmm(%s: tensor<?x?xf64, #CSR>, %a: tensor<?x?xf64>, %b: tensor<?x?xf64>) -> tensor<?x?xf64, #CSR> {
+  %r = linalg.generic {
+      indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>],
+      iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%a, %b : tensor<?x?xf64>, tensor<?x?xf64>) outs(%s : tensor<?x?xf64, #CSR>) {
+  ^bb0(%left: f64, %right: f64, %sample: f64):
+    %zero = arith.constant 0.0 : f64
+    %term = sparse_tensor.unary %sample : f64 to f64
+      present = {
+      ^bb0(%stored: f64):
+        %product = arith.mulf %left, %right : f64
+        sparse_tensor.yield %product : f64
+      }
+      absent = {}
+    %sum = sparse_tensor.reduce %sample, %left, %zero : f64 {
+    ^bb0(%so_far: f64, %next: f64):
+      %added = arith.addf %so_far, %next : f64
+      sparse_tensor.yield %added : f64
+    }
+    linalg.yield %sum : f64
+  } -> tensor<?x?xf64, #CSR>
+  return %r : tensor<?x?xf64, #CSR>
+}
+
+// CHECK-NOT:   gpu.
+// CHECK:       linalg.generic
+// CHECK-NOT:   gpu.

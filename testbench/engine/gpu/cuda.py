@@ -1,0 +1,98 @@
+"""The back end for a real device: upstream's libmlir_cuda_runtime.so, and NVIDIA's packages for what it lacks."""
+
+import contextlib
+import ctypes
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from mlir import ir
+
+from testbench.engine.context import select
+from testbench.engine.gpu.backend import Backend
+from testbench.engine.gpu.signatures import WRAPPERS, method_name
+from testbench.engine.sanitize import runtime
+from testbench.engine.sanitize.checker import Checker
+from testbench.engine.sanitize.editor import Editor, after
+from testbench.errors import Halt, unsupported
+from testbench.gpu_driver import describe_gpu
+from testbench.status import Status
+
+_C_TYPES: dict[str, Any] = {
+    "p": ctypes.c_uint64,
+    "w": ctypes.c_uint64,
+    "i": ctypes.c_uint32,
+    "h": ctypes.c_uint16,
+    "b": ctypes.c_bool,
+}
+_FROM_UPSTREAM = ("mgpuStream", "mgpuEvent", "mgpuMem", "mgpuSetDefaultDevice")
+_BY_METHOD = {method_name(name): name for name in WRAPPERS}
+
+
+class Cuda(Backend):
+    def __init__(self, checker: Checker, libraries: Mapping[str, str], count: Callable[[str], None]) -> None:
+        # The first touch of CUDA, after the fork. Loading upstream's library without a driver would abort.
+        if (gpu := describe_gpu()).startswith("none"):
+            raise unsupported(f"there is no GPU: {gpu.removeprefix('none ').strip('()')}")
+        if "cuda_runtime" not in libraries:
+            raise unsupported("this toolchain has no libmlir_cuda_runtime.so")
+        self.libraries = [libraries["cuda_runtime"]]
+        self._upstream = ctypes.CDLL(libraries["cuda_runtime"])
+        self._checker = checker
+        self._count = count
+        self._sparse: Any = None
+        self._launching = contextlib.ExitStack()
+
+    def __getattr__(self, method: str) -> Callable[..., int | None]:
+        name = _BY_METHOD.get(method)
+        if name is None:
+            raise AttributeError(method)
+        if not name.startswith(_FROM_UPSTREAM):
+            return lambda *arguments: self._libraries().call(method, *arguments)
+        function, wrapper = self._upstream[name], WRAPPERS[name]
+        function.argtypes = [_C_TYPES[code] for code in wrapper.parameters]
+        function.restype = _C_TYPES.get(wrapper.result)
+        return _errors_raised()(function)
+
+    def _libraries(self) -> Any:
+        if self._sparse is None:
+            try:
+                from testbench.engine.gpu.cusparse import Cusparse
+            except ImportError as missing:
+                raise unsupported(f"cuSPARSE needs the `cuda` extra in the toolchain's Python: {missing}") from None
+            self._sparse = Cusparse()
+        return self._sparse
+
+    def weave(self, editor: Editor) -> None:
+        """LLVM's translation calls upstream's launch wrappers itself, so each launch is bracketed instead."""
+        launches = select(editor.module.operation, "gpu.launch_func".__eq__)
+        for launch in launches:
+            with ir.InsertionPoint(launch):
+                editor.call("before_launch")
+            with after(launch):
+                editor.call("after_launch")
+        hooks = {"before_launch": self._before_launch, "after_launch": self._launching.close} if launches else {}
+        editor.define("".join(runtime.callback(n, self._checker.guard.callback(f, None), []) for n, f in hooks.items()))
+
+    def _before_launch(self) -> None:
+        self._count("mgpuLaunchKernel")
+        self._launching.enter_context(_errors_raised())
+
+
+@contextlib.contextmanager
+def _errors_raised() -> Iterator[None]:
+    """Upstream's wrappers print an error and carry on."""
+    with tempfile.TemporaryFile() as log:
+        original = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+        log.seek(0)
+        printed = log.read()
+    if b"failed with" in printed:
+        raise Halt(Status.CRASH, printed.decode(errors="replace").strip())
+    os.write(2, printed)

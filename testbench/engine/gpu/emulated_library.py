@@ -1,0 +1,180 @@
+"""cuSPARSE and cuSPARSELt, served by SciPy. As in upstream's wrappers, alpha and beta are both 1."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from testbench.engine.gpu.emulated_core import EmulatedCore
+from testbench.engine.gpu.operands import Dense, Part, Sparse, indices, library_error, transposed, values
+from testbench.errors import unsupported
+
+# Not zero, so that the code has a real workspace to allocate and free.
+_WORKSPACE = 64
+_SAMPLES_AT_ONCE = 1 << 14
+
+
+class EmulatedLibrary(EmulatedCore):
+    def _compute(
+        self, stream: int, what: str, reads: Sequence[Any], writes: Sequence[Part], run: Callable[[], None]
+    ) -> None:
+        touches = [self._on_device(part.address, part.size, writes=False) for o in reads for part in o.parts()]
+        touches += [self._on_device(part.address, part.size, writes=True) for part in writes]
+        self._enqueue(stream, what, touches, run)
+
+    def _product(self, modes: tuple[int, int], *handles: int) -> tuple[Any, Any, Any]:
+        a, b, c = map(self._get, handles)
+        left, right = a.shape[:: -1 if modes[0] else 1], b.shape[:: -1 if modes[1] else 1]
+        if left[1] != right[0] or (left[0], *right[1:]) != c.shape:
+            raise library_error(f"a product of shapes {left} and {right} does not have the shape {c.shape}")
+        return a, b, c
+
+    def create_dn_vec(self, size: int, data: int, type_: int, _stream: int) -> int:
+        return self._new(Dense((size,), values(data, size, type_)))
+
+    def create_dn_mat(self, rows: int, columns: int, data: int, type_: int, _stream: int) -> int:
+        return self._new(Dense((rows, columns), values(data, rows * columns, type_)))
+
+    def create_coo(self, *arguments: int) -> int:
+        rows, columns, count, row_data, column_data, data, index_type, type_, _ = arguments
+        coordinates = indices(row_data, count, index_type), indices(column_data, count, index_type)
+        return self._new(Sparse("coo", (rows, columns), *coordinates, values(data, count, type_)))
+
+    def _compressed(self, format_: str, block: tuple[int, int], *arguments: int) -> int:
+        rows, columns, count, positions, coordinates, data, position_type, index_type, type_, _ = arguments
+        major = indices(positions, (columns if format_ == "csc" else rows) + 1, position_type)
+        stored = indices(coordinates, count, index_type), values(data, count * block[0] * block[1], type_)
+        return self._new(Sparse(format_, (rows * block[0], columns * block[1]), major, *stored, block))
+
+    def create_csr(self, *arguments: int) -> int:
+        return self._compressed("csr", (1, 1), *arguments)
+
+    def create_csc(self, *arguments: int) -> int:
+        return self._compressed("csc", (1, 1), *arguments)
+
+    def create_bsr(self, rows: int, columns: int, count: int, height: int, width: int, *rest: int) -> int:
+        return self._compressed("bsr", (height, width), rows, columns, count, *rest)
+
+    destroy_dn_vec = destroy_dn_mat = destroy_sp_mat = sp_gemm_destroy_descr = EmulatedCore._destroy
+    destroy_cu_sparse_lt_dn_mat = destroy_cu_sparse_lt_sp_mat = EmulatedCore._destroy
+
+    def _workspace(self, *_: int) -> int:
+        return _WORKSPACE
+
+    sp_mv_buffer_size = sp_mm_buffer_size = sddmm_buffer_size = sp_gemm_work_estimation = _workspace
+
+    def sp_mv(self, mode: int, a: int, x: int, y: int, _type: int, _workspace: int, stream: int) -> None:
+        self._accumulate("an SpMV", (mode, 0), (a, x, y), stream)
+
+    def sp_mm(self, mode_a: int, mode_b: int, a: int, b: int, c: int, _type: int, _workspace: int, stream: int) -> None:
+        self._accumulate("an SpMM", (mode_a, mode_b), (a, b, c), stream)
+
+    def _accumulate(self, what: str, modes: tuple[int, int], handles: Sequence[int], stream: int) -> None:
+        a, b, c = self._product(modes, *handles)
+
+        def run() -> None:
+            product = transposed(a.matrix(), modes[0]) @ transposed(b.matrix(), modes[1])
+            np.add(c.values.array(), product.ravel(), out=c.values.array(), casting="unsafe")
+
+        self._compute(stream, what, [a, b], [c.values], run)
+
+    def sddmm(self, mode_a: int, mode_b: int, *arguments: int) -> None:
+        a, b, c = self._product((mode_a, mode_b), *arguments[:3])
+        if c.format not in ("csr", "bsr"):
+            raise library_error(f"SDDMM takes CSR or BSR, not {c.format.upper()}")
+
+        def run() -> None:
+            (height, width), pattern = c.block, c.matrix()
+            left, right = transposed(a.matrix(), mode_a), transposed(b.matrix(), mode_b).T
+            left = left.reshape(len(left) // height, height, left.shape[1])
+            right = right.reshape(len(right) // width, width, right.shape[1])
+            rows = np.repeat(np.arange(len(left)), np.diff(pattern.indptr))
+            stored = c.values.array().reshape(-1, height, width)
+            for start in range(0, len(rows), _SAMPLES_AT_ONCE):
+                some = slice(start, start + _SAMPLES_AT_ONCE)
+                stored[some] = stored[some] + np.einsum("nhk,nwk->nhw", left[rows[some]], right[pattern.indices[some]])
+
+        self._compute(arguments[-1], "an SDDMM", [a, b, c], [c.values], run)
+
+    def sp_gemm_create_descr(self, _stream: int) -> int:
+        return self._new({})
+
+    def sp_gemm_compute(self, descriptor: int, mode_a: int, mode_b: int, *arguments: int) -> int:
+        a, b, c = self._product((mode_a, mode_b), *arguments[:3])
+        *_, workspace, stream = arguments
+        if mode_a or mode_b or {a.format, b.format, c.format} != {"csr"}:
+            raise library_error("SpGEMM takes CSR matrices that are not transposed")
+        if workspace:
+            state = self._get(descriptor)
+            self._compute(
+                stream, "an SpGEMM", [a, b], [], lambda: state.update(product=_spgemm(a.matrix(), b.matrix()))
+            )
+            # The size of the product is known on the host when the real call returns.
+            self._streams.wait(stream)
+            count = state["product"].nnz
+            c.minor, c.values = replace(c.minor, count=count), replace(c.values, count=count)
+        return _WORKSPACE
+
+    def sp_mat_get_size(self, handle: int, rows: int, columns: int, count: int, _stream: int) -> None:
+        matrix = self._get(handle)
+        for address, number in zip((rows, columns, count), (*matrix.shape, matrix.minor.count), strict=True):
+            ctypes.c_int64.from_address(address).value = number
+
+    def set_csr_pointers(self, handle: int, positions: int, coordinates: int, data: int, _stream: int) -> None:
+        matrix = self._get(handle)
+        moved = zip(matrix.parts(), (positions, coordinates, data), strict=True)
+        matrix.major, matrix.minor, matrix.values = (replace(part, address=address) for part, address in moved)
+
+    def sp_gemm_copy(self, descriptor: int, *arguments: int) -> None:
+        product, parts = self._get(descriptor).get("product"), self._get(arguments[4]).parts()
+        if product is None:
+            raise library_error("an SpGEMM is copied before it is computed")
+
+        def run() -> None:
+            for part, array in zip(parts, (product.indptr, product.indices, product.data), strict=True):
+                part.array()[:] = array
+
+        self._compute(arguments[-1], "an SpGEMM's copy", [], parts, run)
+
+    def create_cu_sparse_lt_dn_mat(self, handle: int, rows: int, columns: int, data: int, type_: int, _: int) -> None:
+        if type_ != 2:
+            raise unsupported("the emulated cuSPARSELt has only f16")
+        self._objects[handle] = Dense((rows, columns), values(data, rows * columns, type_))
+
+    cusparse_lt_create2_to4_sp_mat = create_cu_sparse_lt_dn_mat
+
+    def cu_sparse_lt_sp_mm_buffer_size(self, sizes: int, mode_a: int, mode_b: int, *arguments: int) -> None:
+        *handles, _type, prune, stream = arguments
+        a, _, _ = self._product((mode_a, mode_b), *handles)
+        if mode_a or mode_b or a.shape[1] % 4:
+            raise unsupported("the emulated cuSPARSELt takes no transposes, and only whole groups of four")
+        if prune:
+            self._compute(stream, "a pruning", [], [a.values], lambda: _prune(a.values.array().reshape(-1, 4)))
+        (ctypes.c_int64 * 3).from_address(sizes)[:] = [_WORKSPACE, a.values.size, _WORKSPACE]
+
+    def cu_sparse_lt_sp_mm(self, a: int, b: int, c: int, *rest: int) -> None:
+        matrix = self._get(a)
+
+        def check() -> None:
+            if np.any(np.count_nonzero(matrix.values.array().reshape(-1, 4), axis=1) > 2):
+                raise library_error("a matrix that was not pruned is not 2:4")
+
+        self._compute(rest[-1], "a 2:4 product", [matrix], [], check)
+        self._accumulate("a 2:4 product", (0, 0), (a, b, c), rest[-1])
+
+
+def _spgemm(a: Any, b: Any) -> Any:
+    """cuSPARSE keeps an entry whose terms cancel, and SciPy drops it."""
+    ones = [sp.csr_array((np.ones(m.nnz), m.indices, m.indptr), m.shape) for m in (a, b)]
+    pattern = ones[0] @ ones[1]
+    pattern.sort_indices()
+    data = (a @ b)[pattern.tocoo().coords] if pattern.nnz else np.zeros(0, a.dtype)
+    return sp.csr_array((data, pattern.indices, pattern.indptr), pattern.shape)
+
+
+def _prune(groups: Any) -> None:
+    """Strip pruning: the two largest magnitudes of each four stay."""
+    np.put_along_axis(groups, np.argsort(-np.abs(groups), axis=1, kind="stable")[:, 2:], 0, axis=1)

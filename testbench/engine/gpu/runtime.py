@@ -1,0 +1,147 @@
+"""The wrapper layer: every `mgpu*` call comes here, is checked and counted, and goes to a back end."""
+
+import ctypes
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from mlir import ir
+
+from testbench.engine.context import has_body, select, symbol_name, top_level
+from testbench.engine.execute.descriptors import span
+from testbench.engine.gpu.backend import Backend
+from testbench.engine.gpu.device_memory import DEVICE, MANAGED, REGISTERED, DeviceMemory
+from testbench.engine.gpu.signatures import TYPES, WRAPPERS, method_name
+from testbench.engine.sanitize import runtime
+from testbench.engine.sanitize.checker import Checker
+from testbench.engine.sanitize.editor import Editor, callee_of
+from testbench.engine.sanitize.ledger import Buffer
+from testbench.engine.sanitize.report import described
+from testbench.errors import unsupported
+
+
+class GpuRuntime:
+    def __init__(self, kind: str, checker: Checker, kernels: Mapping[str, str], libraries: Mapping[str, str]) -> None:
+        self._checker = checker
+        self._memory = DeviceMemory(checker)
+        # By address: each stream, event, buffer and handle, kept after its end so that a second end is seen.
+        self._resources: dict[int, Buffer] = {}
+        self._calls: list[str] = []
+        self._moved = {"bytes_to_device": 0, "bytes_to_host": 0}
+        self.backend: Backend
+        if kind == "emulated":
+            from testbench.engine.gpu.emulator import Emulator
+
+            self.backend = Emulator(checker, self._memory, kernels, self._calls.append)
+        else:
+            from testbench.engine.gpu.cuda import Cuda
+
+            self.backend = Cuda(checker, libraries, self._calls.append)
+
+    def weave(self, module: Any) -> None:
+        with module.context, ir.Location.unknown():
+            editor = Editor(module, self._checker.sites)
+            defined = {symbol_name(op) for op in top_level(module) if op.name == "llvm.func" and has_body(op)}
+            for call in select(module.operation, "llvm.call".__eq__):
+                if (name := callee_of(call)).startswith("mgpu") and name not in defined:
+                    self._redirect(editor, call, name)
+            editor.define("".join(self._callback(name) for name in sorted(editor.called)))
+            self.backend.weave(editor)
+
+    def _redirect(self, editor: Editor, call: Any, name: str) -> None:
+        wrapper = WRAPPERS.get(name)
+        given = [[str(value.type) for value in side] for side in (call.operands, call.results)]
+        if wrapper is None:
+            raise unsupported(f"the module calls {name}, which the testbench does not provide")
+        if given != [[TYPES[code] for code in side] for side in (wrapper.parameters, wrapper.result)]:
+            raise unsupported(f"the module calls {name} with an unknown signature: {given[0]} -> {given[1]}")
+        with ir.InsertionPoint(call):
+            operands = [value if value.type == editor.pointer else editor.widened(value) for value in call.operands]
+            result = editor.call(name, editor.site(call), *operands, result=call.results[0].type if given[1] else None)
+        if result is not None:
+            call.results[0].replace_all_uses_with(result)
+        call.erase()
+
+    def _callback(self, name: str) -> str:
+        wrapper = WRAPPERS[name]
+        types = ["i64", *(runtime.POINTER if code == "p" else "i64" for code in wrapper.parameters)]
+        result = ctypes.c_uint64 if wrapper.result else None
+        address = self._checker.guard.callback(
+            functools.partial(self._serve, name), result, *[ctypes.c_uint64] * len(types)
+        )
+        return runtime.callback(name, address, types, TYPES.get(wrapper.result, ""))
+
+    def _serve(self, name: str, site: int, *arguments: int) -> int | None:
+        wrapper = WRAPPERS[name]
+        self._calls.append(name)
+        self.backend.site = site
+        if wrapper.destroys and not self._may_destroy(wrapper.destroys, arguments[0], site):
+            return None
+        if name == "mgpuMemcpy":
+            self._count_copy(*arguments[:3])
+        result: int | None = getattr(self.backend, method_name(name))(*arguments)
+        if wrapper.destroys:
+            self._resources[arguments[0]].freed = site
+            self._memory.ledger.revoke(self._resources[arguments[0]])
+        elif name == "mgpuMemAlloc" and result:
+            self._resources[result] = Buffer(MANAGED if arguments[2] else DEVICE, result, arguments[0], site)
+            self._memory.ledger.add_with_interior(self._resources[result])
+        elif wrapper.creates and name != "mgpuMemAlloc":
+            handle = result or arguments[0]
+            self._resources[handle] = Buffer(wrapper.creates, handle, 0, site)
+        elif "egisterMemRef" in name:
+            self._register(*arguments, site=site, undo="Unregister" in name)
+        return result
+
+    def _may_destroy(self, kind: str, handle: int, site: int) -> bool:
+        resource, report = self._resources.get(handle), self._checker.report
+        if resource is None or kind != resource.kind.replace(MANAGED, DEVICE):
+            if handle:
+                report.add("invalid-free", f"a free of something that is no {kind}", site, resource)
+            return False
+        if resource.freed is not None:
+            report.add("double-free", f"a second free of {described(resource)}", site, resource)
+        return resource.freed is None
+
+    def _count_copy(self, target: int, source: int, size: int) -> None:
+        if self._memory.is_device(target) != self._memory.is_device(source):
+            self._moved["bytes_to_device" if self._memory.is_device(target) else "bytes_to_host"] += size
+
+    def _register(self, rank: int, descriptor: int, element_size: int, *, site: int, undo: bool) -> None:
+        words = (ctypes.c_int64 * (3 + 2 * rank)).from_address(descriptor)[:]
+        low, high = span(words, element_size)
+        if earlier := self._memory.ledger.find(low):
+            if earlier.kind != REGISTERED:
+                self._memory.refuse_host(low, site)
+                return
+            self._memory.ledger.remove(earlier)
+        if not undo:
+            self._memory.ledger.add_with_interior(buffer := Buffer(REGISTERED, low, high - low, site))
+            self._memory.ledger.add(buffer, words[1])
+
+    def before_host_access(self, root: int, address: int, size: int, site: int) -> bool:
+        self._memory.refuse_host(root, site)
+        if (managed := self._memory.ledger.find(root)) and managed.kind == MANAGED:
+            self._checker.judge(managed, address, size, site)
+            self.backend.before_host_access(address, size, site)
+            return False
+        return self.backend.before_host_access(address, size, site)
+
+    def after_call(self) -> None:
+        self.backend.finish()
+
+    def end_call(self, *, look_for_leaks: bool) -> None:
+        self.backend.abandon()
+        for resource in self._resources.values() if look_for_leaks else ():
+            if resource.freed is None and resource.site:
+                self._checker.report.add("leak", f"{described(resource)} never freed", resource.site, resource)
+                resource.site = 0
+        for handle, resource in list(self._resources.items()):
+            if resource.freed is not None:
+                self._memory.ledger.remove(self._resources.pop(handle))
+
+    def take_report(self) -> dict[str, Any]:
+        report = {"calls": list(self._calls), **self._moved}
+        self._calls.clear()
+        self._moved = dict.fromkeys(self._moved, 0)
+        return report

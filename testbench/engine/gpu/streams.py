@@ -1,0 +1,86 @@
+"""Emulated streams: work is put off until something waits for it, so a missing wait shows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from testbench.engine.sanitize.ledger import Buffer
+from testbench.engine.sanitize.report import Report
+
+# For each stream, how much of its work is known to come first.
+Clock = dict[int, int]
+
+
+@dataclass(frozen=True)
+class Touch:
+    start: int
+    size: int
+    writes: bool
+    on_host: bool
+    # A kernel is given whole buffers, and may use only a part.
+    is_exact: bool = True
+
+    def clashes(self, other: "Touch") -> bool:
+        overlap = self.start < other.start + other.size and other.start < self.start + self.size
+        return overlap and (self.writes or other.writes) and (self.is_exact or other.is_exact)
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    what: str
+    site: int
+    touches: Sequence[Touch]
+    run: Callable[[], None]
+    stream: int = 0
+    number: int = 0
+
+
+@dataclass
+class Streams:
+    report: Report
+    line_of: Callable[[int], str]
+    # Runs a batch of work, with the device's memory in reach.
+    execute: Callable[[Sequence[Work]], None]
+    pending: list[Work] = field(default_factory=list)
+    # Of streams and of events.
+    clocks: dict[int, Clock] = field(default_factory=dict)
+
+    def enqueue(self, stream: int, work: Work) -> None:
+        clock = self.clocks.setdefault(stream, {})
+        for earlier in self.pending:
+            if not _covers(clock, earlier) and any(a.clashes(b) for a in work.touches for b in earlier.touches):
+                raise self._unwaited(f"{work.what} on another stream uses memory of", earlier, work.site)
+        clock[stream] = clock.get(stream, 0) + 1
+        self.pending.append(Work(work.what, work.site, work.touches, work.run, stream, clock[stream]))
+
+    def follow(self, follower: int, leader: int) -> None:
+        clock = self.clocks.setdefault(follower, {})
+        for stream, number in self.clocks.get(leader, {}).items():
+            clock[stream] = max(clock.get(stream, 0), number)
+
+    def wait(self, stream_or_event: int) -> None:
+        clock = self.clocks.get(stream_or_event, {})
+        due = [work for work in self.pending if _covers(clock, work)]
+        self.pending = [work for work in self.pending if not _covers(clock, work)]
+        self.execute(due)
+
+    def wait_for_all(self) -> None:
+        due, self.pending = self.pending, []
+        self.execute(due)
+
+    def check_host(self, touch: Touch, site: int, buffer: Buffer | None) -> None:
+        for work in self.pending:
+            if any(other.on_host and touch.clashes(other) for other in work.touches):
+                raise self._unwaited(f"host code {'writes' if touch.writes else 'reads'} memory of", work, site, buffer)
+
+    def check_return(self) -> None:
+        for work in self.pending:
+            if any(touch.on_host and touch.writes for touch in work.touches):
+                raise self._unwaited("the function returns before the end of", work, work.site)
+
+    def _unwaited(self, action: str, work: Work, site: int, buffer: Buffer | None = None) -> Exception:
+        message = f"{action} {work.what}{self.line_of(work.site)}, which nothing has waited for"
+        return self.report.fatal("missing-wait", message, site or work.site, buffer)
+
+
+def _covers(clock: Clock, work: Work) -> bool:
+    return clock.get(work.stream, 0) >= work.number
