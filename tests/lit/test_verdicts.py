@@ -179,7 +179,9 @@ module @named { "un.known"() {big = dense<[1, 2, 3]> : tensor<3xi8>} : () -> () 
 @pytest.mark.parametrize(
     "flags",
     [
-        "--split-input-file --pass-pipeline='builtin.module(func.func(ownership-based-buffer-deallocation))'",
+        # With threads, LLVM 19 may or may not reach the second function that fails.
+        "--mlir-disable-threading --split-input-file "
+        "--pass-pipeline='builtin.module(func.func(ownership-based-buffer-deallocation))'",
         "-split-input-file -output-split-marker=cut -allow-unregistered-dialect -mlir-print-debuginfo",
         "-allow-unregistered-dialect -mlir-print-op-generic -mlir-elide-elementsattrs-if-larger 1 -print-op-stats",
         "-allow-unregistered-dialect -buffer-loop-hoisting -canonicalize='top-down=false' -mlir-print-local-scope",

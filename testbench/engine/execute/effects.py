@@ -12,6 +12,8 @@ from testbench.engine.context import has_body
 
 _READS = frozenset({"llvm.load", "llvm.icmp", "llvm.intr.masked.load", "llvm.intr.masked.gather"})
 _COPIES = frozenset({"llvm.intr.memcpy", "llvm.intr.memmove"})
+# By callee and operand: our own checks, and the source of a copy to the GPU.
+_READING_CALLS = frozenset({("testbench.check", 0), ("testbench.check", 1), ("testbench.mgpuMemcpy", 2)})
 _BRANCHES = frozenset({"llvm.br", "llvm.cond_br", "llvm.switch"})
 _FORWARDS = frozenset({"llvm.getelementptr", "llvm.insertvalue", "llvm.extractvalue", "llvm.select"})
 
@@ -39,6 +41,8 @@ def _follow(functions: Mapping[str, Any], user: Any, operand: int, found: set[st
         return _pointers(argument for block in user.successors for argument in block.arguments)
     if user.name == "llvm.call" and "callee" in user.attributes:
         callee = ir.FlatSymbolRefAttr(user.attributes["callee"]).value
+        if (callee, operand) in _READING_CALLS:
+            return ()
         if callee in functions and has_body(functions[callee]):
             return [_parameter(functions[callee], operand), *_pointers(user.results)]
         found.add(callee)

@@ -17,7 +17,9 @@ from testbench.errors import Halt, unsupported
 from testbench.status import Status
 from testbench.values.types import Array
 
-_PROT_NONE = 0
+_PROT_NONE, _READ_WRITE = 0, mmap.PROT_READ | mmap.PROT_WRITE
+# How much freed memory keeps its pages for the next call.
+_SPARE_BYTES, _SPARE_COUNT = 128 << 20, 64
 # Handles are addresses that no buffer can have.
 _FIRST_HANDLE = 1 << 60
 
@@ -25,6 +27,14 @@ _FIRST_HANDLE = 1 << 60
 def array_at(address: int, count: int, dtype: Any) -> Array:
     size = count * np.dtype(dtype).itemsize
     return np.frombuffer((ctypes.c_char * size).from_address(address), dtype) if size else np.empty(0, dtype)
+
+
+def _address(pages: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(pages))
+
+
+def _protect(pages: mmap.mmap, protection: int) -> None:
+    libc.mprotect(ctypes.c_void_p(_address(pages)), ctypes.c_size_t(len(pages)), protection)
 
 
 class EmulatedCore(Backend):
@@ -38,6 +48,8 @@ class EmulatedCore(Backend):
         self._protected: dict[int, mmap.mmap] = {}
         self._managed: dict[int, mmap.mmap] = {}
         self._freed: list[mmap.mmap] = []
+        # What the last call freed. Faulting fresh pages in would cost more than the copies into them.
+        self._spare: list[mmap.mmap] = []
 
     def _on_line(self, site: int) -> str:
         line = self._checker.sites.line(site)
@@ -81,7 +93,7 @@ class EmulatedCore(Backend):
         if not batch:
             return
         site = self.site
-        self._protect(mmap.PROT_READ | mmap.PROT_WRITE)
+        self._protect_all(_READ_WRITE)
         for work in batch:
             self.site = work.site
             for touch in (touch for touch in work.touches if touch.on_host):
@@ -89,12 +101,12 @@ class EmulatedCore(Backend):
                     message = f"host memory is freed before {work.what}{self._on_line(work.site)} was waited for"
                     raise self._checker.report.fatal("missing-wait", message, buffer.freed, buffer)
             work.run()
-        self._protect(_PROT_NONE)
+        self._protect_all(_PROT_NONE)
         self.site = site
 
-    def _protect(self, protection: int) -> None:
-        for address, pages in self._protected.items():
-            libc.mprotect(ctypes.c_void_p(address), ctypes.c_size_t(len(pages)), protection)
+    def _protect_all(self, protection: int) -> None:
+        for pages in self._protected.values():
+            _protect(pages, protection)
 
     def before_host_access(self, address: int, size: int, site: int) -> bool:
         buffer = self._checker.ledger.find(address)
@@ -108,8 +120,8 @@ class EmulatedCore(Backend):
     def abandon(self) -> None:
         self._streams.pending.clear()
         self._streams.clocks.clear()
-        self._freed.clear()
-        self._protect(_PROT_NONE)
+        self._spare, self._freed = self._freed, []
+        self._protect_all(_PROT_NONE)
 
     def stream_create(self) -> int:
         return self._new("stream")
@@ -140,25 +152,31 @@ class EmulatedCore(Backend):
     def mem_alloc(self, size: int, _stream: int, host_shared: int) -> int:
         if not size:
             return 0
+        pages = self._pages(size)
+        _protect(pages, _READ_WRITE)
+        # Fresh device memory holds no zeros to rely on. These bytes read as NaN, and as -1.
+        pages[: 1 << 16] = b"\xff" * min(size, 1 << 16)
+        (self._managed if host_shared else self._protected)[_address(pages)] = pages
+        if not host_shared:
+            _protect(pages, _PROT_NONE)
+        return _address(pages)
+
+    def _pages(self, size: int) -> mmap.mmap:
+        for index, pages in enumerate(self._spare):
+            if len(pages) == size:
+                return self._spare.pop(index)
         try:
-            pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-            pages.madvise(mmap.MADV_HUGEPAGE)
+            return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
         except (OSError, OverflowError):
             raise Halt(Status.RESOURCE_LIMIT, f"a device allocation of {size:,} bytes was too large") from None
-        # Fresh device memory holds no zeros to rely on. These bytes read as NaN, and as -1.
-        pages.write(b"\xff" * min(size, 1 << 16))
-        address = ctypes.addressof(ctypes.c_char.from_buffer(pages))
-        (self._managed if host_shared else self._protected)[address] = pages
-        if not host_shared:
-            libc.mprotect(ctypes.c_void_p(address), ctypes.c_size_t(size), _PROT_NONE)
-        return address
 
     def mem_free(self, address: int, _stream: int) -> None:
         # cuMemFree waits for the device, and upstream's code relies on that.
         self._streams.wait_for_all()
         pages = self._protected.pop(address, None) or self._managed.pop(address)
         # The addresses stay taken until the call ends, so that a stale pointer still names this buffer.
-        pages.madvise(mmap.MADV_DONTNEED)
+        if sum(map(len, self._freed[-_SPARE_COUNT:])) > _SPARE_BYTES or len(self._freed) > _SPARE_COUNT:
+            pages.madvise(mmap.MADV_DONTNEED)
         self._freed.append(pages)
 
     def memcpy(self, target: int, source: int, size: int, stream: int) -> None:

@@ -122,6 +122,9 @@ class Emulator(EmulatedLibrary):
             self._streams.wait(stream)
 
     def _access(self, root: int, address: int, size: int, site: int) -> None:
+        if self._checker.sites.line(site) is None:
+            # Some pipelines strip the locations from kernels, which leaves the line of the launch.
+            site = self.site + site % 2
         buffer = self._memory.check(root, address, size, site)
         if buffer and buffer.kind != "stack buffer":
             self._memory.ledger.admit(buffer, root)

@@ -1,6 +1,7 @@
 """Every buffer that the checker knows, and finding the one that a pointer belongs to."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from testbench.engine.sanitize.bounds_cache import BoundsCache
@@ -8,6 +9,7 @@ from testbench.engine.sanitize.bounds_cache import BoundsCache
 # After each heap buffer, so that a pointer just past its end belongs to no other.
 SLACK = 16
 _PAGE_BITS = 14
+_LARGE, _ANY_PAGE = 1 << 18, -1
 
 
 @dataclass(eq=False, slots=True)
@@ -69,7 +71,8 @@ class Ledger:
     def find(self, root: int) -> Buffer | None:
         if buffer := self._by_root.get(root):
             return buffer
-        around = [b for b in self._by_page.get(root >> _PAGE_BITS, ()) if b.start <= root < b.start + b.size]
+        near: list[Buffer] = [*self._by_page.get(root >> _PAGE_BITS, ()), *self._by_page.get(_ANY_PAGE, ())]
+        around = [b for b in near if b.start <= root < b.start + b.size]
         if around:
             return around[0]
         if stack := self.cache.stack_buffer(root):
@@ -77,5 +80,8 @@ class Ledger:
         return None
 
 
-def _pages(buffer: Buffer) -> range:
+def _pages(buffer: Buffer) -> Sequence[int]:
+    """The keys under which a buffer is filed. The large ones are few, and share one."""
+    if buffer.size > _LARGE:
+        return [_ANY_PAGE]
     return range(buffer.start >> _PAGE_BITS, (buffer.start + buffer.size >> _PAGE_BITS) + 1)
