@@ -11,13 +11,47 @@ from testbench.status import Status
 
 if TYPE_CHECKING:
     from testbench.compiled import JitModule, jit
+    from testbench.hunt.sweep import configurations, sweep
+    from testbench.judge import run
     from testbench.outcome import Outcome
-    from testbench.runner import run
+    from testbench.triage.compare import compare
+    from testbench.triage.reducer.driver import reduce
+    from testbench.triage.reports.replay import replay
+    from testbench.triage.saved import save
+    from testbench.triage.trace import trace
 
-__all__ = ["Error", "Failed", "JitModule", "Outcome", "Status", "UsageError", "jit", "run"]
+__all__ = [
+    "Error",
+    "Failed",
+    "JitModule",
+    "Outcome",
+    "Status",
+    "UsageError",
+    "compare",
+    "configurations",
+    "jit",
+    "reduce",
+    "replay",
+    "run",
+    "save",
+    "sweep",
+    "trace",
+]
 
 # Loaded on first use: `testbench --help` and the fork server import this package and need none of them.
-_HOMES = {"JitModule": "compiled", "jit": "compiled", "Outcome": "outcome", "run": "runner"}
+_HOMES = {
+    "JitModule": "compiled",
+    "Outcome": "outcome",
+    "compare": "triage.compare",
+    "configurations": "hunt.sweep",
+    "jit": "compiled",
+    "reduce": "triage.reducer.driver",
+    "replay": "triage.reports.replay",
+    "run": "judge",
+    "save": "triage.saved",
+    "sweep": "hunt.sweep",
+    "trace": "triage.trace",
+}
 
 if not TYPE_CHECKING:
 

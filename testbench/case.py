@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
+
+import numpy as np
 
 from testbench.checks.directives import validate_directives
 from testbench.checks.numeric import validate_tolerances
 from testbench.errors import UsageError, suggestion
+from testbench.journal import PassRun
 from testbench.limits import Limits
-from testbench.passes.pipeline import Pipeline
+from testbench.passes.pipeline import Pipeline, PipelineLike
 from testbench.source import Source, read_source
 
 PathName = str | os.PathLike[str]
@@ -22,6 +25,7 @@ class JitOptions(TypedDict, total=False):
     sanitize: bool
     gpu: Literal["emulated", "cuda"] | None
     timing: bool
+    allow_unregistered: bool
     timeout: float
     memory_limit: int
     source_limit: int
@@ -37,6 +41,23 @@ class RunOptions(JitOptions, total=False):
     check: str | bool | None
     rtol: float | None
     atol: float | None
+    reference: "PipelineLike | None"
+
+
+@dataclass(frozen=True)
+class Probes:
+    """What triage asks of a job, beyond what users can."""
+
+    trace: bool = False
+    # Print the final IR in generic form.
+    generic: bool = False
+    stop_before: PassRun | None = None
+    # The entry's parameter and result types, for a source in which passes have changed them already.
+    declared: tuple[list[str], list[str]] | None = None
+    # With sanitize: the byte that fresh memory holds. Leaks are then no finding.
+    fill: int | None = None
+    # How many more calls to make, for the time of the kernel alone.
+    repeats: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +78,9 @@ class Case:
     timing: bool = False
     toolchain: PathName | None = None
     isolate: bool = True
+    allow_unregistered: bool = False
+    reference: Pipeline | None = None
+    probes: Probes = Probes()
 
     def __post_init__(self) -> None:
         if self.entry is not None and not isinstance(self.entry, str):
@@ -71,6 +95,15 @@ class Case:
             validate_directives(self.check)
         validate_tolerances(self.rtol, self.atol)
 
+    def with_text(self, text: str, **changes: Any) -> "Case":
+        return replace(self, source=Source(text.encode(), "<source>", is_original_text=True), **changes)
+
+    def compile_only(self, **changes: Any) -> "Case":
+        return replace(self, entry=None, args=(), sanitize=False).unchecked(**changes)
+
+    def unchecked(self, **changes: Any) -> "Case":
+        return replace(replace(self, expect=None, check=None, reference=None), **changes)
+
 
 def make_case(source: object, pipeline: object, options: JitOptions, allowed: frozenset[str]) -> Case:
     """Check and normalise what a caller passed to `run` or `jit`."""
@@ -82,6 +115,9 @@ def make_case(source: object, pipeline: object, options: JitOptions, allowed: fr
     given["args"] = _sequence("args", given.get("args", ()))
     given["shared_libs"] = tuple(map(_library, _sequence("shared_libs", given.get("shared_libs", ()))))
     given["check"] = _directives(given.get("check", False), read)
+    if "reference" in given:
+        given["reference"] = Pipeline(given["reference"])
+        given.setdefault("entry", "main")
     if "entry" not in given and (given["args"] or "expect" in given):
         raise UsageError("args and expect need an entry: without one, nothing is executed")
     if given.get("sanitize") and "entry" in allowed and "entry" not in given:
@@ -90,6 +126,15 @@ def make_case(source: object, pipeline: object, options: JitOptions, allowed: fr
         expect = given["expect"]
         given["expect"] = tuple(expect) if isinstance(expect, tuple | list) else (expect,)
     return Case(read, Pipeline() if pipeline is None else Pipeline(pipeline), limits, **given)  # type: ignore[arg-type]
+
+
+def run_options_case(source: object, pipeline: object, options: RunOptions) -> Case:
+    return make_case(source, pipeline, options, RunOptions.__optional_keys__)
+
+
+def copied(args: Sequence[object]) -> tuple[object, ...]:
+    """For a further call: the code writes to a memref argument in place."""
+    return tuple(arg.copy() if isinstance(arg, np.ndarray) and arg.flags.writeable else arg for arg in args)
 
 
 def _sequence(option: str, value: object) -> tuple[object, ...]:

@@ -20,6 +20,10 @@ class UsageError(Error):
     """The caller's mistake: no such file, pass, option or entry, or a bad argument."""
 
 
+class Lacking(UsageError):
+    """No such pass or option. Where a case is tried on toolchains that it was not written for, that is no mistake."""
+
+
 class Failed(Error, AssertionError):
     """An `assert_*` did not hold, or a `jit` compile or call did not end `ok`."""
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from testbench.errors import UsageError, suggestion
+from testbench.errors import Lacking, UsageError, suggestion
 from testbench.outcome import Diagnostic
 from testbench.passes.builder import no_such_option
 from testbench.passes.catalog import PassInfo
@@ -17,14 +17,14 @@ def refused_step(name: str, reason: str, catalog: Mapping[str, PassInfo]) -> Usa
     """`reason` is the exception's text and what MLIR printed on descriptor 2."""
     options = catalog[name].options if name in catalog else {}
     if "does not refer to a registered pass" in reason:
-        return UsageError(f"no pass or pipeline '{name}'{suggestion(name, [*catalog, *named_pipelines()])}")
+        return Lacking(f"no pass or pipeline '{name}'{suggestion(name, [*catalog, *named_pipelines()])}")
     if unknown := re.search(r"no such option (\S+)", reason):
         return no_such_option(name, unknown[1], list(options))
     if bad := re.search(r"for the --?(\S+) option: (.*)", reason):
         choices = options[bad[1]].choices if bad[1] in options else []
         if choices and (value := re.search(r"named '(.*)'", bad[2])):
             hint = suggestion(value[1], choices)
-            return UsageError(f"{name}: {bad[1]} must be one of {', '.join(choices)}, not '{value[1]}'{hint}")
+            return Lacking(f"{name}: {bad[1]} must be one of {', '.join(choices)}, not '{value[1]}'{hint}")
         return UsageError(f"{name}: bad value for the option {bad[1]}: {bad[2]}")
     return UsageError(f"{name}: {reason.strip().splitlines()[0]}")
 

@@ -34,7 +34,7 @@ def _crash(message: str, stack: str) -> str:
 
 
 def _function(frame: str) -> str | None:
-    symbol = "".join(frame.split(maxsplit=2)[2:])
+    symbol = "".join(frame.split(maxsplit=2)[2:]).replace("(anonymous namespace)::", "")
     while (shorter := re.sub(r"<[^<>]*>", "", symbol)) != symbol:
         symbol = shorter
     name = "".join(symbol.partition("(")[0].partition(" + ")[0].split()[-1:])

@@ -1,11 +1,13 @@
 """An Outcome: everything that a job produced."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from testbench.checks.filecheck import filecheck
 from testbench.checks.numeric import compare
+from testbench.displayable import Displayable
 from testbench.errors import Failed, UsageError
 from testbench.findings import Finding, GpuUse, MemoryUse
 from testbench.fingerprint import fingerprint
@@ -41,8 +43,20 @@ class Diagnostic:
         return f"\n  {shown}\n  {' ' * (len(before) - start)}^"
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    """The IR after one pass."""
+
+    name: str
+    ir: str = field(repr=False)
+    changed: bool
+    seconds: float
+    # How many there are of each.
+    operations: Mapping[str, int] = field(repr=False)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcome:
+class Outcome(Displayable):
     """What the compiler and the compiled code did. See docs/outcomes.md for each field."""
 
     status: Status
@@ -63,13 +77,35 @@ class Outcome:
     repairs: tuple[str, ...] = ()
     timings: Mapping[str, float] = field(default_factory=dict)
     toolchain: Toolchain | None = None
+    # With `reference`: the steps before the culprit whose IR could not be finished and run, each with why.
+    steps_not_run: tuple[str, ...] = ()
     # What was asked, so that the Outcome can be reproduced.
     _case: "Case | None" = None
+    # The entry's parameter and result types.
+    _declared: tuple[list[str], list[str]] | None = None
+    _snapshots: tuple[Snapshot, ...] = ()
+    _find_ir_before: Callable[[], str | None] | None = None
+    # What the reference pipeline gave.
+    _baseline: "Outcome | None" = None
+    # What tells this fault from others with the same symptom, where a hunt has found that out.
+    _needs: str = ""
+
+    @property
+    def source(self) -> str:
+        """The IR that went in, or "" if that was not text."""
+        return self._case.source.text if self._case else ""
+
+    @functools.cached_property
+    def ir_before(self) -> str | None:
+        """The IR as it stood before the culprit. The first use runs the passes again, up to there."""
+        return self._find_ir_before() if self._find_ir_before else None
 
     @property
     def signature(self) -> str | None:
         kinds = ", ".join(sorted({finding.kind for finding in self.findings}))
-        return fingerprint(self.status, kinds or self.culprit or self.phase, self.message, self.stack)
+        where = " after ".join(filter(None, (kinds, self.culprit))) or self.phase
+        signature = fingerprint(self.status, where, self.message, self.stack)
+        return f"{signature}: needs {self._needs}" if self._needs else signature
 
     def assert_ok(self) -> None:
         __tracebackhide__ = True
@@ -85,7 +121,7 @@ class Outcome:
         text = self.ir if on == "ir" else self.stdout
         program = self.toolchain.filecheck if self.toolchain else None
         difference = filecheck(directives, text or "", subject=on, program=program)
-        without_entry = {"entry": None, "args": (), "sanitize": False} if on == "ir" else {}
+        without_entry = {"entry": None, "args": (), "sanitize": False, "reference": None} if on == "ir" else {}
         self._require_no(difference, check=directives, expect=None, **without_entry)
 
     def assert_close(self, *expected: object, rtol: float | None = None, atol: float | None = None) -> None:
@@ -112,6 +148,7 @@ class Outcome:
 
     def __str__(self) -> str:
         lines = [self._headline(), self.message]
+        lines += [f"not run: {step}" for step in self.steps_not_run]
         lines += [f"pipeline: {self.pipeline}" if self.pipeline else ""]
         lines += [f"toolchain: {self.toolchain}" if self.toolchain else ""]
         lines += [f"gpu: {self.gpu}" if self.gpu else ""]

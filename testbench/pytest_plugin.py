@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("mlir-testbench")
-    group.addoption("--mlir-toolchain", metavar="PYTHON", help="a Python that has another build of MLIR's bindings")
+    group.addoption("--mlir-toolchain", metavar="PATH", help="another build of MLIR, as testbench's --toolchain")
     group.addoption("--mlir-param", action="append", default=[], metavar="NAME=VALUE", help="as lit's -D")
     group.addoption("--mlir-sanitize", action="store_true", help="check memory in lit tests and the fixture's jobs")
     parser.addini("mlir_lit_paths", "folders whose .mlir files are lit tests", type="paths", default=[])
@@ -34,12 +34,12 @@ def pytest_configure(config: pytest.Config) -> None:
         from testbench import toolchains
 
         try:
-            python = toolchains.probe(toolchains.interpreter(toolchain)).python
+            path = toolchains.probe(toolchains.locate(toolchain)).path
         except (Error, Halt) as error:
             raise pytest.UsageError(f"--mlir-toolchain: {error}") from None
         # Through the environment, so that a plain `tb.run` in a test cannot use another one by mistake.
         patch = pytest.MonkeyPatch()
-        patch.setenv(toolchains.DEFAULT_VARIABLE, python)
+        patch.setenv(toolchains.DEFAULT_VARIABLE, path)
         config.add_cleanup(patch.undo)
 
 
@@ -55,7 +55,7 @@ def pytest_report_header(config: pytest.Config) -> str | None:
 def _toolchain() -> Toolchain:
     from testbench import toolchains
 
-    return toolchains.probe(toolchains.interpreter(None))
+    return toolchains.probe(toolchains.locate(None))
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -95,7 +95,7 @@ class Bench:
 
     def run(self, *arguments: Any, **options: Any) -> Outcome:
         """`tb.run`, but an `unsupported` Outcome skips the test."""
-        from testbench.runner import run
+        from testbench.judge import run
 
         options.setdefault("sanitize", self._sanitize and options.get("entry") is not None)
         outcome = run(*arguments, **options)
@@ -125,7 +125,7 @@ def testbench(pytestconfig: pytest.Config) -> Iterator[Bench]:
 def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     if report.failed and call.excinfo and isinstance(failure := call.excinfo.value, Failed):
-        from testbench.reproduce import command
+        from testbench.triage.reproduce import command
 
         line = command(failure.outcome, Path(tempfile.mkdtemp(prefix="testbench-failure-")))
         if line and hasattr(report.longrepr, "addsection"):

@@ -1,25 +1,14 @@
-"""`run`: a Case in, an Outcome out."""
+"""A Case in, an Outcome out."""
 
 import contextlib
 from dataclasses import replace
-from typing import Unpack
 
-from testbench.case import Case, RunOptions, make_case
+from testbench import toolchains
+from testbench.case import Case, copied
 from testbench.errors import Error, Failed, UsageError
 from testbench.outcome import Outcome
-from testbench.passes.pipeline import PipelineLike
 from testbench.session import Session
 from testbench.status import Status
-
-
-def run(source: object, pipeline: "PipelineLike | None" = None, **options: Unpack[RunOptions]) -> Outcome:
-    """Run a pipeline on IR and, given an `entry`, JIT-compile the result and call it with `args`.
-
-    `source` is IR in a str, the Path of a text or bytecode file, or an `mlir.ir.Module`. Whatever the
-    compiler or the compiled code does comes back as an Outcome; only the caller's mistakes raise, as
-    UsageError. docs/running.md lists the options.
-    """
-    return run_case(make_case(source, pipeline, options, RunOptions.__optional_keys__))
 
 
 def run_case(case: Case) -> Outcome:
@@ -31,6 +20,17 @@ def run_case(case: Case) -> Outcome:
         except Exception as error:
             return session.failure(error).outcome
     return _checked(outcome, case)
+
+
+def rerun(case: Case) -> Outcome:
+    """For a Case that is run more than once: its arguments stay as they are."""
+    return run_case(replace(case, args=copied(case.args)))
+
+
+def refused(case: Case, reason: str) -> Outcome:
+    """For one of many cases or toolchains, where what would be the caller's mistake is only a misfit."""
+    toolchain = toolchains.probe(toolchains.locate(case.toolchain))
+    return Outcome(Status.UNSUPPORTED, "passes", reason, str(case.pipeline), toolchain=toolchain, _case=case)
 
 
 def _execute(session: Session, case: Case) -> Outcome:
@@ -48,6 +48,8 @@ def _execute(session: Session, case: Case) -> Outcome:
     session.transform()
     session.load()
     values = session.call(signature, arguments)
+    if case.probes.repeats:
+        session.time_kernel(signature, case.args)
     session.unload()
     return session.outcome(values, [array.copy() for array in arguments.memrefs.values()])
 

@@ -10,14 +10,15 @@ from testbench.values.untyped import is_sparse
 SCHEMA = 1
 
 
-def outcome_json(outcome: Outcome) -> dict[str, Any]:
+def outcome_json(outcome: Outcome, *, with_ir: bool = True) -> dict[str, Any]:
     return {
         "schema": SCHEMA,
         "status": outcome.status,
         "phase": outcome.phase,
         "message": outcome.message,
         "pipeline": outcome.pipeline,
-        "ir": outcome.ir,
+        "source": outcome.source if with_ir else None,
+        "ir": outcome.ir if with_ir else None,
         "values": [_value(value) for value in outcome.values],
         "memrefs": [_value(value) for value in outcome.memrefs],
         "stdout": outcome.stdout,
@@ -25,6 +26,8 @@ def outcome_json(outcome: Outcome) -> dict[str, Any]:
         "diagnostics": [dataclasses.asdict(diagnostic) for diagnostic in outcome.diagnostics],
         "stack": outcome.stack,
         "culprit": outcome.culprit,
+        "ir_before": outcome.ir_before if with_ir else None,
+        "steps_not_run": outcome.steps_not_run,
         "signature": outcome.signature,
         "findings": [dataclasses.asdict(finding) for finding in outcome.findings],
         "memory": dataclasses.asdict(outcome.memory) if outcome.memory else None,

@@ -1,6 +1,7 @@
 """One Case on its way through a transport, gathering what will become its Outcome."""
 
 import contextlib
+import functools
 import time
 import traceback
 from collections.abc import Iterator, Sequence
@@ -8,14 +9,15 @@ from dataclasses import replace
 from typing import Any
 
 from testbench import explain, toolchains
-from testbench.case import Case
+from testbench.case import Case, Probes, copied
 from testbench.errors import Failed, Halt, UsageError, suggestion, unsupported
 from testbench.findings import Finding, GpuUse, MemoryUse, finding_from
 from testbench.isolation.client import server_for
 from testbench.isolation.forked import Forked
+from testbench.isolation.program import OptProgram, needs_bindings
 from testbench.isolation.protocol import Transport
-from testbench.journal import OUR_CODE
-from testbench.outcome import Diagnostic, Outcome, Phase
+from testbench.journal import PassRun
+from testbench.outcome import Diagnostic, Outcome, Phase, Snapshot
 from testbench.status import Status
 from testbench.toolchain import Toolchain
 from testbench.values.signature import Arguments, Signature
@@ -28,15 +30,16 @@ class Session:
     def __init__(self, case: Case, *, repeated_calls: bool = False) -> None:
         self._case = case
         self._repeated_calls = repeated_calls
-        self._python = toolchains.interpreter(case.toolchain)
-        if self._python and not case.isolate:
+        self._located = toolchains.locate(case.toolchain)
+        if self._located and not case.isolate:
             raise UsageError("isolate=False runs in this process, so it cannot use another toolchain")
         self._transport: Transport | None = None
         self._toolchain: Toolchain | None = None
         self._phase: Phase = "parse"
         self._pipeline = str(case.pipeline)
         self._ir: str | None = None
-        self._failed_pass: str | None = None
+        self._failed_pass: PassRun | None = None
+        self._declared = case.probes.declared
         self._timings: dict[str, float] = {}
         self._findings: tuple[Finding, ...] = ()
         self.memory: MemoryUse | None = None
@@ -50,24 +53,39 @@ class Session:
 
     def parse(self) -> None:
         executes = self._repeated_calls or self._case.entry is not None
-        self._toolchain = toolchains.probe(self._python)
-        if self._case.timing and not self._toolchain.observes_passes:
-            raise unsupported("this build of MLIR hides the symbols that timing needs")
-        self._transport = self._connect(executes)
+        self._toolchain = toolchains.probe(self._located)
+        self._check_abilities(self._toolchain)
+        self._transport = self._connect(self._toolchain, executes)
         self._phase = "passes"
-        reply = self.transport.request("prepare", pipeline=self._pipeline)
+        payloads = [step.payload for step in self._case.pipeline._steps if step.payload is not None]
+        reply = self.transport.request("prepare", pipeline=self._pipeline, payloads=payloads)
         if "refused" in reply:
             reason = reply["reason"] + self.transport.output()[1]
-            raise explain.refused_step(reply["refused"], reason, toolchains.catalog(self._python))
+            raise explain.refused_step(reply["refused"], reason, toolchains.catalog(self._located))
         self._pipeline = reply["pipeline"]
         with self._in_phase("parse"):
             self.functions = self.transport.request(
-                "parse", source=self._case.source.data, want_signatures=executes, sanitize=self._case.sanitize
+                "parse",
+                source=self._case.source.data,
+                want_signatures=executes,
+                sanitize=self._case.sanitize,
+                allow_unregistered=self._case.allow_unregistered,
             )
 
-    def _connect(self, executes: bool) -> Transport:
+    def _check_abilities(self, toolchain: Toolchain) -> None:
+        case = self._case
+        wanted = {"timing": case.timing, "a trace": case.probes.trace}
+        for what in (what for what, asked in wanted.items() if asked and not toolchain.observes_passes):
+            raise unsupported(f"this build of MLIR hides the symbols that {what} needs")
+        wanted |= {"sanitize": case.sanitize, "gpu": bool(case.gpu), "jit": self._repeated_calls}
+        for what in (what for what, asked in wanted.items() if asked and toolchain.opt):
+            raise needs_bindings(what, toolchain)
+
+    def _connect(self, toolchain: Toolchain, executes: bool) -> Transport:
+        if toolchain.opt:
+            return OptProgram(toolchain, self._case.limits, self._case.entry)
         if self._case.isolate:
-            return Forked(server_for(self._python), self._case.limits, executes=executes)
+            return Forked(server_for(self._located), self._case.limits, executes=executes)
         from testbench.isolation.direct import Direct
 
         return Direct(capture_calls=not self._repeated_calls)
@@ -76,20 +94,30 @@ class Session:
         if name not in self.functions:
             hint = suggestion(name, self.functions) or f"; it defines: {', '.join(list(self.functions)[:20]) or 'none'}"
             raise UsageError(f"{self._case.source.name} defines no function '{name}'{hint}")
-        return Signature(name, *self.functions[name], names=lambda: self._case.source.parameter_names(name))
+        parameters, results = self._case.probes.declared or self.functions[name]
+        self._declared = (parameters, results)
+        return Signature(name, parameters, results, names=lambda: self._case.source.parameter_names(name))
 
     def transform(self) -> None:
         assert self._toolchain is not None
         self._phase = "passes"
+        probes = self._case.probes
         observe, repair = self._toolchain.observes_passes, self._toolchain.has_i1_defect
         reply = self.transport.request(
-            "transform", observe=observe, repair_i1=repair, keep_kernels=self._case.gpu == "emulated"
+            "transform",
+            observe=observe,
+            repair_i1=repair,
+            keep_kernels=self._case.gpu == "emulated",
+            trace=probes.trace,
+            generic=probes.generic,
+            stop_before=probes.stop_before,
         )
         self._timings |= reply["seconds"]
         errors = [event for event in self._events("diagnostic") if event["severity"] == "error"]
         if reply["ir"] is None or errors:
             # A pass can report an error and still claim success.
-            self._failed_pass = reply["failed"] or (errors[0]["culprit"] if errors else None)
+            failed = reply["failed"] or (errors[0]["culprit"] if errors else None)
+            self._failed_pass = PassRun(*failed) if failed else None
             explain.check_scheduled(self._diagnostics())
             raise Halt(Status.REJECTED, "a pass failed without saying why")
         self._ir = reply["ir"].decode(errors="replace")
@@ -105,6 +133,8 @@ class Session:
                 shared_libs=case.shared_libs,
                 runtime=self._toolchain.runtime_libraries,
                 gpu=case.gpu,
+                declared=case.probes.declared,
+                fill=case.probes.fill,
             )
 
     def call(self, signature: Signature, arguments: Arguments) -> tuple[Any, ...]:
@@ -118,6 +148,14 @@ class Session:
                 self._take_report(with_counts=True)
         self._timings["run"] = time.perf_counter() - started
         return signature.decode(results, arguments)
+
+    def time_kernel(self, signature: Signature, args: Sequence[object]) -> None:
+        """The best of several calls."""
+        seconds = []
+        for _ in range(self._case.probes.repeats):
+            self.call(signature, signature.encode(copied(args)))
+            seconds.append(self.transport.request("kernel_seconds", name=signature.name))
+        self._timings["kernel"] = min(seconds)
 
     def remember_call(self, entry: str, args: Sequence[object]) -> None:
         """The call that a later Outcome is about."""
@@ -164,6 +202,7 @@ class Session:
         stdout, stderr = self._transport.output() if self._transport else ("", "")
         diagnostics = self._diagnostics()
         message = halt.message if halt else ""
+        culprit = self._culprit() if halt else None
         if halt and halt.status is Status.REJECTED:
             message = explain.rejection(diagnostics) or f"{message}\n{stderr[-2000:]}".strip()
         elif self._findings:
@@ -182,19 +221,28 @@ class Session:
             stderr=stderr,
             diagnostics=diagnostics,
             stack=halt.stack if halt else "",
-            culprit=self._culprit() if halt else None,
+            culprit=culprit.name if culprit else None,
             findings=self._findings,
             memory=self.memory,
             gpu=self.gpu,
             repairs=tuple({event["name"]: None for event in self._events("repair")}),
-            timings=dict(self._timings) if self._case.timing else {},
+            timings=dict(self._timings) if self._case.timing or self._case.probes.repeats else {},
             toolchain=self._toolchain,
             _case=self._case,
+            _declared=self._declared,
+            _snapshots=tuple(self._snapshots()),
+            _find_ir_before=functools.partial(_ir_before, self._case, culprit) if culprit else None,
         )
 
-    def _culprit(self) -> str | None:
-        running = self._transport.journal.activity() if self._transport else ""
-        return self._failed_pass or (running if running not in ("", OUR_CODE) else None)
+    def _culprit(self) -> PassRun | None:
+        return self._failed_pass or (self._transport.journal.running_pass() if self._transport else None)
+
+    def _snapshots(self) -> Iterator[Snapshot]:
+        """The journal has no text for a pass that changed nothing."""
+        last: dict[str, Any] = {"seconds": 0.0, "operations": {}}
+        for event in self._events("snapshot"):
+            last |= event
+            yield Snapshot(last["name"], last["ir"], "ir" in event, last["seconds"], last["operations"])
 
     def _events(self, kind: str) -> list[dict[str, Any]]:
         events = self._transport.journal.events() if self._transport else []
@@ -211,3 +259,13 @@ class Session:
     def _locate(self, file: str, line: int) -> tuple[str, str]:
         """The name to show for a location's file, and the text of its line."""
         return (self._case.source.name, self._case.source.line(line)) if file == _IN_MEMORY else (file, "")
+
+
+def _ir_before(case: Case, culprit: PassRun) -> str | None:
+    """Found by running the job again, so that a job that succeeds pays nothing for it."""
+    again = case.compile_only(isolate=True, probes=Probes(stop_before=culprit))
+    with contextlib.closing(Session(again)) as session:
+        with contextlib.suppress(Halt):
+            session.parse()
+            session.transform()
+        return next((snapshot.ir for snapshot in session._snapshots()), None)

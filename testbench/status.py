@@ -13,3 +13,8 @@ class Status(StrEnum):
     MEMORY_ERROR = "memory-error"
     INTERNAL_ERROR = "internal-error"
     UNSUPPORTED = "unsupported"
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the compiler or the compiled code did something that it must never do."""
+        return self not in (Status.OK, Status.REJECTED, Status.INTERNAL_ERROR, Status.UNSUPPORTED)

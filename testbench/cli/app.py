@@ -2,7 +2,7 @@
 
 import typer
 
-from testbench.cli import doctor, listings, run
+from testbench.cli import doctor, hunting, listings, run, triage
 from testbench.errors import UsageError
 
 app = typer.Typer(
@@ -10,7 +10,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run.run, listings.pipelines, listings.passes, doctor.doctor):
+for command in (
+    run.run,
+    run.trace,
+    triage.reduce,
+    triage.replay,
+    triage.compare,
+    hunting.sweep,
+    hunting.hunt,
+    listings.pipelines,
+    listings.passes,
+    doctor.doctor,
+):
     app.command()(command)
 
 

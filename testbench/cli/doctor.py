@@ -11,7 +11,7 @@ def doctor(toolchain: ToolchainPath = None, as_json: AsJson = False) -> None:
     from testbench import toolchains
     from testbench.gpu_driver import describe_gpu
 
-    found = toolchains.probe(toolchains.interpreter(toolchain))
+    found = toolchains.probe(toolchains.locate(toolchain))
     conditions = {
         "this build has no assertions, which hides faults: many compiler bugs end as 'ok' on it": not found.assertions,
         "this is a patched build whose lowering of i1 aborts; Outcomes say when we repair that": found.has_i1_defect,
@@ -29,8 +29,8 @@ def doctor(toolchain: ToolchainPath = None, as_json: AsJson = False) -> None:
     rows = {
         "version": f"LLVM {found.version}",
         "assertions": "yes" if found.assertions else "no",
-        "Python": found.python,
-        "bindings": found.bindings,
+        "program" if found.opt else "Python": found.path,
+        "bindings": found.bindings or "none: arguments, sanitize, gpu, timing and trace need them",
         "runtime libraries": f"\n{'':19}".join(found.runtime_libraries.values()) or "none",
         "FileCheck": found.filecheck or "the filecheck package",
         "GPU": gpu,

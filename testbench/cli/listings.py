@@ -18,9 +18,9 @@ def pipelines(
     """List the named pipelines, which are the same on every toolchain."""
     from testbench.passes import Pipeline
     from testbench.passes.named import named_pipelines
-    from testbench.toolchains import interpreter
+    from testbench.toolchains import locate
 
-    interpreter(toolchain)
+    locate(toolchain)
     known = named_pipelines()
     if name is not None and name not in known:
         raise UsageError(f"no named pipeline '{name}'{suggestion(name, known)}")
@@ -42,9 +42,9 @@ def passes(
     """List the passes that the toolchain registers."""
     from testbench import toolchains
 
-    python = toolchains.interpreter(toolchain)
-    toolchains.probe(python)
-    known = toolchains.catalog(python)
+    located = toolchains.locate(toolchain)
+    toolchains.probe(located)
+    known = toolchains.catalog(located)
     if not known:
         raise unsupported("this build cannot list its passes: it hides LLVM's symbols and has no mlir-opt")
     chosen = {name: known[name]} if name in known else {key: known[key] for key in known if (name or "") in key}

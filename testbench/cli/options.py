@@ -12,8 +12,9 @@ _UNITS = {"": 0, "k": 10, "m": 20, "g": 30, "t": 40}
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, for errors too.")]
 ToolchainPath = Annotated[
     str | None,
-    Option("--toolchain", metavar="PYTHON", help="A Python that has another build of the bindings."),
+    Option("--toolchain", metavar="PATH", help="Another MLIR: a Python with its bindings, a build folder or an *-opt."),
 ]
+Workers = Annotated[int | None, Option("--workers", "-j", help="Jobs at a time.", show_default="one for each core")]
 
 
 def parse_size(text: str) -> int:

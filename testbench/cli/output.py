@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
-from typing import TYPE_CHECKING, Any
+import time
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
 from testbench.status import Status
 
@@ -47,3 +50,37 @@ def print_outcome(outcome: Outcome, *, show_ir: bool) -> None:
     if use := outcome.memory:
         print(f"{use.allocations} allocation(s), {use.total_bytes} bytes, peak {use.peak_bytes}", file=sys.stderr)
     print(outcome, file=sys.stderr)
+
+
+def print_diff(lines: Iterable[str]) -> None:
+    colours = {"+": 32, "-": 31, "@": 36, "=": 1} if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else {}
+    for line in lines:
+        print(f"\033[{colours[line[0]]}m{line}\033[0m" if line[:1] in colours else line)
+
+
+class ProgressLine:
+    """On standard error: one line that changes on a terminal, and a new one every few seconds in a log."""
+
+    def __init__(self) -> None:
+        self._in_place = sys.stderr.isatty()
+        self._due = 0.0
+        self._latest = self._shown = ""
+
+    def __call__(self, text: str) -> None:
+        self._latest = text
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + (0.1 if self._in_place else 5)
+            self._show()
+
+    def _show(self) -> None:
+        self._shown = self._latest
+        print(f"\r\033[K{self._shown}" if self._in_place else f"{self._shown}\n", end="", file=sys.stderr, flush=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._latest != self._shown:
+            self._show()
+        if self._in_place and self._shown:
+            print(file=sys.stderr)

@@ -26,6 +26,10 @@ def skip_dialect_modules() -> None:
     _mlir_libs._mlir.globals.dialect_search_modules = []
 
 
+def use_dialect_modules() -> None:
+    _mlir_libs._mlir.globals.dialect_search_modules = ["mlir.dialects"]
+
+
 def top_level(module: Any) -> Iterator[Any]:
     return (view.operation for view in module.body.operations)
 

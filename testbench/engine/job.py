@@ -1,20 +1,20 @@
 """One job inside MLIR. Each public method is a request, whose arguments and reply cross the wire."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from testbench.engine import probe
 from testbench.engine.compile.diagnostics import record_diagnostics
 from testbench.engine.compile.parse import parse_module
-from testbench.engine.compile.pipeline import RefusedStep, build
+from testbench.engine.compile.pipeline import Stage, build
 from testbench.engine.compile.progress import Progress
-from testbench.engine.compile.run_passes import Passes
+from testbench.engine.compile.tracer import Tracer
 from testbench.engine.context import has_body, new_context, symbol_name, top_level
 from testbench.engine.native import libc
 from testbench.engine.sanitize.borrowing import read_only_parameters
 from testbench.errors import Halt
-from testbench.journal import Journal
-from testbench.passes.syntax import parse
+from testbench.journal import Journal, PassRun
+from testbench.passes.syntax import RefusedStep, parse
 from testbench.status import Status
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Job:
         self._in_caller = in_caller
         self._context = context or new_context()
         self._handler = record_diagnostics(self._context, journal)
-        self._passes = Passes(None)
+        self._stages: list[Stage] = []
         self._module: Any = None
         self._signatures: dict[str, tuple[list[str], list[str]]] = {}
         self._read_only: dict[str, list[bool]] | None = None
@@ -42,18 +42,18 @@ class Job:
     def print_help(self) -> None:
         probe.print_help()
 
-    def prepare(self, pipeline: str) -> dict[str, str]:
+    def prepare(self, pipeline: str, payloads: Sequence[bytes] = ()) -> dict[str, str]:
         try:
-            manager, text = build(parse(pipeline), self._context)
+            self._stages, text = build(parse(pipeline), payloads, self._context)
         except RefusedStep as refusal:
-            return {"refused": refusal.step.name, "options": refusal.step.options, "reason": refusal.reason}
-        self._passes = Passes(manager)
+            return {"refused": refusal.step.name, "reason": refusal.reason}
         return {"pipeline": text}
 
     def parse(
-        self, source: bytes, want_signatures: bool, sanitize: bool = False
+        self, source: bytes, want_signatures: bool, sanitize: bool = False, allow_unregistered: bool = False
     ) -> dict[str, tuple[list[str], list[str]]]:
         """Returns the parameter and result types of each function, as the user wrote them."""
+        self._context.allow_unregistered_dialects = allow_unregistered
         self._module = parse_module(source, self._context)
         if self._module is None:
             raise Halt(Status.REJECTED, "the source does not parse")
@@ -68,27 +68,59 @@ class Job:
                 self._read_only = {name: read_only_parameters(functions, name) for name in functions}
         return self._signatures
 
-    def transform(self, observe: bool, repair_i1: bool, keep_kernels: bool = False) -> dict[str, Any]:
-        progress = Progress(self._journal, repair_i1=repair_i1, keep_kernels=keep_kernels)
+    def transform(
+        self,
+        observe: bool,
+        repair_i1: bool,
+        keep_kernels: bool = False,
+        trace: bool = False,
+        generic: bool = False,
+        stop_before: tuple[str, int] | None = None,
+    ) -> dict[str, Any]:
+        options: dict[str, Any] = {"repair_i1": repair_i1, "keep_kernels": keep_kernels}
+        options["stop_before"] = stop_before and PassRun(*stop_before)
+        progress = Tracer(self._module, self._journal, **options) if trace else Progress(self._journal, **options)
         self._kernels = progress.kernels
-        if not self._passes.run(self._module, progress if observe else None):
+        if not all(stage.run(self._module, progress if observe else None) for stage in self._stages):
             return {"ir": None, "failed": progress.failed, "seconds": progress.seconds}
-        text = self._module.operation.get_asm(binary=True, assume_verified=True)
+        text = self._module.operation.get_asm(binary=True, assume_verified=True, print_generic_op_form=generic)
         return {"ir": text, "failed": None, "seconds": progress.seconds}
 
     def load(
-        self, entry: str | None, opt_level: int, shared_libs: list[str], runtime: dict[str, str], gpu: str | None = None
+        self,
+        entry: str | None,
+        opt_level: int,
+        shared_libs: list[str],
+        runtime: dict[str, str],
+        gpu: str | None = None,
+        declared: tuple[list[str], list[str]] | None = None,
+        fill: int | None = None,
     ) -> None:
+        """`declared` is the entry's signature in an earlier source. `fill` is a byte for fresh memory to hold."""
         from testbench.engine.execute.program import Program
 
+        if entry and declared:
+            self._signatures[entry] = declared
+            if self._read_only and len(self._read_only.get(entry, ())) != len(declared[0]):
+                self._read_only[entry] = []
         self._program = Program(
-            self._module, self._signatures, self._journal, in_caller=self._in_caller, read_only=self._read_only
+            self._module,
+            self._signatures,
+            self._journal,
+            in_caller=self._in_caller,
+            read_only=self._read_only,
+            fill=fill,
         )
         self._program.load(entry, opt_level, shared_libs, runtime, gpu, self._kernels)
 
     def call(self, name: str, arguments: list[Any], frozen: Collection[int]) -> list[Any]:
         assert self._program is not None
         return self._program.function(name).call(arguments, frozen)
+
+    def kernel_seconds(self, name: str) -> float:
+        """Of the last call, without the packing of its arguments and results."""
+        assert self._program is not None
+        return self._program.function(name).frame.seconds
 
     def memory_report(self) -> dict[str, Any]:
         assert self._program is not None

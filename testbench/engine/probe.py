@@ -20,7 +20,7 @@ from testbench.engine.compile.progress import Progress
 from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
 from testbench.journal import Journal
-from testbench.toolchain import libraries_in
+from testbench.toolchain import any_filecheck, libraries_in
 
 
 def describe() -> dict[str, Any]:
@@ -34,7 +34,7 @@ def describe() -> dict[str, Any]:
         "python": sys.executable,
         "bindings": str(native.bindings_folder()),
         "runtime_libraries": runtime_libraries(),
-        "filecheck": _filecheck(),
+        "filecheck": find_program("FileCheck") or any_filecheck(),
         "observes_passes": observes_passes,
         "serves_tools": serves_tools,
         "programs": [str(folder) for folder in _program_folders() if folder.is_dir()],
@@ -105,11 +105,6 @@ def find_program(name: str) -> str | None:
 
 def _program_folders() -> list[Path]:
     return [root / folder for root in _roots() for folder in ("bin", "libexec/llvm")]
-
-
-def _filecheck() -> str | None:
-    debian = sorted(Path("/usr/lib").glob("llvm-*/bin/FileCheck"), key=lambda path: (len(str(path)), path))
-    return find_program("FileCheck") or shutil.which("FileCheck") or (str(debian[-1]) if debian else None)
 
 
 def print_help() -> None:

@@ -45,6 +45,10 @@ class ForkServer:
                 start_new_session=True,
             )
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def start_worker(self, descriptors: Sequence[int], *, executes: bool) -> None:
         socket.send_fds(self._control, [EXECUTES if executes else COMPILES], descriptors)
 

@@ -5,13 +5,15 @@ import signal
 from dataclasses import dataclass
 
 from testbench.errors import Halt
+from testbench.isolation.symbols import Symbols
 from testbench.status import Status
 
-# engine/signals.py has this printed first, and LLVM's stack trace after it.
-_EVIDENCE = re.compile(r"testbench-errno: (.*)\n?")
-_FRAME = re.compile(r"^ *#?\d+ +(?:(\S+) +)?0x[0-9a-f]+ ?(.*)$", re.MULTILINE)
+# engine/signals.py has this printed first, and LLVM's stack trace after it. LLVM's programs begin with a plea.
+_EVIDENCE = re.compile(r"testbench-errno: (.*)\n?|PLEASE submit a bug report.*|^Stack dump.*", re.MULTILINE)
+_FRAME = re.compile(r"^ *#?\d+ +(?:(\S+) +)?(0x[0-9a-f]+) ?(.*)$", re.MULTILINE)
 _HANDLER_FRAME = re.compile(r"llvm::sys::(PrintStackTrace|RunSignalHandlers)|^libLLVM\S*$")
 _OUR_FRAME = re.compile(r"^(libffi|libpython|python|_ctypes|_mlir\w*\.cpython)")
+_COMPILER = re.compile(r"MLIR|opt(-\d+)?$")
 _ASSERTION = re.compile(r"^\S+: (\S+:\d+): .*: (Assertion .* failed\.)$", re.MULTILINE | re.DOTALL)
 _OUT_OF_MEMORY = re.compile(r"std::bad_alloc|LLVM ERROR: out of memory")
 
@@ -22,11 +24,13 @@ class Remains:
     exit_code: int
     stdout: str
     stderr: str
+    # A live process that has the same libraries at the same addresses.
+    twin: int | None = None
 
 
 def examine(remains: Remains, limit: Halt | None, *, in_our_code: bool) -> Halt:
     evidence = _EVIDENCE.search(remains.stderr)
-    stack = _stack(remains.stderr[evidence.end() :]) if evidence else ""
+    stack = _stack(remains.stderr[evidence.end() :], remains.twin) if evidence else ""
     if limit:
         return Halt(limit.status, limit.message, stack=stack)
     ending, said = _ending(remains.exit_code), _last_words(remains)
@@ -62,9 +66,24 @@ def _last_words(remains: Remains) -> str:
     return "\n".join(line[:2000] for line in lines)
 
 
-def _stack(trace: str) -> str:
+def _stack(trace: str, twin: int | None) -> str:
     """The frames between LLVM's signal handler and our own Python."""
-    frames = [f"{library} {symbol}".strip() for library, symbol in _FRAME.findall(trace)]
-    start = next((n for n, frame in enumerate(frames) if not _HANDLER_FRAME.search(frame)), 0)
-    end = next((n for n, frame in enumerate(frames) if n > start + 1 and _OUR_FRAME.match(frame)), len(frames))
-    return "\n".join(f"#{n} {frame[:300]}" for n, frame in enumerate(frames[start:end]))
+    frames = _FRAME.findall(trace)
+    labels = [f"{library} {symbol}".strip() for library, _, symbol in frames]
+    start = next((n for n, label in enumerate(labels) if not _HANDLER_FRAME.search(label)), 0)
+    end = next((n for n, label in enumerate(labels) if n > start + 1 and _OUR_FRAME.match(label)), len(frames))
+    symbols = Symbols(twin) if twin else None
+    rows = []
+    for number, (library, address, symbol) in enumerate(frames[start:end]):
+        if not symbol and _COMPILER.search(library):
+            # Wherever a library is loaded, the end of an address stays the same.
+            symbol = (symbols and symbols.name(library, int(address, 16))) or f"unnamed_{address[-3:]}"
+        rows.append(f"#{number} {library} {_shortened(symbol)}".strip())
+    return "\n".join(rows)
+
+
+def _shortened(symbol: str) -> str:
+    """Template arguments can run to thousands of characters before the name is over."""
+    while len(symbol) > 300 and (shorter := re.sub(r"<[^<>]*>", "", symbol)) != symbol:
+        symbol = shorter
+    return symbol[:300]

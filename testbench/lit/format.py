@@ -82,7 +82,7 @@ def _equipped(config: Any, workspace: Workspace, params: Mapping[str, str]) -> A
     folders = ours + theirs if getattr(config, "is_implied", False) else theirs + ours
     config.environment = config.environment | {"PATH": os.pathsep.join(folders)}
     if tools.toolchain:
-        config.environment[toolchains.DEFAULT_VARIABLE] = tools.toolchain.python
+        config.environment[toolchains.DEFAULT_VARIABLE] = tools.toolchain.path
         config.environment |= {name: os.environ[name] for name in ("PYTHONPATH",) if name in os.environ}
     if params.get("sanitize", "0").lower() not in ("0", "false", "off", "no"):
         config.available_features.add("sanitize")

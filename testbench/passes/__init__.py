@@ -8,6 +8,7 @@ from testbench.passes.bufferization import (
     OwnershipBasedBufferDeallocation,
     OwnershipDealloc,
 )
+from testbench.passes.custom import PythonPass, Transform
 from testbench.passes.gpu import LowerGpuToNVVM, SparseGpuKernels, SparseGpuLibgen
 from testbench.passes.lowering import LowerToLLVM
 from testbench.passes.pipeline import Pass, Pipeline
@@ -24,7 +25,9 @@ __all__ = [
     "OwnershipDealloc",
     "Pass",
     "Pipeline",
+    "PythonPass",
     "SparseGpuKernels",
     "SparseGpuLibgen",
     "Sparsifier",
+    "Transform",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Literal, Self
 
-from testbench.errors import UsageError, suggestion
+from testbench.errors import Lacking, UsageError, suggestion
 from testbench.passes.pipeline import Pipeline, format_options
 from testbench.passes.syntax import Step
 
@@ -18,8 +18,8 @@ _REMOVED = {
 
 def no_such_option(owner: str, option: str, known: Sequence[str]) -> UsageError:
     if reason := _REMOVED.get(option.replace("_", "-")):
-        return UsageError(f"{owner}: the option '{option}' no longer exists in MLIR ({reason}); remove it")
-    return UsageError(f"{owner} has no option '{option}'{suggestion(option, known)}")
+        return Lacking(f"{owner}: the option '{option}' no longer exists in MLIR ({reason}); remove it")
+    return Lacking(f"{owner} has no option '{option}'{suggestion(option, known)}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,17 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+from testbench.displayable import Displayable
 from testbench.errors import UsageError
+from testbench.limits import Limits
 from testbench.passes.named import named_pipelines, read_pipeline_file
-from testbench.passes.syntax import ROOT, Step, nest, parse
+from testbench.passes.syntax import CARRIERS, ROOT, TRANSFORM, Step, nest, parse
+from testbench.source import read_source
 
 PipelineLike: TypeAlias = "Pipeline | str | os.PathLike[str]"
 
 _RENAMED = {"sparse-compiler": "sparsifier"}
 
 
-class Pipeline:
-    """Passes in order. Each part is a Pipeline, a name from `pipelines/`, MLIR's text or a `.toml` file."""
+class Pipeline(Displayable):
+    """Passes in order. Each part is a Pipeline, a name from `pipelines/`, MLIR's text, or a `.toml` or `.mlir` file."""
 
     def __init__(self, *parts: PipelineLike) -> None:
         self._held = tuple(step for part in parts for step in _steps_of(part))
@@ -28,6 +31,8 @@ class Pipeline:
 
     def nested(self, operation: str) -> "Pipeline":
         """These passes, run on each `operation` (such as "func.func") in the module."""
+        if any(step.payload for step in self._steps):
+            raise UsageError("a PythonPass or a Transform runs on the whole module, so it cannot be nested")
         return Pipeline(nest(ROOT, [Step(operation, children=self._steps)]))
 
     def __add__(self, other: PipelineLike) -> "Pipeline":
@@ -56,6 +61,16 @@ class Pass(Pipeline):
         super().__init__(str(Step(name, format_options(options))))
 
 
+def from_steps(steps: Iterable[Step]) -> Pipeline:
+    pipeline = Pipeline()
+    pipeline._held = tuple(steps)
+    return pipeline
+
+
+def transform_step(schedule: object) -> Step:
+    return Step(TRANSFORM, payload=read_source(schedule, Limits().source_limit).data)
+
+
 def format_options(options: Mapping[str, object]) -> str:
     """Python keywords as MLIR's option text. None leaves an option at the toolchain's default."""
     given = {name.replace("_", "-"): value for name, value in options.items() if value is not None}
@@ -74,6 +89,8 @@ def _format_value(value: object) -> str:
 def _steps_of(part: object) -> Iterable[Step]:
     if isinstance(part, Pipeline):
         return part._steps
+    if isinstance(part, os.PathLike | str) and os.fspath(part).lower().endswith((".mlir", ".transform")):
+        return (transform_step(Path(part)),)
     if isinstance(part, os.PathLike) or (isinstance(part, str) and part.lower().endswith(".toml")):
         return map(_renamed, parse(read_pipeline_file(Path(part)).text))
     if isinstance(part, str):
@@ -95,4 +112,6 @@ def _expanded(step: Step) -> tuple[Step, ...]:
 def _renamed(step: Step) -> Step:
     if step.children is not None:
         return replace(step, children=tuple(map(_renamed, step.children)))
+    if step.name in CARRIERS:
+        raise UsageError(f"'{step.name}' only stands for a PythonPass or a Transform: pass that value, not its text")
     return replace(step, name=_RENAMED.get(step.name, step.name))

@@ -1,12 +1,16 @@
 """MLIR's textual pipeline syntax, to and from a tree of steps."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from testbench.errors import UsageError
 
 ROOT = "builtin.module"
+PYTHON_PASS, TRANSFORM = "python-pass", "transform-script"
+# The steps that carry a payload, which their text does not show.
+CARRIERS = (PYTHON_PASS, TRANSFORM)
+_OPTION = re.compile(r"""([^\s=]+)(?:=((?:"[^"]*"|'[^']*'|\{(?:[^{}]|\{[^{}]*\})*\}|\S)*))?""")
 _NAME = re.compile(r"\s*([A-Za-z_][\w.-]*)\s*")
 _MAX_DEPTH = 50
 
@@ -18,11 +22,28 @@ class Step:
     name: str
     options: str = ""
     children: tuple["Step", ...] | None = None
+    payload: bytes | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         if self.children is not None:
             return nest(self.name, self.children)
         return f"{self.name}{{{self.options}}}" if self.options else self.name
+
+
+class RefusedStep(Exception):
+    def __init__(self, step: Step, reason: str) -> None:
+        super().__init__(reason)
+        self.step = step
+        self.reason = reason
+
+
+def split_options(text: str) -> dict[str, str]:
+    """Each option's value as it is written. A flag without one has ""."""
+    return dict(_OPTION.findall(text))
+
+
+def join_options(options: Mapping[str, str]) -> str:
+    return " ".join(f"{name}={value}" if value else name for name, value in options.items())
 
 
 def nest(anchor: str, steps: Iterable[Step]) -> str:
@@ -32,6 +53,17 @@ def nest(anchor: str, steps: Iterable[Step]) -> str:
 def leaves(steps: Iterable[Step]) -> Iterator[Step]:
     for step in steps:
         yield from (step,) if step.children is None else leaves(step.children)
+
+
+def map_leaves(steps: Iterable[Step], change: Callable[[Step], Iterable[Step]]) -> tuple[Step, ...]:
+    """Each pass replaced by what `change` gives for it. An anchor with nothing left under it goes too."""
+    changed: list[Step] = []
+    for step in steps:
+        if step.children is None:
+            changed += change(step)
+        elif children := map_leaves(step.children, change):
+            changed.append(replace(step, children=children))
+    return tuple(changed)
 
 
 def parse(text: str) -> tuple[Step, ...]:

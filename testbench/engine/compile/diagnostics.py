@@ -23,7 +23,7 @@ def record_diagnostics(context: Any, journal: Journal) -> Any:
         places = file_places(str(diagnostic.location))
         place = places[0]._asdict() if places else {}
         journal.record(
-            "diagnostic", severity=severity, message=message_of(diagnostic), culprit=journal.activity(), **place
+            "diagnostic", severity=severity, message=message_of(diagnostic), culprit=journal.running_pass(), **place
         )
         for note in diagnostic.notes:
             record(note)

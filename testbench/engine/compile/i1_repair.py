@@ -11,6 +11,7 @@ from mlir import ir, passmanager
 
 from testbench.engine.context import new_context, select
 from testbench.journal import OUR_CODE, Journal
+from testbench.toolchain import I1_DEFECT_PROBE
 
 DEFECTIVE_PASSES = frozenset(
     {
@@ -28,8 +29,7 @@ _DEFECTIVE_WIDTHS = (1, 2, 3, 5, 6, 7)
 def provoke_defect() -> None:
     """Aborts on a build that has the defect."""
     with new_context():
-        text = "func.func @f(%m: memref<i1>) -> i1 { %v = memref.load %m[] : memref<i1> return %v : i1 }"
-        module = ir.Module.parse(text)
+        module = ir.Module.parse(I1_DEFECT_PROBE)
         passmanager.PassManager.parse("builtin.module(finalize-memref-to-llvm)").run(module.operation)
 
 

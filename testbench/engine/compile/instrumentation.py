@@ -35,6 +35,10 @@ class Observer(Protocol):
 
     def after(self, name: str, failed: bool) -> None: ...
 
+    def before_nested(self) -> None: ...
+
+    def after_nested(self) -> None: ...
+
 
 class Instrumentation:
     """Keep this alive for as long as the PassManager, whose destructor calls into it."""
@@ -43,7 +47,9 @@ class Instrumentation:
         self._observer = observer
         self._names: dict[int, str] = {}
         self._error: BaseException | None = None
-        self._hooks = [_Hook(self._guarded(method)) for method in (self._before, self._after, self._failed)]
+        named = (self._before, self._after, self._failed)
+        nested = (observer.before_nested, observer.after_nested, observer.after_nested)
+        self._hooks = [_Hook(self._guarded(*methods)) for methods in zip(named, nested, strict=True)]
         hooks = [ctypes.cast(hook, ctypes.c_void_p).value for hook in self._hooks]
         # Two destructors and two pipeline hooks; before, after and after a failed pass; two analysis hooks.
         self._table = (ctypes.c_void_p * 9)(*[_IGNORE] * 4, *hooks, *[_IGNORE] * 2)
@@ -57,12 +63,16 @@ class Instrumentation:
         if self._error is not None:
             raise self._error
 
-    def _guarded(self, method: Callable[[str, int], None]) -> Callable[[int, int, int], None]:
+    def _guarded(
+        self, method: Callable[[str, int], None], for_adaptor: Callable[[], None]
+    ) -> Callable[[int, int, int], None]:
         def hook(_instance: int, pass_: int, operation: int) -> None:
             try:
                 # The adaptors that run nested passes have no name.
                 if name := self._name_of(pass_):
                     method(name, operation)
+                else:
+                    for_adaptor()
             except BaseException as error:
                 self._error = self._error or error
 

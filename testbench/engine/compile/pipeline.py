@@ -1,60 +1,48 @@
-"""From pipeline text to a PassManager, nesting passes as mlir-opt nests its flags."""
+"""From a pipeline's steps to the stages that run them."""
 
-import re
+import functools
+import itertools
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from mlir import passmanager
 
+from testbench.engine.compile.progress import Progress
+from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
-from testbench.errors import UsageError, suggestion
-from testbench.passes.syntax import ROOT, Step, nest
-
-_RESTRICTED = re.compile(r"restricted to '([^']+)'")
-_USUAL_ANCHORS = (ROOT, "any", "func.func", "llvm.func", "gpu.module", "gpu.func")
+from testbench.passes.nesting import accepted_text
+from testbench.passes.syntax import CARRIERS, ROOT, Step, nest, parse
 
 
-class RefusedStep(Exception):
-    def __init__(self, step: Step, reason: str) -> None:
-        super().__init__(reason)
-        self.step = step
-        self.reason = reason
+class Stage(Protocol):
+    def run(self, module: Any, progress: Progress | None) -> bool: ...
 
 
-def build(steps: Sequence[Step], context: Any) -> tuple[Any, str]:
-    """The PassManager, and the text that it was made from."""
-    _check_anchors(steps)
-    text = nest(ROOT, steps)
+def build(steps: Sequence[Step], payloads: Sequence[bytes], context: Any) -> tuple[list[Stage], str]:
+    """The stages, and the text that they were made from. Each step in CARRIERS takes the next payload."""
+    stages: list[Stage] = []
+    accepted: list[Step] = []
+    unused = iter(payloads)
+    for carries, group in itertools.groupby(steps, key=lambda step: step.name in CARRIERS):
+        members = tuple(group)
+        if carries:
+            from testbench.engine.compile.custom import custom_stage
+
+            stages += [custom_stage(step, next(unused)) for step in members]
+        else:
+            text = accepted_text(members, functools.partial(why_refused, context), _is_operation)
+            stages.append(Passes(passmanager.PassManager.parse(text, context)))
+            members = parse(text)
+        accepted += members
+    return stages, nest(ROOT, accepted)
+
+
+def why_refused(context: Any, text: str) -> str | None:
     try:
-        return passmanager.PassManager.parse(text, context), text
-    except ValueError:
-        text = nest(ROOT, [nested(step, ROOT, context) for step in steps])
-        return passmanager.PassManager.parse(text, context), text
-
-
-def nested(step: Step, anchor: str, context: Any) -> Step:
-    if step.children is not None:
-        return replace(step, children=tuple(nested(child, step.name, context) for child in step.children))
-    try:
-        passmanager.PassManager.parse(nest(anchor, [step]), context)
+        passmanager.PassManager.parse(text, context)
     except ValueError as error:
-        restricted = _RESTRICTED.search(str(error))
-        if not restricted or restricted[1] == ROOT:
-            raise RefusedStep(step, str(error)) from None
-        return Step(restricted[1], children=(step,))
-    return step
-
-
-def _check_anchors(steps: Sequence[Step]) -> None:
-    """MLIR runs nothing under a misspelt anchor, and says nothing."""
-    for step in steps:
-        if step.children is None:
-            continue
-        if step.name not in _USUAL_ANCHORS and not _is_operation(step.name):
-            hint = suggestion(step.name, _USUAL_ANCHORS) or "; a pass takes its options in braces"
-            raise UsageError(f"'{step.name}' is no operation, so no pass can be nested under it{hint}")
-        _check_anchors(step.children)
+        return str(error)
+    return None
 
 
 def _is_operation(name: str) -> bool:

@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import struct
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,10 +33,13 @@ class Frame:
         base = ctypes.addressof(self._memory)
         self._table = (ctypes.c_void_p * len(offsets))(*(base + offset for offset in offsets))
         self._function = _Packed(address)
+        self.seconds = 0.0
 
     def call(self, words: Sequence[Any]) -> tuple[Any, ...]:
         self._arguments.pack_into(self._memory, 0, *words)
+        started = time.perf_counter()
         self._function(self._table)
+        self.seconds = time.perf_counter() - started
         return self._results.unpack_from(self._memory, self._result_offset)
 
 

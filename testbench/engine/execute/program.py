@@ -39,8 +39,13 @@ class Program:
         *,
         in_caller: bool,
         read_only: Mapping[str, Sequence[bool]] | None = None,
+        fill: int | None = None,
     ) -> None:
-        """With `read_only`, each function's read-only parameters, the memory checker is on."""
+        """With `read_only`, each function's read-only parameters, the memory checker is on.
+
+        With `fill` it looks for undefined behaviour: fresh memory holds that byte, and a leak is no finding.
+        """
+        self._fill = fill
         self._read_only = read_only
         self.checker: Checker | None = None
         self.gpu: GpuRuntime | None = None
@@ -103,7 +108,8 @@ class Program:
         self._require_lowered()
         self._journal.set_activity(OUR_CODE)
         sparse_runtime = functools.cache(lambda: self._sparse_runtime([]))
-        self.checker = Checker(sparse_runtime, reports_leaks=self._read_only is not None)
+        self.checker = Checker(sparse_runtime, reports_leaks=self._read_only is not None and self._fill is None)
+        self.checker.heap.fill = self._fill
         if gpu:
             self.checker.device = self.gpu = GpuRuntime(gpu, self.checker, kernels, self._runtime)
             self.gpu.weave(self._module)

@@ -31,6 +31,7 @@ class Heap:
         self._quarantine: deque[tuple[Buffer, int, Callable[[int], None]]] = deque()
         self._quarantined_bytes = 0
         self._bases: dict[int, int] = {}
+        self.fill: int | None = None
         self.live: dict[int, Buffer] = {}
         self.allocations = self.total_bytes = self.peak_bytes = self._live_bytes = 0
 
@@ -46,6 +47,8 @@ class Heap:
         start = base + -base % step
         if start != base:
             self._bases[start] = base
+        if self.fill is not None:
+            ctypes.memset(start, self.fill, size)
         buffer = self.live[start] = Buffer(_HEAP, start, size, site)
         self._ledger.add_with_interior(buffer)
         self.allocations += 1

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from mlir import passmanager
 from testbench.engine import native
 from testbench.engine.compile.diagnostics import Place
 from testbench.engine.compile.parse import parse_named
-from testbench.engine.compile.pipeline import RefusedStep, nested
+from testbench.engine.compile.pipeline import why_refused
 from testbench.engine.compile.progress import Progress
 from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
@@ -23,7 +24,8 @@ from testbench.engine.tools.opt_flags import read_flags
 from testbench.engine.tools.reporter import Printer, Verifier
 from testbench.findings import GPU_VARIABLE
 from testbench.journal import Journal
-from testbench.passes.syntax import ROOT, nest
+from testbench.passes.nesting import nested
+from testbench.passes.syntax import ROOT, RefusedStep, nest
 from testbench.source import BYTECODE_MAGIC
 
 
@@ -81,7 +83,9 @@ class Opt:
         try:
             with _silenced_stderr():
                 if flags.pipeline is None:
-                    return nest(ROOT, [nested(step, ROOT, context) for step in flags.passes])
+                    return nest(
+                        ROOT, [nested(step, ROOT, functools.partial(why_refused, context)) for step in flags.passes]
+                    )
                 passmanager.PassManager.parse(flags.pipeline, context)
                 return flags.pipeline
         except (RefusedStep, ValueError) as refusal:

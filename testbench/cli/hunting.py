@@ -1,0 +1,101 @@
+"""`testbench sweep` and `testbench hunt`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Exit, Option
+
+import testbench as tb
+from testbench.cli.job import Job, takes_job
+from testbench.cli.options import AsJson, ToolchainPath, Workers
+from testbench.cli.output import EXIT_CODES, ProgressLine, print_json
+
+_INTERRUPTED = 130
+
+
+@takes_job()
+def sweep(
+    job: Job,
+    alias: Annotated[str | None, Option(metavar="NAME", help="The encoding to vary, as CSR for #CSR.")] = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[=A,B]", help="encoding, width, gpu or a pass's option. Repeat for more."),
+    ] = None,
+    pairwise: Annotated[bool, Option("--pairwise", help="Only enough that any two values meet.")] = False,
+    time: Annotated[bool, Option("--time", help="Time the kernel in each correct configuration.")] = False,
+    workers: Workers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run FILE across sparse encodings and pipeline options (of sparsifier, without -p), and group what fails."""
+    from testbench.serialize import outcome_json
+    from testbench.triage.brackets import split_list
+
+    axes = {name: split_list(values) or None for name, _, values in (text.partition("=") for text in vary or ())}
+    options = job.options | {"alias": alias, "vary": axes, "pairwise": pairwise, "time": time, "workers": workers}
+    with ProgressLine() as progress:
+        swept = tb.sweep(job.source, job.pipeline or "sparsifier", progress=progress, **options)
+    if as_json:
+        results = [vars(one) | {"outcome": outcome_json(one.outcome, with_ir=False)} for one in swept.results]
+        groups = [{"signature": one.signature, "count": len(one.results), "needs": one.needs} for one in swept.groups]
+        print_json({"judged_by": swept.judged_by, "results": results, "groups": groups})
+    else:
+        print(swept)
+    raise Exit(EXIT_CODES[swept._worst().status])
+
+
+def hunt(
+    family: Annotated[Literal["sparse", "bufferize"], Option(help="Which programs to generate.")],
+    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="For the reproducers. A hunt resumes from it.")],
+    seed: Annotated[int, Option(help="It fixes the cases.")] = 0,
+    cases: Annotated[int, Option(min=0, help="How many, those of earlier runs included.")] = 1000,
+    known: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Faults not to report: saved tests, or a signature to a line.")
+    ] = None,
+    confirm: Annotated[str | None, Option(metavar="PATH", help="A second toolchain to try each fault on.")] = None,
+    reduce: Annotated[bool, Option(help="--no-reduce keeps each symptom's first case as it is.")] = True,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run the cases on this Dask cluster.")] = None,
+    timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit of each case.")] = 20,
+    workers: Workers = None,
+    toolchain: ToolchainPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """Generate programs, judge them by NumPy, and write a reduced lit test for each distinct fault."""
+    from testbench import toolchains
+    from testbench.hunt.campaign import Campaign, executor_for
+    from testbench.hunt.ledger import Ledger, known_signatures
+    from testbench.hunt.specimen import Specimen
+    from testbench.isolation.program import needs_bindings
+    from testbench.limits import Limits
+
+    located = toolchains.locate(toolchain)
+    if (found := toolchains.probe(located)).opt:
+        raise needs_bindings("a hunt", found)
+    other = toolchains.probe(toolchains.locate(confirm)).path if confirm else None
+    template, signatures = Specimen(family, seed, 0, Limits(timeout).timeout, located), known_signatures(known or ())
+    interrupted = False
+    with executor_for(scheduler, workers) as (executor, slots), ProgressLine() as progress:
+        ledger = Ledger(out, {"family": family, "seed": seed, "toolchain": found.description})
+        try:
+            Campaign(template, ledger, signatures, other, reduce, workers, progress).run(executor, slots, cases)
+        except KeyboardInterrupt:
+            interrupted = True
+    report = ledger.report()
+    if as_json:
+        print_json(report)
+    else:
+        _print_hunt(report, out, found.description, is_patched=found.has_i1_defect, interrupted=interrupted)
+    raise Exit(_INTERRUPTED if interrupted else 1 if ledger.findings else 0)
+
+
+def _print_hunt(report: dict[str, Any], out: Path, toolchain: str, *, is_patched: bool, interrupted: bool) -> None:
+    for entry in (*report["faults"], *report["unconfirmed"]):
+        notes = [f"{entry['count']} case(s)", *["not reduced"] * (not entry["reduced"])]
+        notes += ["unconfirmed: no stock form repeats it, so it may be the testbench's"] * (not entry["confirmed"])
+        notes += [f"{there['status']} on {there['toolchain']}"] if (there := entry["elsewhere"]) else []
+        print(f"{entry['signature']}\n  {out / entry['reproducer']} ({'; '.join(notes)})")
+    counts = ", ".join(f"{count} {kind}" for kind, count in report["counts"].items())
+    print(f"{report['cases']} cases on {toolchain}: {counts}\n{len(report['faults'])} distinct fault(s)")
+    if is_patched and any(entry["elsewhere"] is None for entry in report["faults"]):
+        print("This build is patched: before you call a fault upstream's, see it on another with --confirm.")
+    if interrupted:
+        print("Interrupted: the same command resumes.")

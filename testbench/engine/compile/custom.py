@@ -1,0 +1,95 @@
+"""The stages that the PassManager does not run: a pass written in Python, and a transform-dialect script."""
+
+import ctypes
+import linecache
+import pickle
+import sys
+import traceback
+from abc import ABC, abstractmethod
+from typing import Any
+
+from mlir import ir
+
+from testbench.engine import native
+from testbench.engine.compile.parse import parse_named
+from testbench.engine.compile.progress import Progress
+from testbench.engine.context import select, symbol_name, use_dialect_modules
+from testbench.errors import Halt, UsageError, unsupported
+from testbench.passes.syntax import PYTHON_PASS, Step, split_options
+from testbench.status import Status
+
+_OPERATION = b"mlir.ir.Operation._CAPIPtr"
+
+
+class _Custom(ABC):
+    def __init__(self, name: str, payload: bytes) -> None:
+        self._name, self._payload = name, payload
+
+    def run(self, module: Any, progress: Progress | None) -> bool:
+        if progress:
+            progress.before(self._name, lambda: module.operation)
+        succeeded = self._apply(module) and _verifies(module)
+        if progress:
+            progress.after(self._name, failed=not succeeded)
+        return succeeded
+
+    @abstractmethod
+    def _apply(self, module: Any) -> bool: ...
+
+
+def _verifies(module: Any) -> bool:
+    try:
+        return bool(module.operation.verify())
+    except ir.MLIRError:
+        return False
+
+
+class _Python(_Custom):
+    def _apply(self, module: Any) -> bool:
+        use_dialect_modules()
+        # A pass in Python has no way to declare the dialects whose operations it makes.
+        ir.Context.load_all_available_dialects(module.context)
+        function = self._function()
+        try:
+            with module.context, module.operation.location:
+                function(module.operation.opview)
+        except (Exception, SystemExit) as error:
+            frames = error.__traceback__ and error.__traceback__.tb_next
+            raise Halt(Status.REJECTED, "".join(traceback.format_exception(None, error, frames)).strip()) from None
+        finally:
+            sys.stdout.flush()
+        return True
+
+    def _function(self) -> Any:
+        version, sources, pickled = pickle.loads(self._payload)
+        if version != sys.version_info[:2]:
+            raise unsupported("a PythonPass needs a toolchain whose Python has the same version as yours")
+        # A cell is in no file, so its lines come along for tracebacks.
+        linecache.cache.update({name: (0, None, lines, name) for name, lines in sources.items()})
+        try:
+            return pickle.loads(pickled)
+        except ImportError as error:
+            raise unsupported(f"the toolchain's Python cannot load the PythonPass: {error}") from None
+
+
+class _Transform(_Custom):
+    def _apply(self, module: Any) -> bool:
+        apply, make_options = map(native.symbol, ("mlirTransformApplyNamedSequence", "mlirTransformOptionsCreate"))
+        if not (apply and make_options):
+            raise unsupported("this build of MLIR hides the transform interpreter's C API")
+        schedule = parse_named(self._payload, "<schedule>", module.context)
+        if schedule is None:
+            return False
+        sequences = select(schedule.operation, "transform.named_sequence".__eq__)
+        entry = next((sequence for sequence in sequences if symbol_name(sequence) == "__transform_main"), None)
+        if entry is None:
+            raise UsageError("a Transform's schedule needs a `transform.named_sequence @__transform_main`")
+        make_options.restype, apply.restype = ctypes.c_void_p, ctypes.c_bool
+        operations = (native.address_of(op, _OPERATION) for op in (module.operation, entry, entry.parent))
+        return bool(apply(*operations, ctypes.c_void_p(make_options())))
+
+
+def custom_stage(step: Step, payload: bytes) -> _Custom:
+    if step.name == PYTHON_PASS:
+        return _Python(split_options(step.options)["name"], payload)
+    return _Transform(step.name, payload)

@@ -1,0 +1,1 @@
+"""Finding new faults: sweeps of one kernel, and generated programs."""

@@ -1,0 +1,58 @@
+"""Which combinations of values to try, and which of them explain a failure."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+
+from testbench.errors import UsageError
+
+Values = Mapping[str, str]
+MOST = 100_000
+
+
+def every(axes: Mapping[str, Sequence[str]]) -> list[Values]:
+    if (count := math.prod(map(len, axes.values()))) > MOST:
+        raise UsageError(f"that is {count:,} configurations, and the limit is {MOST:,}: sweep pairwise")
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def pairwise(axes: Mapping[str, Sequence[str]]) -> list[Values]:
+    """Few, in which any two values of two axes still meet."""
+    settings = [(name, value) for name, values in axes.items() for value in values]
+    unmet = {frozenset(pair): None for pair in itertools.combinations(settings, 2) if pair[0][0] != pair[1][0]}
+    chosen: list[Values] = []
+    while unmet:
+        row = dict(next(iter(unmet)))
+        for name in (name for name in axes if name not in row):
+            gains = [sum(frozenset({(name, value), held}) in unmet for held in row.items()) for value in axes[name]]
+            row[name] = axes[name][gains.index(max(gains))]
+        for pair in itertools.combinations(row.items(), 2):
+            unmet.pop(frozenset(pair), None)
+        chosen.append({name: row[name] for name in axes})
+    return chosen or every(axes)
+
+
+def needs(failing: Sequence[Values], others: Sequence[Values]) -> list[dict[str, list[str]]]:
+    """Conditions, one of which each failing configuration meets and no other does. Each lists what some axes may be."""
+
+    def meets(values: Values, condition: Mapping[str, Sequence[str]]) -> bool:
+        return all(values[name] in allowed for name, allowed in condition.items())
+
+    def is_sound(condition: Mapping[str, Sequence[str]]) -> bool:
+        return not any(meets(values, condition) for values in others)
+
+    conditions: list[dict[str, list[str]]] = []
+    for values in failing:
+        if any(meets(values, condition) for condition in conditions):
+            continue
+        condition = {name: [value] for name, value in values.items()}
+        for name in reversed(list(values)):
+            rest = {key: allowed for key, allowed in condition.items() if key != name}
+            condition = rest if is_sound(rest) else condition
+        for name in condition:
+            siblings = dict.fromkeys(
+                other[name] for other in failing if meets(other, condition | {name: [other[name]]})
+            )
+            condition[name] = [value for value in siblings if is_sound(condition | {name: [value]})]
+        conditions.append(condition)
+    return conditions

@@ -1,0 +1,104 @@
+"""A hunt's folder: its reproducers, and `hunt.json`, from which it resumes. docs/formats.md describes that."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from testbench import outputs
+from testbench.errors import UsageError
+from testbench.hunt.specimen import Finding, Sighting
+from testbench.source import read_source
+from testbench.status import Status
+from testbench.triage.saved import MARK, saved_signature
+
+SCHEMA = 1
+_LARGEST_LIST = 64 << 20
+
+
+def is_instance(sighting: Sighting, signature: str) -> bool:
+    """Whether it has the symptom of this fault, and all that the fault needs."""
+    symptom, _, needs = signature.partition(": needs ")
+    return sighting.signature == symptom and set(needs.split(", ")) - {"", "nothing"} <= sighting.traits
+
+
+def known_signatures(paths: Iterable[Path]) -> list[str]:
+    """From saved tests, from folders of them, and from files with one signature to a line."""
+    signatures = []
+    for path in paths:
+        for file in sorted(path.rglob("*.mlir")) if path.is_dir() else [path]:
+            text = read_source(file, _LARGEST_LIST).text
+            saved = saved_signature(text)
+            signatures += (
+                [saved] if saved else [] if file.suffix == ".mlir" else list(map(str.strip, text.splitlines()))
+            )
+    return list(filter(None, signatures))
+
+
+class Ledger:
+    def __init__(self, folder: Path, identity: dict[str, Any]) -> None:
+        """`identity` is what decides the cases and their verdicts. A folder serves one hunt."""
+        self._folder, self._file, self._identity = folder, folder / "hunt.json", identity
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            stored = (
+                json.loads(self._file.read_text("utf-8-sig")) if self._file.exists() else {"schema": SCHEMA} | identity
+            )
+            for key in (key for key, value in ({"schema": SCHEMA} | identity).items() if stored.get(key) != value):
+                raise UsageError(f"{folder} holds a hunt with another {key} ({stored.get(key)}): choose another folder")
+            self.cases = int(stored.get("cases", 0))
+            self.counts: Counter[str] = Counter(stored.get("counts", {}))
+            self.findings: list[dict[str, Any]] = list(stored.get("findings", []))
+        except OSError as error:
+            raise UsageError(f"cannot use {folder}: {error.strerror}") from None
+        except (ValueError, AttributeError, TypeError) as error:
+            raise UsageError(f"{self._file} is not a hunt's record ({error}): choose another folder") from None
+
+    def count(self, sighting: Sighting, *, is_known: bool) -> None:
+        self.cases = sighting.index + 1
+        kind = "invalid" if (sighting.status, sighting.phase) == (Status.REJECTED, "parse") else sighting.status
+        self.counts["known" if is_known else "declined" if kind is Status.REJECTED else kind] += 1
+        self.counts["compared"] += sighting.phase == "check"
+
+    def stem_for(self, sighting: Sighting) -> str:
+        words = re.findall(r"[a-z][a-z-]+", (sighting.signature or "").lower())[:2]
+        return "-".join([self._identity["family"], str(self._identity["seed"]), str(sighting.index), *words])
+
+    def keep(self, entry: dict[str, Any], finding: Finding, *, is_reduced: bool) -> None:
+        """Write a finding's files, and bring its entry up to date."""
+        path = self._folder / entry["reproducer"]
+        outputs.check_writable(path, "", MARK)
+        for name, data in finding.side_files.items():
+            outputs.write(self._folder / name, data)
+        outputs.write(path, finding.test.encode())
+        about = {"reduced": is_reduced, "confirmed": finding.is_confirmed, "elsewhere": finding.elsewhere}
+        entry |= finding.outcome | about
+        self.findings += [] if any(entry is other for other in self.findings) else [entry]
+        self.save()
+
+    def merge(self, entry: dict[str, Any], twin: dict[str, Any]) -> None:
+        twin["count"] += entry["count"]
+        self.findings = [other for other in self.findings if other is not entry]
+        self.save()
+        (self._folder / entry["reproducer"]).unlink(missing_ok=True)
+
+    def save(self) -> None:
+        record = {
+            "schema": SCHEMA,
+            **self._identity,
+            "cases": self.cases,
+            "counts": self.counts,
+            "findings": self.findings,
+        }
+        # In one step, so that a kill leaves the old record or the new one.
+        draft = self._file.with_name(".hunt.json.new")
+        outputs.write(draft, json.dumps(record, indent=1).encode())
+        draft.replace(self._file)
+
+    def report(self) -> dict[str, Any]:
+        faults, others = (
+            [entry for entry in self.findings if entry["confirmed"] is wanted] for wanted in (True, False)
+        )
+        return {"cases": self.cases, "counts": dict(self.counts), "faults": faults, "unconfirmed": others}

@@ -1,0 +1,42 @@
+"""Nesting passes as mlir-opt nests its flags, by asking a toolchain which texts it refuses."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from testbench.errors import UsageError, suggestion
+from testbench.passes.syntax import ROOT, RefusedStep, Step, nest
+
+# Why a toolchain refuses a pipeline's text, or None.
+Refusal = Callable[[str], str | None]
+
+_RESTRICTED = re.compile(r"restricted to '([^']+)'")
+_USUAL_ANCHORS = (ROOT, "any", "func.func", "llvm.func", "gpu.module", "gpu.func")
+
+
+def accepted_text(steps: Sequence[Step], refusal: Refusal, is_operation: Callable[[str], bool]) -> str:
+    _check_anchors(steps, is_operation)
+    text = nest(ROOT, steps)
+    return text if refusal(text) is None else nest(ROOT, [nested(step, ROOT, refusal) for step in steps])
+
+
+def nested(step: Step, anchor: str, refusal: Refusal) -> Step:
+    if step.children is not None:
+        return replace(step, children=tuple(nested(child, step.name, refusal) for child in step.children))
+    if (reason := refusal(nest(ROOT, [step if anchor == ROOT else Step(anchor, children=(step,))]))) is None:
+        return step
+    restricted = _RESTRICTED.search(reason)
+    if not restricted or restricted[1] == ROOT:
+        raise RefusedStep(step, reason)
+    return Step(restricted[1], children=(step,))
+
+
+def _check_anchors(steps: Sequence[Step], is_operation: Callable[[str], bool]) -> None:
+    """MLIR runs nothing under a misspelt anchor, and says nothing."""
+    for step in steps:
+        if step.children is None:
+            continue
+        if step.name not in _USUAL_ANCHORS and not is_operation(step.name):
+            hint = suggestion(step.name, _USUAL_ANCHORS) or "; a pass takes its options in braces"
+            raise UsageError(f"'{step.name}' is no operation, so no pass can be nested under it{hint}")
+        _check_anchors(step.children, is_operation)

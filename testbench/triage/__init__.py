@@ -1,0 +1,1 @@
+"""From one failing Case to its cause, a small test and a report."""

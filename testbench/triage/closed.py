@@ -1,0 +1,79 @@
+"""Writing a call's arguments and results into the program, so that stock `mlir-runner` can repeat it."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from testbench.case import Case
+from testbench.errors import Halt, UsageError
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import Pipeline
+from testbench.runner import rerun
+from testbench.status import Status
+from testbench.triage.harness import Harness, Inexact
+from testbench.values.types import parse_type
+
+
+@dataclass(frozen=True)
+class Closed:
+    # Its entry takes and returns nothing.
+    case: Case
+    # What it must print, if that is known.
+    wanted: str | None
+
+
+def closed(outcome: Outcome) -> Closed | None:
+    """None if no form of it does just what the Outcome records. A harness can hide a fault, or meet another."""
+    case, declared = outcome._case, outcome._declared
+    assert case and case.entry
+    right = _right(outcome)
+    if declared == ([], []):
+        return Closed(case, None if right is None else right.stdout)
+    if declared is None or case.check is not None or (case.rtol, case.atol) != (None, None):
+        return None
+    module = _reprinted(case)
+    for assembles, lists in itertools.product((False, True), repeat=2) if module else ():
+        try:
+            harness = Harness(
+                *([parse_type(text) for text in side] for side in declared), assembles=assembles, lists=lists
+            )
+            if form := _faithful(
+                outcome, harness, module or "", case.expect or (None if right is None else right.values)
+            ):
+                return form
+        except (Inexact, UsageError, Halt):
+            continue
+    return None
+
+
+def _right(outcome: Outcome) -> Outcome | None:
+    return outcome if outcome.status is Status.OK else outcome._baseline
+
+
+def _reprinted(case: Case) -> str | None:
+    return rerun(case.compile_only(pipeline=Pipeline())).ir
+
+
+def _faithful(outcome: Outcome, harness: Harness, module: str, expected: Sequence[Any] | None) -> Closed | None:
+    case = outcome._case
+    assert case and case.entry
+    name = "main" if not re.search(r"@main\b", module) else "drive"
+    function = harness.function(name, case.entry, case.args, outcome.values or expected)
+    end = module.rindex("\n}\n")
+    text = _reprinted(case.with_text(f"{module[:end]}\n{function}{module[end:]}"))
+    if text is None:
+        return None
+    right = _right(outcome)
+    wanted = None if expected is None else (outcome if right is None else right).stdout + harness.output(expected)
+    form = Closed(case.with_text(text, entry=name, args=(), expect=None), wanted)
+    got = rerun(form.case)
+    if outcome.status is Status.OK or outcome.phase == "check":
+        same = got.status is Status.OK and got.stdout == outcome.stdout + harness.output(outcome.values, exactly=False)
+        return form if same and (got.stdout == wanted) == (outcome.status is Status.OK) else None
+    if outcome.status is Status.MISMATCH:
+        # A malformed result, which has no values to compare.
+        return form if got.phase == "run" and wanted is not None and got.stdout != wanted else None
+    kinds = [[finding.kind for finding in one.findings] for one in (got, outcome)]
+    return form if (got.status, got.phase, kinds[0]) == (outcome.status, outcome.phase, kinds[1]) else None

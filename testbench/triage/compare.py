@@ -1,0 +1,109 @@
+"""`compare`: one case on several toolchains."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import numpy as np
+
+from testbench import toolchains as known
+from testbench.case import Case, PathName, RunOptions, run_options_case
+from testbench.diffs import unified
+from testbench.displayable import Displayable
+from testbench.errors import Lacking, UsageError
+from testbench.judge import difference, verdict, with_culprit
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import PipelineLike
+from testbench.runner import refused
+from testbench.status import Status
+from testbench.tables import table
+from testbench.triage.reports.replay import REPORT_LIMIT, has_command, replay_source
+from testbench.values.untyped import is_sparse
+
+_DIFF_LINES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Displayable):
+    # One for each toolchain, in order.
+    outcomes: tuple[Outcome, ...]
+    # For a report: what was brought up to date or left out.
+    changes: tuple[str, ...] = ()
+
+    @property
+    def differences(self) -> list[str]:
+        """How the others differ from the first in what they do. Different IR alone is no difference."""
+        first, *others = self.outcomes
+        found = ((number, _difference(other, first)) for number, other in enumerate(others, start=2))
+        return [f"toolchain {number} against 1: {text}" for number, text in found if text]
+
+    @property
+    def agree(self) -> bool:
+        undecided = (Status.UNSUPPORTED, Status.INTERNAL_ERROR)
+        return not self.differences and self.outcomes[0].status not in undecided
+
+    def _rows(self) -> list[list[str]]:
+        columns = [_column(outcome) for outcome in self.outcomes]
+        labels = dict.fromkeys(label for column in columns for label, text in column.items() if text)
+        numbers = ["", *(str(number) for number in range(1, len(columns) + 1))]
+        return [numbers, *([label, *(column.get(label, "") for column in columns)] for label in labels)]
+
+    def _diffs(self) -> dict[int, list[str]]:
+        first = self.outcomes[0].ir
+        pairs = ((number, other.ir) for number, other in enumerate(self.outcomes[1:], start=2))
+        return {number: lines for number, ir in pairs if first and ir and (lines := unified(first, ir))}
+
+    def __str__(self) -> str:
+        lines = [*self.changes, table(self._rows())]
+        for number, diff in self._diffs().items():
+            more = [f"and {len(diff) - _DIFF_LINES} more lines"] if len(diff) > _DIFF_LINES else []
+            lines += ["--- IR of toolchain 1", f"+++ IR of toolchain {number}", *diff[:_DIFF_LINES], *more]
+        return "\n".join([*lines, *self.differences, "the toolchains agree" if self.agree else "no agreement"])
+
+
+def _column(outcome: Outcome) -> dict[str, str]:
+    cells = {"toolchain": str(outcome.toolchain or ""), "status": outcome.status, "signature": outcome.signature or ""}
+    cells |= {"message": outcome.message[:600], "printed": outcome.stdout[:600].rstrip(), "gpu": str(outcome.gpu or "")}
+    for label, values in (("result", outcome.values), ("memref", outcome.memrefs)):
+        for number, value in enumerate(values):
+            small = value.toarray() if is_sparse(value) and np.prod(value.shape) < 1e6 else value
+            cells[f"{label} {number}"] = (
+                repr(small) if is_sparse(small) else np.array2string(np.asarray(small), threshold=40)
+            )
+    return cells
+
+
+def _difference(outcome: Outcome, first: Outcome) -> str | None:
+    # Not the whole signature: one fault is an assertion on one build and a segfault on another.
+    if outcome._headline() != first._headline():
+        return f"{outcome._headline()}, not {first._headline()}"
+    return difference(outcome, first) if outcome.status is Status.OK or outcome.phase == "check" else None
+
+
+def compare(
+    source: object,
+    pipeline: "PipelineLike | None" = None,
+    *,
+    toolchains: Sequence[PathName | None],
+    **options: Unpack[RunOptions],
+) -> Comparison:
+    """Run a case on each toolchain, where None is the default one. Without a pipeline, `source` may be a report."""
+    if isinstance(toolchains, str | os.PathLike) or len(toolchains) < 2 or options.get("toolchain"):
+        raise UsageError("toolchains must be a list of two or more, and there is no toolchain option beside it")
+    for toolchain in toolchains:
+        known.locate(toolchain)
+    case = run_options_case(source, pipeline, options)
+    is_ir_file = case.source.name.endswith(".mlir") or case.source.name == "<source>"
+    if (pipeline is None or not is_ir_file) and len(case.source.data) <= REPORT_LIMIT and has_command(case.source):
+        replays = [replay_source(case.source, pipeline, options | {"toolchain": one}) for one in toolchains]
+        changes = (f"toolchain {n}: {change}" for n, replay in enumerate(replays, start=1) for change in replay.changes)
+        return Comparison(tuple(replay.outcome for replay in replays), tuple(changes))
+    return Comparison(tuple(_on(replace(case, toolchain=toolchain)) for toolchain in toolchains))
+
+
+def _on(case: Case) -> Outcome:
+    try:
+        return with_culprit(verdict(case))
+    except Lacking as lack:
+        return refused(case, str(lack))

@@ -1,0 +1,48 @@
+"""A candidate, and the one definition of "smaller"."""
+
+import functools
+import re
+from dataclasses import dataclass
+
+from testbench.passes.syntax import ROOT, Step, leaves, nest
+from testbench.triage.reducer.parse import parse_generic
+from testbench.triage.reducer.tree import Op, printed
+
+# What `sparsifier` and its like count for, so that the one pass in it that matters is smaller.
+_OTHER_PASS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    text: str
+    steps: tuple[Step, ...]
+    culprit: str | None
+    # None for a text that is reduced line by line.
+    tree: Op | None = None
+    resources: str = ""
+
+    def with_tree(self, tree: Op) -> "Candidate":
+        text = printed(tree)
+        resources = self.resources if "dense_resource<" in text else ""
+        return Candidate(text + resources, self.steps, self.culprit, tree, resources)
+
+    def with_generic_text(self, text: str) -> "Candidate":
+        tree, resources = parse_generic(text)
+        return Candidate(text, self.steps, self.culprit, resources=resources).with_tree(tree)
+
+    @property
+    def pipeline_text(self) -> str:
+        return nest(ROOT, self.steps)
+
+    @functools.cached_property
+    def operations(self) -> int:
+        """Without the module. For a plain text, its lines."""
+        return sum(1 for _ in self.tree.walk()) - 1 if self.tree else len(self.text.splitlines())
+
+    @functools.cached_property
+    def size(self) -> tuple[int, ...]:
+        passes = sum(1 if step.name == self.culprit else _OTHER_PASS for step in leaves(self.steps))
+        extents = sum(map(int, re.findall(r"(?<=[<x])(?<![\w ]0x)\d{1,18}(?=x)", self.text)))
+        unnamed = re.sub(r"%v\d+", "%", self.text)
+        values = len(set(re.findall(r"(?<=[( ])%v\d+(?=[,)])", self.text)))
+        return self.operations, passes, len(self.pipeline_text), extents, len(unnamed), values

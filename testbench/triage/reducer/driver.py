@@ -1,0 +1,113 @@
+"""`reduce`: try smaller candidates, several at a time, and keep the first of them that still fails."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Unpack
+
+from testbench.case import Case, RunOptions, run_options_case
+from testbench.errors import Failed, Halt, UsageError
+from testbench.judge import verdict, with_culprit
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import PipelineLike
+from testbench.pool import Pool, in_order
+from testbench.triage.reducer import passes
+from testbench.triage.reducer.candidate import Candidate
+from testbench.triage.reducer.problem import Problem
+
+Report = Callable[[str], None]
+
+
+def reduce(
+    source: object,
+    pipeline: "PipelineLike | None" = None,
+    *,
+    workers: int | None = None,
+    progress: Report | None = None,
+    **options: Unpack[RunOptions],
+) -> Outcome:
+    """Shrink a failing case while its signature holds, and return the Outcome of the smallest.
+
+    That Outcome's `source` and `pipeline` are the reduced ones. Ctrl-C returns the best so far. `progress` is
+    called with a line of text after each try.
+    """
+    try:
+        return reduce_case(run_options_case(source, pipeline, options), workers, progress)
+    except Halt as halt:
+        return Outcome(halt.status, "parse", halt.message)
+    except Failed as failure:
+        return failure.outcome
+
+
+def reduce_case(case: Case, workers: int | None, progress: Report | None = None, *, keeps_best: bool = True) -> Outcome:
+    with Pool(workers) as pool:
+        search = _Search(Problem(case), pool, progress)
+        with contextlib.suppress(KeyboardInterrupt) if keeps_best else contextlib.nullcontext():
+            search.run()
+    return search.result()
+
+
+class _Search:
+    def __init__(self, problem: Problem, pool: Pool, progress: Report | None) -> None:
+        self._problem, self._pool, self._progress = problem, pool, progress
+        self._first = self._best = problem.start()
+        self._refused: set[int] = set()
+        self._tries = 0
+
+    def run(self) -> None:
+        while self._improves(passes.removing) or self._improves(passes.polishing):
+            pass
+
+    def _improves(self, make: Callable[[Problem, Callable[[], Candidate]], Iterable[passes.Pass]]) -> bool:
+        before = self._best
+        for reduction in make(self._problem, lambda: self._best):
+            position: int | None = 0
+            while position is not None:
+                position = self._first_success(reduction, position)
+        return self._best is not before
+
+    def _first_success(self, reduction: passes.Pass, start: int) -> int | None:
+        """In order, whichever finishes first, so that the result is the same for any number of workers."""
+        best = self._best
+        offers = itertools.islice(reduction(best), start, None)
+        with contextlib.closing(
+            in_order(self._pool, lambda offer: self._try(offer, best), offers, self._pool.size)
+        ) as tried:
+            for position, candidate in enumerate(tried, start):
+                self._best = candidate or best
+                self._report()
+                if candidate:
+                    # The offers of the new best that stand here are the ones that came next.
+                    return max(start, position - 1)
+        return None
+
+    def _try(self, offer: passes.Offer, best: Candidate) -> Candidate | None:
+        candidate = offer()
+        if candidate is None or candidate.size >= best.size:
+            return None
+        key = hash((candidate.text, candidate.steps))
+        if key in self._refused:
+            return None
+        self._tries += 1
+        if self._problem.shows_the_fault(candidate) is not None:
+            return candidate
+        self._refused.add(key)
+        return None
+
+    def _report(self) -> None:
+        if self._progress:
+            unit = "operations" if self._best.tree else "lines"
+            self._progress(f"{self._first.operations} -> {self._best.operations} {unit}, {self._tries} tries")
+
+    def result(self) -> Outcome:
+        problem = self._problem
+        self._report()
+        case = replace(problem.case_of(self._best), limits=problem.limits)
+        outcome = verdict(case)
+        if outcome._baseline is not None and (objection := problem.objection(self._best, outcome)):
+            raise UsageError(f"the input may have undefined behaviour, so the fault may be its own: {objection}")
+        if self._best.tree and (pretty := problem.reprinted(case, generic=False)):
+            readable = verdict(case.with_text(pretty))
+            outcome = readable if readable.signature == outcome.signature else outcome
+        return with_culprit(outcome)

@@ -1,0 +1,121 @@
+"""Which reduction passes there are, and their order: those that remove the most for a try come first."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import TypeAlias
+
+from testbench import toolchains
+from testbench.outcome import Outcome
+from testbench.passes.syntax import Step, join_options, leaves, map_leaves, split_options
+from testbench.triage.reducer import operations, types, values
+from testbench.triage.reducer.candidate import Candidate
+from testbench.triage.reducer.edits import Mender
+from testbench.triage.reducer.operations import Edit
+from testbench.triage.reducer.problem import Problem
+from testbench.triage.reducer.tree import Op
+
+Offer: TypeAlias = Callable[[], Candidate | None]
+Pass: TypeAlias = Callable[[Candidate], Iterable[Offer]]
+
+_TREE_PASSES = (
+    values.fewer_results,
+    values.unused_parameters,
+    operations.inlined_calls,
+    operations.hoisted_regions,
+    operations.with_their_inputs,
+    operations.fewer_blocks,
+    values.fewer_yields,
+    values.unused_linalg_inputs,
+)
+_POLISHING = (operations.emptied_regions, values.fewer_attributes, values.merged_parameters)
+_TEXT_PASSES = (types.plainer_encodings, types.smaller_shapes, types.plainer_literals)
+
+
+def removing(problem: Problem, best: Callable[[], Candidate]) -> Iterator[Pass]:
+    """Made one by one, because the sizes of the chunks follow what is left."""
+    for size in _halving(len(list(leaves(best().steps)))):
+        yield functools.partial(_fewer_passes, problem, size)
+    if best().tree is None:
+        yield from (functools.partial(_fewer_lines, size) for size in _halving(best().operations))
+        return
+    for depth in itertools.count():
+        if not (level := operations.removable_at(best().tree or Op(""), depth)):
+            break
+        for size in _halving(len(level)):
+            yield _on_tree(problem, functools.partial(operations.chunks, depth=depth, size=size))
+    yield from (_on_tree(problem, edits) for edits in _TREE_PASSES)
+
+
+def polishing(problem: Problem, best: Callable[[], Candidate]) -> Iterator[Pass]:
+    """These take many tries for little, so they wait until little is left."""
+    yield _fewer_options
+    if best().tree is not None:
+        yield functools.partial(_culprit_alone, problem)
+        yield from (_on_tree(problem, edits) for edits in _POLISHING)
+        yield from map(_on_text, _TEXT_PASSES)
+
+
+def _halving(count: int) -> Iterator[int]:
+    while count > 1:
+        yield (count := (count + 1) // 2)
+    yield 1
+
+
+def _on_tree(problem: Problem, edits: Callable[[Op, Mender], Iterable[Edit]]) -> Pass:
+    def offers(best: Candidate) -> Iterator[Offer]:
+        assert best.tree
+        for edit in edits(best.tree, Mender(adds_parameters=problem.case.entry is None)):
+            yield functools.partial(lambda edit: best.with_tree(edit()), edit)
+
+    return offers
+
+
+def _on_text(texts: Callable[[str], Iterable[str]]) -> Pass:
+    return lambda best: (functools.partial(best.with_generic_text, text) for text in texts(best.text))
+
+
+def _fewer_lines(size: int, best: Candidate) -> Iterator[Offer]:
+    lines = best.text.splitlines(keepends=True)
+    for end in range(len(lines), 0, -size):
+        yield functools.partial(replace, best, text="".join(lines[: max(0, end - size)] + lines[end:]))
+
+
+def _with_steps(best: Candidate, new: dict[int, list[Step]]) -> Offer:
+    return functools.partial(replace, best, steps=map_leaves(best.steps, lambda step: new.get(id(step), [step])))
+
+
+def _fewer_passes(problem: Problem, size: int, best: Candidate) -> Iterator[Offer]:
+    # Without the deallocation, any program leaks.
+    optional = [step for step in leaves(best.steps) if not (problem.first.findings and "dealloc" in step.name)][::-1]
+    for start in range(0, len(optional), size):
+        yield _with_steps(best, {id(step): [] for step in optional[start : start + size]})
+
+
+def _fewer_options(best: Candidate) -> Iterator[Offer]:
+    for step in (step for step in leaves(best.steps) if step.payload is None):
+        options = split_options(step.options)
+        for name in options:
+            others = join_options({key: value for key, value in options.items() if key != name})
+            yield _with_steps(best, {id(step): [replace(step, options=others)]})
+
+
+def _culprit_alone(problem: Problem, best: Candidate) -> Iterator[Offer]:
+    """The one pass, on the input or on the IR that it was given, with the options of its pipeline that it has."""
+    if problem.first.phase != "passes" or problem.culprit is None:
+        return
+    known = toolchains.catalog(toolchains.locate(problem.case.toolchain)).get(problem.culprit)
+    given = {name: value for step in leaves(best.steps) for name, value in split_options(step.options).items()}
+    options = join_options({name: value for name, value in given.items() if known and name in known.options})
+    alone = map_leaves(best.steps, lambda step: [step] if step.name == problem.culprit else [])
+    narrowed = replace(best, steps=alone or (Step(problem.culprit, options),))
+
+    def from_its_own_input() -> Candidate | None:
+        outcome: Outcome | None = problem.shows_the_fault(best)
+        before = None if outcome is None else outcome.ir_before
+        generic = before and problem.reprinted(problem.case.with_text(before), generic=True)
+        return narrowed.with_generic_text(generic) if generic else None
+
+    yield lambda: narrowed
+    yield from_its_own_input

@@ -1,0 +1,117 @@
+"""What must stay true of a case while it shrinks."""
+
+import time
+from dataclasses import replace
+
+from testbench.case import Case, Probes
+from testbench.errors import Failed, UsageError, unsupported
+from testbench.judge import goes_wrong_in, verdict, went_wrong_at_run_time, with_culprit
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import Pipeline, from_steps
+from testbench.runner import rerun
+from testbench.status import Status
+from testbench.triage.closed import closed
+from testbench.triage.reducer.candidate import Candidate
+from testbench.triage.reducer.tree import printed_lines
+from testbench.triage.reducer.undefined import undefined_behaviour
+
+# A candidate that loops for ever gets this long, beside the time that the input took.
+_SLOWER, _SPARE_SECONDS = 10, 3.0
+
+
+class Problem:
+    def __init__(self, case: Case) -> None:
+        started = time.monotonic()
+        self.first = _failing(verdict(replace(case, isolate=True, timing=False)))
+        assert self.first._case
+        case, self.limits = self.first._case, case.limits
+        if self.first.status is not Status.TIMEOUT:
+            timeout = min(case.limits.timeout, _SLOWER * (time.monotonic() - started) + _SPARE_SECONDS)
+            case = replace(case, limits=replace(case.limits, timeout=timeout))
+        self.is_judged = self.first._baseline is not None
+        self.culprit = with_culprit(self.first).culprit
+        self.case = self._essence(case)
+        self._symptom = self.first.signature
+        self._sites: set[int] | None = None
+
+    def _essence(self, case: Case) -> Case:
+        if self.first.phase in ("parse", "passes"):
+            return case.compile_only()
+        case = case.unchecked(reference=case.reference if self.is_judged else None)
+        form = closed(replace(self.first, _case=case))
+        # With its arguments written into the program, they shrink with it.
+        return form.case if form and verdict(form.case).signature == self.first.signature else case
+
+    def start(self) -> Candidate:
+        """The input as a tree, if it fails in that form too, or else as lines."""
+        plain = Candidate(self.case.source.text, Pipeline(self.case.pipeline)._steps, self.culprit)
+        if generic := self.reprinted(self.case, generic=True):
+            candidate = plain.with_generic_text(generic)
+            outcome = self._symptomatic(candidate)
+            if outcome is not None:
+                self._sites = _sites(candidate, outcome)
+                return candidate
+        if self.is_judged or not self.case.source.is_original_text:
+            raise unsupported("the fault does not survive printing the IR in generic form, which the reducer edits")
+        return plain
+
+    def reprinted(self, case: Case, *, generic: bool) -> str | None:
+        return rerun(case.compile_only(pipeline=Pipeline(), probes=Probes(generic=generic))).ir
+
+    def case_of(self, candidate: Candidate) -> Case:
+        return self.case.with_text(candidate.text, pipeline=from_steps(candidate.steps))
+
+    def shows_the_fault(self, candidate: Candidate) -> Outcome | None:
+        outcome = self._symptomatic(candidate)
+        if outcome is None or (self._sites and _sites(candidate, outcome).isdisjoint(self._sites)):
+            return None
+        if self.is_judged and (self.objection(candidate, outcome) or not self._same_culprit(outcome)):
+            return None
+        return outcome
+
+    def objection(self, candidate: Candidate, outcome: Outcome) -> str | None:
+        assert candidate.tree and outcome._baseline is not None
+        return undefined_behaviour(candidate.tree, candidate.resources, outcome._baseline)
+
+    def _same_culprit(self, outcome: Outcome) -> bool:
+        return self.culprit is None or goes_wrong_in(outcome, self.culprit)
+
+    def _symptomatic(self, candidate: Candidate) -> Outcome | None:
+        try:
+            outcome = verdict(self.case_of(candidate))
+        except UsageError:
+            return None
+        return (
+            outcome
+            if outcome.signature == self._symptom and self.is_judged == (outcome._baseline is not None)
+            else None
+        )
+
+
+def _failing(outcome: Outcome) -> Outcome:
+    assert outcome._case
+    if outcome.status in (Status.INTERNAL_ERROR, Status.UNSUPPORTED):
+        raise Failed(outcome)
+    if outcome.status is Status.OK:
+        raise UsageError("the input does not fail with this pipeline, so there is nothing to reduce")
+    if outcome.phase == "check" and outcome._baseline is None:
+        if outcome._case.reference is not None:
+            raise UsageError(f"the reference pipeline does not give the right result either:\n{outcome.message}")
+        raise UsageError("expected values do not hold for a smaller program: give a reference pipeline to judge it")
+    if (
+        went_wrong_at_run_time(outcome)
+        and outcome._baseline is not None
+        and outcome.toolchain
+        and outcome.toolchain.opt
+    ):
+        reason = (
+            "keeping undefined behaviour out of a reduction needs the memory checker, and so MLIR's Python bindings"
+        )
+        raise Failed(replace(outcome, status=Status.UNSUPPORTED, message=reason))
+    return outcome
+
+
+def _sites(candidate: Candidate, outcome: Outcome) -> set[int]:
+    """The operations that the findings name. Any deleted `dealloc` makes a leak, but at another one."""
+    owners = [op.origin for _, op in printed_lines(candidate.tree)] if candidate.tree and outcome.findings else []
+    return {owners[finding.line - 1] for finding in outcome.findings if finding.line and finding.line <= len(owners)}

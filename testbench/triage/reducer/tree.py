@@ -1,0 +1,92 @@
+"""IR as an immutable tree, and its text in MLIR's generic form.
+
+The generic form is the same for every dialect, so the reducer needs no bindings and can edit a downstream
+project's operations too.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+_MODULES = ("builtin.module", "gpu.module")
+
+
+class Value(NamedTuple):
+    # Unique in the whole tree.
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class Block:
+    label: str
+    arguments: tuple[Value, ...]
+    operations: tuple["Op", ...]
+
+
+Region: TypeAlias = tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    results: tuple[Value, ...] = ()
+    operands: tuple[Value, ...] = ()
+    # Each entry as it is written: "name = value", or "name" alone.
+    properties: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+    regions: tuple[Region, ...] = ()
+    successors: tuple[str, ...] = ()
+    # Its line in the first text. It stays through every edit, and is 0 for an operation that we made.
+    origin: int = 0
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for region in self.regions for block in region]
+
+    def get(self, name: str) -> str | None:
+        entries = (entry.partition(" = ") for entry in (*self.properties, *self.attributes))
+        return next((value for key, _, value in entries if key == name), None)
+
+    def with_property(self, name: str, value: str) -> "Op":
+        others = (entry for entry in self.properties if entry.partition(" = ")[0] != name)
+        return replace(self, properties=tuple(sorted([*others, f"{name} = {value}"])))
+
+    def walk(self) -> Iterator["Op"]:
+        """In the order that they are printed."""
+        pending = [self]
+        while pending:
+            yield (op := pending.pop())
+            pending += [child for block in reversed(op.blocks) for child in reversed(block.operations)]
+
+    def removable_children(self) -> list["Op"]:
+        """All but the terminators."""
+        end = None if self.name in _MODULES else -1
+        return [op for block in self.blocks for op in block.operations[:end]]
+
+
+def function_type(inputs: Sequence[str], outputs: Sequence[str]) -> str:
+    bare = len(outputs) == 1 and not outputs[0].startswith("(")
+    return f"({', '.join(inputs)}) -> {outputs[0] if bare else '(' + ', '.join(outputs) + ')'}"
+
+
+def printed_lines(op: Op) -> Iterator[tuple[str, Op]]:
+    """Each line, with the operation that it belongs to."""
+    head = f"{', '.join(value.name for value in op.results)} = " if op.results else ""
+    head += f'"{op.name}"({", ".join(value.name for value in op.operands)})'
+    head += f"[{', '.join(op.successors)}]" if op.successors else ""
+    head += f" <{{{', '.join(op.properties)}}}>" if op.properties else ""
+    tail = f" {{{', '.join(op.attributes)}}}" if op.attributes else ""
+    tail += f" : {function_type([value.type for value in op.operands], [value.type for value in op.results])}"
+    for number, region in enumerate(op.regions):
+        yield "}, {" if number else f"{head} ({{", op
+        for block in region:
+            arguments = ", ".join(f"{name}: {type_}" for name, type_ in block.arguments)
+            yield f"{block.label}({arguments}):" if arguments else f"{block.label}:", op
+            for child in block.operations:
+                yield from printed_lines(child)
+    yield f"}}){tail}" if op.regions else head + tail, op
+
+
+def printed(root: Op) -> str:
+    return "".join(f"{line}\n" for line, _ in printed_lines(root))

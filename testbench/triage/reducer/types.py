@@ -1,0 +1,58 @@
+"""Reduction passes over the whole text, because a type must change everywhere at once."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from testbench.triage.brackets import closing
+
+_SHAPE = re.compile(r"(?<=[a-z]<)(?:(?:\d+|\?)x)+")
+_LITERAL = re.compile(r'dense<(\[[^>]*\]|"0x[0-9A-F]+")>(?= : (?:tensor|vector)<((?:\d+x)+))')
+_SIZES = re.compile(r"(?:static_sizes|static_output_shape) = array<i64: [^>]*>")
+_ELEMENT = re.compile(r"\([^)]*\)|[^\s,\[\]]+")
+
+
+def smaller_shapes(text: str) -> Iterator[str]:
+    sizes = {int(size) for shape in _SHAPE.findall(text) for size in re.findall(r"\d+", shape)}
+    for old in sorted(sizes - {0, 1}, reverse=True):
+        for new in sorted({1, min(2, old - 1), old // 2, old - 1}):
+            resized = resized_text(text, old, new)
+            # A loop's bound, or the size of a dynamic tensor, may have to follow.
+            yield resized.replace(f"value = {old} : index", f"value = {new} : index")
+            yield resized
+
+
+def resized_text(text: str, old: int, new: int) -> str:
+    def literal(found: re.Match[str]) -> str:
+        shape = [int(size) for size in found[2].split("x")[:-1]]
+        kept = tuple(slice(new if size == old else size) for size in shape)
+        with contextlib.suppress(ValueError):
+            if found[1].startswith("["):
+                elements = np.array(_ELEMENT.findall(found[1])).reshape(shape)[kept]
+                return f"dense<{elements.tolist()}>".replace("'", "")
+            data = np.frombuffer(bytes.fromhex(found[1][3:-1]), np.uint8).reshape(*shape, -1)[kept]
+            return f'dense<"0x{data.tobytes().hex().upper()}">'
+        return found[0]
+
+    def numbers(found: re.Match[str]) -> str:
+        return re.sub(rf"(?<![\di]){old}(?!\d)", str(new), found[0])
+
+    return _SIZES.sub(numbers, _SHAPE.sub(numbers, _LITERAL.sub(literal, text)))
+
+
+def plainer_encodings(text: str) -> Iterator[str]:
+    starts = re.finditer(r"#sparse_tensor\.encoding<", text)
+    for encoding in {text[start.start() : closing(text, start.end() - 1)]: None for start in starts}:
+        yield text.replace(f", {encoding}", "")
+        yield text.replace(encoding, re.sub(r", (?:pos|crd)Width = \d+", "", encoding))
+        for level in re.finditer(r"(?<= : )(?:loose_)?compressed(?:\([^)]*\))?", encoding):
+            for plainer in ("dense", "compressed"):
+                yield text.replace(encoding, encoding[: level.start()] + plainer + encoding[level.end() :])
+
+
+def plainer_literals(text: str) -> Iterator[str]:
+    for found in _LITERAL.finditer(text):
+        for value in list(dict.fromkeys(_ELEMENT.findall(found[1])))[:2] if found[1].startswith("[") else ():
+            yield f"{text[: found.start()]}dense<{value}>{text[found.end() :]}"

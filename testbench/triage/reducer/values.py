@@ -1,0 +1,125 @@
+"""Reduction passes that remove parameters, results, loop-carried values and attributes."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from testbench.triage.brackets import split_list
+from testbench.triage.reducer.edits import (
+    FUNCTION,
+    RETURN,
+    Mender,
+    callers,
+    rewritten,
+    substituted,
+    swapped,
+    used,
+    with_entry,
+)
+from testbench.triage.reducer.operations import Edit
+from testbench.triage.reducer.parse import split_function_type
+from testbench.triage.reducer.tree import Block, Op, function_type
+
+Item = TypeVar("Item")
+
+
+def _without(items: Sequence[Item], *positions: int) -> tuple[Item, ...]:
+    return tuple(item for position, item in enumerate(items) if position not in positions)
+
+
+def _functions(root: Op) -> list[Op]:
+    return [op for op in root.walk() if op.name == FUNCTION and op.blocks]
+
+
+def unused_parameters(root: Op, _: Mender) -> Iterator[Edit]:
+    def edit(function: Op, *positions: int) -> Op:
+        new = {
+            id(call): replace(call, operands=_without(call.operands, *positions)) for call in callers(root, function)
+        }
+        new[id(function)] = with_entry(function, _without(function.blocks[0].arguments, *positions))
+        return rewritten(root, lambda op: [new[id(op)]] if id(op) in new else None)
+
+    for function in _functions(root):
+        needed = used(function)
+        unused = [n for n, argument in enumerate(function.blocks[0].arguments) if argument not in needed]
+        yield from [functools.partial(edit, function, *unused)] if len(unused) > 1 else []
+        yield from (functools.partial(edit, function, position) for position in unused)
+
+
+def merged_parameters(root: Op, _: Mender) -> Iterator[Edit]:
+    for function in _functions(root):
+        needed, first = used(function), {value.type: value for value in reversed(function.blocks[0].arguments)}
+        for argument in (a for a in function.blocks[0].arguments if a in needed and a != first[a.type]):
+            yield functools.partial(substituted, root, {argument: first[argument.type]})
+
+
+def fewer_results(root: Op, mender: Mender) -> Iterator[Edit]:
+    def edit(function: Op, inputs: list[str], outputs: list[str], *positions: int) -> Op:
+        def returning_less(op: Op) -> list[Op] | None:
+            return [replace(op, operands=_without(op.operands, *positions))] if op.name == RETURN else None
+
+        new = {id(call): replace(call, results=_without(call.results, *positions)) for call in callers(root, function)}
+        type_ = function_type(inputs, _without(outputs, *positions))
+        new[id(function)] = rewritten(function, returning_less).with_property("function_type", type_)
+        return mender.mended(rewritten(root, lambda op: [new[id(op)]] if id(op) in new else None))
+
+    for function in _functions(root):
+        inputs, outputs = split_function_type(str(function.get("function_type")))
+        yield from [functools.partial(edit, function, inputs, outputs, *range(len(outputs)))] * (len(outputs) > 1)
+        yield from (functools.partial(edit, function, inputs, outputs, position) for position in range(len(outputs)))
+
+
+def fewer_yields(root: Op, mender: Mender) -> Iterator[Edit]:
+    def edit(op: Op, position: int) -> Op:
+        is_loop = op.name == "scf.for"
+
+        def block(old: Block) -> Block:
+            *body, last = old.operations
+            last = replace(last, operands=_without(last.operands, position))
+            return Block(old.label, _without(old.arguments, position + 1), (*body, last))
+
+        new = replace(op, results=_without(op.results, position), regions=tuple((block(r[0]),) for r in op.regions))
+        if not is_loop:
+            return mender.mended(swapped(root, op, new))
+        # After the two bounds and the step.
+        initial = op.operands[3 + position]
+        looping = swapped(root, op, replace(new, operands=_without(op.operands, 3 + position)))
+        return substituted(
+            looping, dict.fromkeys((op.results[position], op.blocks[0].arguments[position + 1]), initial)
+        )
+
+    for op in (op for op in root.walk() if op.name in ("scf.for", "scf.if")):
+        yield from (functools.partial(edit, op, position) for position in range(len(op.results)))
+
+
+def unused_linalg_inputs(root: Op, _: Mender) -> Iterator[Edit]:
+    def edit(op: Op, position: int, inputs: int) -> Op:
+        body = replace(op.blocks[0], arguments=_without(op.blocks[0].arguments, position))
+        new = replace(op, operands=_without(op.operands, position), regions=((body,),))
+        maps = _without(split_list(str(op.get("indexing_maps"))[1:-1]), position)
+        new = new.with_property("indexing_maps", f"[{', '.join(maps)}]")
+        sizes = f"array<i32: {inputs - 1}, {len(op.operands) - inputs}>"
+        return swapped(root, op, new.with_property("operandSegmentSizes", sizes))
+
+    for op in (op for op in root.walk() if op.name == "linalg.generic"):
+        inputs = int(str(op.get("operandSegmentSizes")).partition(":")[2].partition(",")[0])
+        unused = (n for n, argument in enumerate(op.blocks[0].arguments[:inputs]) if argument not in used(op))
+        yield from (functools.partial(edit, op, position, inputs) for position in unused)
+
+
+# Without these, the verifier always refuses.
+_ESSENTIAL = ("function_type", "sym_name", "callee", "value", "operandSegmentSizes", "indexing_maps", "iterator_types")
+
+
+def fewer_attributes(root: Op, _: Mender) -> Iterator[Edit]:
+    def edit(op: Op, entry: str) -> Op:
+        properties, attributes = (tuple(e for e in entries if e != entry) for entries in (op.properties, op.attributes))
+        new = replace(op, properties=properties, attributes=attributes)
+        return new if op is root else swapped(root, op, new)
+
+    for op in root.walk():
+        for entry in (*op.attributes, *op.properties):
+            # A default, such as fastmath<none>, would only come back.
+            if entry.partition(" = ")[0] not in _ESSENTIAL and not entry.endswith("<none>"):
+                yield functools.partial(edit, op, entry)

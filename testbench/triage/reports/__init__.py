@@ -1,0 +1,1 @@
+"""Bug reports: reading the ones that people paste, and writing ours."""

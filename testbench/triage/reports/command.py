@@ -1,0 +1,113 @@
+"""What a pasted command asks for. It is only read: nothing that it names is started, loaded or written."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from testbench.case import RunOptions
+from testbench.errors import UsageError
+from testbench.passes.syntax import ROOT, Step, join_options, map_leaves, parse, split_options
+
+_OPT = re.compile(r".*-opt(-\d+)?(\.exe)?")
+_RUNNER = re.compile(r"(.*/)?mlir-(cpu-)?runner(-\d+)?")
+_TAKES_A_PATH = re.compile(r"o|shared-libs|load-\w+-plugin|irdl-file|.*-(reproducer|dir|file|filename)|log-actions-to")
+_TAKES_A_VALUE = re.compile(r"o|p|pass-pipeline|e|entry-point-result|shared-libs|load-\w+-plugin|irdl-file|debug-only")
+_NO_PASS = re.compile(r"mlir-.*|debug.*|verify-.*|dump-pass-pipeline|run-reproducer|emit-bytecode.*|color|stats|no-\S+")
+_PATH_OPTION = re.compile(r"(.*-)?(paths?|files?|filename|dir|directory|toolkit|l|libs|opts)")
+
+
+@dataclass
+class Command:
+    steps: list[Step] = field(default_factory=list)
+    options: RunOptions = field(default_factory=RunOptions)
+    inputs: list[str] = field(default_factory=list)
+    splits: bool = False
+    # What was left out, for people.
+    changes: list[str] = field(default_factory=list)
+
+
+def read_command(line: str) -> Command:
+    command = Command()
+    for program, *words in _stages(line, command.changes):
+        if _OPT.fullmatch(program) and "entry" not in command.options:
+            _read_opt(words, command)
+        elif _RUNNER.fullmatch(program):
+            _read_runner(words, command)
+        elif program.endswith("FileCheck") and not any(word.startswith("-") for word in words):
+            command.options["check"] = True
+        else:
+            command.changes.append(f"not run: {shlex.join([program, *words])}")
+    command.steps = list(map_leaves(command.steps, lambda step: [_without_paths(step, command.changes)]))
+    return command
+
+
+def _stages(line: str, changes: list[str]) -> Iterator[list[str]]:
+    lexer = shlex.shlex(re.sub(r"\s\d?>&\d", "", line), posix=True, punctuation_chars="|&;<>")
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        raise UsageError(f"the report's command has a quote that never closes: {line}") from None
+    stage: list[str] = []
+    while words:
+        word = words.pop(0)
+        if word in ("&&", "||", ";", "&"):
+            changes += [f"not run: {' '.join(words)}"] if words else []
+            break
+        if word in (">", ">>", "&>") and words:
+            changes.append(f"left out: {word} {words.pop(0)} (a report's paths are not used)")
+        elif word == "|":
+            yield from [stage] if stage else []
+            stage = []
+        elif word != "<":
+            stage.append(word)
+    yield from [stage] if stage else []
+
+
+def _flags(words: list[str], command: Command) -> Iterator[tuple[str, str]]:
+    rest = iter(words)
+    for word in rest:
+        if not word.startswith("-") or word == "-":
+            command.inputs.append(word)
+            continue
+        name, equals, value = word.lstrip("-").partition("=")
+        value = next(rest, "") if not equals and _TAKES_A_VALUE.fullmatch(name) else value
+        if name != "split-input-file" and _TAKES_A_PATH.fullmatch(name):
+            command.changes.append(f"left out: {word.partition('=')[0]} {value} (a report's paths are not used)")
+        else:
+            yield name, value
+
+
+def _read_opt(words: list[str], command: Command) -> None:
+    for name, value in _flags(words, command):
+        if name in ("pass-pipeline", "p"):
+            command.steps += parse(value)
+        elif name == "allow-unregistered-dialect":
+            command.options["allow_unregistered"] = True
+        elif name == "split-input-file":
+            command.splits = True
+        elif _NO_PASS.fullmatch(name):
+            command.changes.append(f"left out: --{name} (it is no pass)")
+        else:
+            command.steps += parse(f"{ROOT}({name}{{{value}}})")
+
+
+def _read_runner(words: list[str], command: Command) -> None:
+    command.options["entry"] = "main"
+    for name, value in _flags(words, command):
+        if name == "e":
+            command.options["entry"] = value
+        elif re.fullmatch("O[0-3]", name):
+            command.options["opt_level"] = int(name[1])
+        elif name != "entry-point-result":
+            command.changes.append(f"left out: the runner's --{name}")
+
+
+def _without_paths(step: Step, changes: list[str]) -> Step:
+    options = split_options(step.options)
+    paths = [name for name, value in options.items() if _PATH_OPTION.fullmatch(name) or "/" in value]
+    named = [name for name in paths if options[name].strip("{}\"'")]
+    changes += [f"left out: {step.name}'s {name}={options[name]} (a report's paths are not used)" for name in named]
+    kept = {name: value for name, value in options.items() if name not in paths}
+    return replace(step, options=join_options(kept)) if paths else step

@@ -1,0 +1,50 @@
+"""A report for LLVM's tracker."""
+
+import re
+import shlex
+
+from testbench.triage.saved import LitTest
+
+MARK = "<!-- Written by mlir-testbench. -->"
+_FRAMES = 25
+
+
+def tracker_report(test: LitTest, file_name: str) -> str:
+    outcome, toolchain = test.outcome, test.outcome.toolchain
+    assert toolchain
+    commands = "\n".join(" | ".join(pipe) for pipe in test.commands)
+    shell = re.sub(r"%if bindings %\{ (.*) %\}", r"\1", commands)
+    shell = re.sub(r"%(%|s|S|mlir_\w+)", lambda found: _substituted(found[1], file_name), shell)
+    parts = [f"# [mlir] {_code(outcome.signature or outcome.status)}", MARK]
+    parts += [f"Seen on {toolchain.description}."]
+    if toolchain.has_i1_defect:
+        parts += [
+            "**That build is a third party's, with patches. Confirm the fault on an unpatched one before filing.**"
+        ]
+    if outcome.gpu:
+        parts += [f"GPU: {outcome.gpu}."]
+    parts += ["## To reproduce", f"{_code(file_name)}:", _fenced(test.text, "mlir"), _fenced(shell, "sh")]
+    parts += ["## What happens", f"The culprit is {_code(outcome.culprit)}." if outcome.culprit else ""]
+    parts += [_fenced(outcome.message)]
+    if outcome._case and outcome._case.reference is not None:
+        parts += [f"The right result is that of {_code(str(outcome._case.reference))}."]
+    if outcome.stack:
+        parts += ["## Stack", _fenced("\n".join(outcome.stack.splitlines()[:_FRAMES]))]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _substituted(name: str, file_name: str) -> str:
+    return {"%": "%", "s": shlex.quote(file_name), "S": "."}.get(name, f"$LLVM_BUILD/lib/lib{name}.so")
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{pad}{' '.join(text.split())}{pad}{ticks}"
+
+
+def _fenced(text: str, language: str = "") -> str:
+    return f"{_ticks(text, 3)}{language}\n{text.strip()}\n{_ticks(text, 3)}"

@@ -1,0 +1,170 @@
+"""`replay`: run what a bug report holds, and say whether its fault is still there."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from typing import Literal, Unpack
+
+from testbench import toolchains
+from testbench.case import Case, RunOptions, run_options_case
+from testbench.displayable import Displayable
+from testbench.errors import Halt, Lacking, UsageError
+from testbench.judge import verdict, with_culprit
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import PipelineLike, from_steps
+from testbench.runner import refused
+from testbench.source import Source, read_source
+from testbench.status import Status
+from testbench.triage.reports import pasted
+from testbench.triage.reports.command import Command, read_command
+from testbench.triage.reports.old_passes import upgraded_passes
+from testbench.triage.reports.old_syntax import Rule, upgraded_syntax
+
+Verdict = Literal["still there", "gone", "another fault", "cannot tell"]
+
+REPORT_LIMIT = 16 << 20
+_UNKNOWN_OPERATION = re.compile(r"custom op '(\S+)' is unknown|for custom op '(\S+)'|unregistered operation '(\S+)'")
+_NAMES_A_FILE = re.compile(r'\blink\s*=\s*\[\s*"|apply_registered_pass[^\n]*(?:path|file|toolkit|"/)')
+_EXTERNAL = re.compile(r"^\s*llvm\.func (?:\w+ )*@(\S+?)\(.*[^{\s]$|(llvm\.inline_asm)", re.MULTILINE)
+# MLIR's own runtime, without its file readers and writers, and the parts of libc that lowerings call.
+_HARMLESS = re.compile(
+    r"(?!.*(?:Reader|Writer|Filename))(?:_mlir_ciface_\w+|print[A-Z]\w*|sparse[A-Z]\w+|mlirAsync\w+|mgpu\w+"
+    r"|delSparseTensor|end\w+Insert|memrefCopy|rt(?:clock|[sd]?rand)|malloc|aligned_alloc|free|abort|puts"
+    r"|(?:a?(?:sin|cos|tan)h?|atan2|erfc?|expm?[12]?|log(?:1p|2|10)?|cbrt|sqrt|pow|floor|ceil|round\w*|trunc)f?)"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Replay(Displayable):
+    outcome: Outcome
+    # The fault as the report tells it, or None if it shows neither a crash nor an error.
+    reported: str | None
+    verdict: Verdict
+    # Whatever was brought up to date or left out.
+    changes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        reported = self.reported or "no crash or error message, so compare the output with the report yourself"
+        return "\n".join([*self.changes, str(self.outcome), f"reported: {reported}", f"verdict: {self.verdict}"])
+
+
+def replay(
+    report: str | os.PathLike[str], pipeline: "PipelineLike | None" = None, **options: Unpack[RunOptions]
+) -> Replay:
+    """`report` is its text or its Path. `pipeline` and the options take the place of those in its command."""
+    return replay_source(read_source(report, REPORT_LIMIT), pipeline, options)
+
+
+def replay_source(report: Source, pipeline: "PipelineLike | None", options: RunOptions) -> Replay:
+    text = pasted.plain_text(report.text)
+    command = _command(text)
+    ir = _ir(report.name, text, command, has_pipeline=pipeline is not None)
+    command = command or Command()
+    try:
+        located = toolchains.locate(options.get("toolchain"))
+        toolchains.probe(located)
+    except Halt as halt:
+        return Replay(Outcome(halt.status, "parse", halt.message), None, "cannot tell", ())
+    if pipeline is None:
+        pipeline = from_steps(upgraded_passes(command.steps, toolchains.catalog(located), command.changes))
+    if command.options.get("check") and "CHECK" not in ir:
+        command.changes.append("not run: FileCheck (the IR has no CHECK line)")
+        del command.options["check"]
+    for chunk in ir.split("// -----") if command.splits else [ir]:
+        outcome = _upgraded(run_options_case(chunk + "\n", pipeline, command.options | options), command.changes)
+        if outcome.status is not Status.OK:
+            break
+    reported = pasted.reported_fault(text)
+    return Replay(
+        outcome, str(reported) if reported else None, _verdict(outcome, reported), tuple(dict.fromkeys(command.changes))
+    )
+
+
+def has_command(report: Source) -> bool:
+    return next(pasted.commands(pasted.plain_text(report.text)), None) is not None
+
+
+def _command(text: str) -> Command | None:
+    if lines := list(dict.fromkeys(pasted.commands(text))):
+        command = read_command(lines[0])
+        others = [line for line in lines[1:] if f"Program arguments: {line}" not in re.sub(r"[ \t]+", " ", text)]
+        command.changes += [f"not run: {line.strip()} (the report's first command is)" for line in others[:5]]
+        return command
+    flags = pasted.flags_alone(text)
+    return read_command(f"mlir-opt {max(flags, key=len)}") if flags and not pasted.is_patch(text) else None
+
+
+def _ir(name: str, text: str, command: Command | None, *, has_pipeline: bool) -> str:
+    pieces = pasted.pieces_of_ir(text)
+    if pasted.is_patch(text) and not (pieces and (command or has_pipeline)):
+        raise UsageError(f"{name} holds only patches and talk about them: there is no command with its IR to run")
+    if not pieces:
+        raise UsageError(f"{name} holds no MLIR, so there is nothing to run")
+    if command is None and not has_pipeline:
+        raise UsageError(f"{name} holds IR but no command: give the pipeline with -p")
+    files = [os.path.basename(file) for file in command.inputs if "." in file] if command else []  # noqa: PTH119
+
+    def likelihood(piece: tuple[str, str]) -> tuple[bool, bool]:
+        return any(file in piece[1] for file in files), bool(re.search(r"\bfunc\b|\bmodule\b", piece[0]))
+
+    chosen = max(pieces, key=likelihood)
+    if command and len(pieces) > 1:
+        command.changes.append(f"not run: {len(pieces) - 1} other piece(s) of IR in the report")
+    return chosen[0]
+
+
+def _upgraded(case: Case, changes: list[str]) -> Outcome:
+    used: set[Rule] = set()
+    while (outcome := _guarded(case)).status is Status.REJECTED and outcome.phase == "parse":
+        line = next((diagnostic.line for diagnostic in outcome.diagnostics if diagnostic.severity == "error"), None)
+        if not (upgrade := upgraded_syntax(case.source.text, line or 0, used)):
+            return _without_equivalent(outcome)
+        used.add(upgrade[1])
+        changes.append(f"changed: {upgrade[1].change}")
+        case = case.with_text(upgrade[0], check=case.check and upgrade[0])
+    return outcome
+
+
+def _without_equivalent(outcome: Outcome) -> Outcome:
+    if not (unknown := _UNKNOWN_OPERATION.search(outcome.message)):
+        return outcome
+    reason = f"this toolchain has no operation {unknown[unknown.lastindex or 0]}, and we know no equivalent"
+    return replace(outcome, status=Status.UNSUPPORTED, message=f"{reason}\n{outcome.message}")
+
+
+def _guarded(case: Case) -> Outcome:
+    if found := _NAMES_A_FILE.search(case.source.text):
+        return refused(
+            case, f"the IR names a file for the compiler to use ({found[0]}), and a report's paths are not used"
+        )
+    try:
+        compiled = verdict(case.compile_only() if case.entry else case)
+        if case.entry is None or compiled.status is not Status.OK:
+            return compiled
+        for name in (a or b for a, b in _EXTERNAL.findall(compiled.ir or "") if not _HARMLESS.fullmatch(a)):
+            return refused(case, f"the report's code compiles, but it is not run, because it uses {name}")
+        return with_culprit(verdict(case))
+    except Lacking as lack:
+        return refused(case, str(lack))
+
+
+def _verdict(outcome: Outcome, reported: pasted.Reported | None) -> Verdict:
+    if outcome.status in (Status.UNSUPPORTED, Status.INTERNAL_ERROR):
+        return "cannot tell"
+    has_assertions = bool(outcome.toolchain and outcome.toolchain.assertions)
+    if outcome.status is Status.OK:
+        # A build without assertions passes over one in silence.
+        hidden = reported is not None and reported.is_crash and not has_assertions
+        return "gone" if (reported or outcome.phase == "check") and not hidden else "cannot tell"
+    if reported is None:
+        return "still there" if outcome.phase != "parse" or outcome.status.is_fault else "cannot tell"
+    same_words = "".join((reported.words or "").split()) in "".join(outcome.message.split())
+    if outcome.status is (Status.CRASH if reported.is_crash else Status.REJECTED):
+        return (
+            "still there"
+            if same_words
+            else "another fault"
+            if has_assertions or not reported.is_crash
+            else "cannot tell"
+        )
+    return "cannot tell" if outcome.phase == "parse" else "another fault"

@@ -1,0 +1,100 @@
+"""The `testbench run` command that repeats the job behind an Outcome."""
+
+import io
+import math
+import shlex
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from testbench.case import Case
+from testbench.errors import UsageError
+from testbench.limits import Limits
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import Pipeline
+from testbench.passes.syntax import PYTHON_PASS, ROOT, nest
+from testbench.values.untyped import Untyped, is_sparse
+
+# Takes a file's name and contents, and gives the word by which the command finds it.
+Keep = Callable[[str, bytes], str]
+
+_LONGEST_LITERAL = 100
+
+
+def command(outcome: Outcome, folder: Path) -> str | None:
+    """For a shell. What is not in a file already is written into `folder`."""
+
+    def keep(name: str, data: bytes) -> str:
+        (folder / name).write_bytes(data)
+        return str(folder / name)
+
+    case = outcome._case
+    if case is None or any(step.name == PYTHON_PASS for step in case.pipeline._steps):
+        return None
+    is_file = not case.source.name.startswith("<") and Path(case.source.name).is_file()
+    words = [
+        "testbench",
+        "run",
+        str(Path(case.source.name).absolute()) if is_file else keep("source.mlir", case.source.data),
+    ]
+    words += run_flags(case, outcome.pipeline, keep)
+    words += [f"--toolchain={outcome.toolchain.path}"] if outcome.toolchain else []
+    if case.check is None or case.check == case.source.text:
+        return shlex.join(words + ["--check"] * (case.check is not None))
+    filecheck = (outcome.toolchain and outcome.toolchain.filecheck) or "filecheck"
+    return f"{shlex.join(words)} | {shlex.join([filecheck, keep('checks.txt', case.check.encode())])}"
+
+
+def run_flags(case: Case, pipeline_text: str, keep: Keep) -> list[str]:
+    """All but the file, the check and the toolchain."""
+    has_payloads = any(step.payload for step in case.pipeline._steps)
+    words = _pipeline_flags("-p", case.pipeline, keep) if has_payloads else ["-p", pipeline_text]
+    if case.reference is not None:
+        words += _pipeline_flags("--reference", case.reference, keep)
+    words += [f"--entry={case.entry}", f"-O{case.opt_level}"] if case.entry else []
+    for flag, values in (("arg", case.args), ("expect", case.expect or ())):
+        words += [f"--{flag}={_value(value, f'{flag}{n}', keep)}" for n, value in enumerate(values)]
+    words += ["--sanitize"] * case.sanitize + ["--allow-unregistered"] * case.allow_unregistered
+    words += [f"--gpu={case.gpu}"] if case.gpu else []
+    words += [f"--shared-libs={library}" for library in case.shared_libs]
+    defaults = asdict(Limits())
+    changed = {name: limit for name, limit in asdict(case.limits).items() if limit != defaults[name]}
+    changed |= {"rtol": case.rtol, "atol": case.atol}
+    return words + [f"--{name.replace('_', '-')}={value}" for name, value in changed.items() if value is not None]
+
+
+def _pipeline_flags(flag: str, pipeline: Pipeline, keep: Keep) -> list[str]:
+    if not any(step.payload for step in pipeline._steps):
+        return [flag, str(pipeline)]
+    words = []
+    for number, step in enumerate(pipeline._steps):
+        if step.name == PYTHON_PASS:
+            raise UsageError(
+                "a PythonPass has no form that a command can hold: run its result, outcome.ir_before, instead"
+            )
+        words += [flag, keep(f"{flag.lstrip('-')}{number}.mlir", step.payload) if step.payload else nest(ROOT, [step])]
+    return words
+
+
+def _value(value: Any, stem: str, keep: Keep) -> str:
+    file = io.BytesIO()
+    if isinstance(value, Untyped):
+        from scipy.io import mmwrite
+
+        mmwrite(file, value.matrix)
+        return keep(f"{stem}.mtx", file.getvalue())
+    if is_sparse(value):
+        from scipy.sparse import save_npz
+
+        save_npz(file, value.tocoo())
+        return keep(f"{stem}.npz", file.getvalue())
+    array = np.asarray(value)
+    if isinstance(value, np.ndarray) and not (
+        0 < math.prod(array.shape) <= _LONGEST_LITERAL and array.dtype.kind in "bif"
+    ):
+        np.save(file, value)
+        return keep(f"{stem}.npy", file.getvalue())
+    return repr(array.tolist())

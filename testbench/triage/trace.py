@@ -1,0 +1,70 @@
+"""`trace`: the IR after each pass."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+from testbench.case import Probes, RunOptions, run_options_case
+from testbench.diffs import unified
+from testbench.displayable import Displayable
+from testbench.judge import run_judged
+from testbench.outcome import Outcome, Snapshot
+from testbench.passes.pipeline import PipelineLike
+
+_COUNTS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Change:
+    """A step that changed the IR, and the steps before it that did not."""
+
+    folded: tuple[Snapshot, ...]
+    before: Snapshot
+    step: Snapshot
+
+    @property
+    def counts(self) -> str:
+        old, new = self.before.operations, self.step.operations
+        moved = {name: new.get(name, 0) - old.get(name, 0) for name in {**old, **new}}
+        most = sorted((name for name in moved if moved[name]), key=lambda name: -abs(moved[name]))
+        listed = [f"{name} {moved[name]:+}" for name in most[:_COUNTS_SHOWN]] + ["..."] * (len(most) > _COUNTS_SHOWN)
+        return f"{sum(old.values())} -> {sum(new.values())} operations" + (f" ({', '.join(listed)})" if listed else "")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace(Displayable):
+    # The first is the input. After a crash or a failure, the last is the last that went well.
+    steps: tuple[Snapshot, ...]
+    outcome: Outcome
+
+    def _changes(self) -> tuple[list[Change], tuple[Snapshot, ...]]:
+        """And the steps after the last change."""
+        at = [position for position, step in enumerate(self.steps) if step.changed]
+        changes = [Change(self.steps[a + 1 : b], self.steps[a], self.steps[b]) for a, b in itertools.pairwise(at)]
+        return changes, self.steps[at[-1] + 1 :] if at else ()
+
+    def _lines(self, *, diffs: bool) -> Iterator[str]:
+        changes, rest = self._changes()
+        for change in changes:
+            yield from _folded(change.folded)
+            yield f"=== {change.step.name}: {change.step.seconds * 1000:.2f} ms, {change.counts}"
+            yield from unified(change.before.ir, change.step.ir) if diffs else ()
+        yield from _folded(rest)
+
+    def __str__(self) -> str:
+        return "\n".join([*self._lines(diffs=False), str(self.outcome)])
+
+    def __repr__(self) -> str:
+        return f"<Trace of {max(0, len(self.steps) - 1)} steps: {self.outcome._headline()}>"
+
+
+def _folded(steps: tuple[Snapshot, ...]) -> list[str]:
+    return [f"=== no change: {', '.join(step.name for step in steps)}"] if steps else []
+
+
+def trace(source: object, pipeline: "PipelineLike | None" = None, **options: Unpack[RunOptions]) -> Trace:
+    """As `run`, and record the IR after each pass, also inside registered pipelines such as `sparsifier`."""
+    outcome = run_judged(replace(run_options_case(source, pipeline, options), probes=Probes(trace=True)))
+    case = outcome._case and replace(outcome._case, probes=Probes())
+    return Trace(outcome._snapshots, replace(outcome, _snapshots=(), _case=case))
