@@ -31,9 +31,9 @@ def sweep(
     from testbench.triage.brackets import split_list
 
     axes = {name: split_list(values) or None for name, _, values in (text.partition("=") for text in vary or ())}
-    options = job.options | {"alias": alias, "vary": axes, "pairwise": pairwise, "time": time, "workers": workers}
+    options: dict[str, Any] = {"alias": alias, "vary": axes, "pairwise": pairwise, "time": time, "workers": workers}
     with ProgressLine() as progress:
-        swept = tb.sweep(job.source, job.pipeline or "sparsifier", progress=progress, **options)
+        swept = tb.sweep(job.source, job.pipeline or "sparsifier", progress=progress, **options, **job.options)
     if as_json:
         results = [vars(one) | {"outcome": outcome_json(one.outcome, with_ir=False)} for one in swept.results]
         groups = [{"signature": one.signature, "count": len(one.results), "needs": one.needs} for one in swept.groups]

@@ -48,7 +48,7 @@ def _function(head: str, parameters: Sequence[Tensor], body: Scope, results: Seq
 def _statements(scope: Scope, key: str, most: int) -> None:
     nesting = {_if: 7, _for: 8, _while: 3, _call: 6} if scope.depth < _DEEPEST else {}
     weights: dict[Callable[[Scope, str], None] | None, float] = {None: 20}
-    weights.update({**bufferize_operations.WEIGHTS, **nesting}.items())
+    weights.update([*bufferize_operations.WEIGHTS.items(), *nesting.items()])
     for number in range(most):
         before = len(scope.lines)
         if (statement := scope.choices.weighted(f"{key}{number}", weights)) is not None:
@@ -118,7 +118,8 @@ def _for(scope: Scope, key: str) -> None:
     pairs = ", ".join(
         f"{inside.name} = {outside.name}" for inside, outside in zip(loop.carried, loop.initial, strict=True)
     )
-    head = f"scf.for {loop.counter} = {loop.zero} to {loop.end} step {loop.one} iter_args({pairs}) -> ({_types(loop.given)}) {{"
+    bounds = f"{loop.counter} = {loop.zero} to {loop.end} step {loop.one}"
+    head = f"scf.for {bounds} iter_args({pairs}) -> ({_types(loop.given)}) {{"
     end = f"scf.yield {_names(loop.given)} : {_types(loop.given)}"
     _bind(scope, loop.initial, [head, *loop.inner.lines, end, "}"], loop.compute)
 

@@ -151,7 +151,8 @@ def pad(scope: Scope, key: str) -> None:
     if source := scope.tensor(f"{key}.a", lambda shape: math.prod(size + 2 for size in shape) <= _MOST_ELEMENTS):
         scalar, ones, shape = scope.scalar(f"{key}.x"), [1] * len(source.shape), [size + 2 for size in source.shape]
         body = f"^bb0({', '.join(f'{scope.fresh()}: index' for _ in ones)}):\ntensor.yield {scalar} : i32"
-        text = f"tensor.pad {source.name} low{ones} high{ones} {{\n{body}\n}} : {source.type} to {tensor_type(shape, 'i32')}"
+        types = f"{source.type} to {tensor_type(shape, 'i32')}"
+        text = f"tensor.pad {source.name} low{ones} high{ones} {{\n{body}\n}} : {types}"
         scope.define(shape, text, lambda state: np.pad(state[source.name], 1, constant_values=state[scalar]))
 
 

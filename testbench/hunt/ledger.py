@@ -43,10 +43,9 @@ class Ledger:
         self._folder, self._file, self._identity = folder, folder / "hunt.json", identity
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            stored = (
-                json.loads(self._file.read_text("utf-8-sig")) if self._file.exists() else {"schema": SCHEMA} | identity
-            )
-            for key in (key for key, value in ({"schema": SCHEMA} | identity).items() if stored.get(key) != value):
+            wanted: dict[str, Any] = {"schema": SCHEMA, **identity}
+            stored = json.loads(self._file.read_text("utf-8-sig")) if self._file.exists() else wanted
+            for key in (key for key, value in wanted.items() if stored.get(key) != value):
                 raise UsageError(f"{folder} holds a hunt with another {key} ({stored.get(key)}): choose another folder")
             self.cases = int(stored.get("cases", 0))
             self.counts: Counter[str] = Counter(stored.get("counts", {}))

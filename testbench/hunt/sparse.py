@@ -149,9 +149,10 @@ class _Kernel:
         every, tensors, result = range(len(self._sizes)), [*self._inputs, self._output], self._type(self._output)
         maps = (f"affine_map<({_indices(every)}) -> ({_indices(tensor.loops)})>" for tensor in tensors)
         kinds = ('"parallel"' if loop in self._output.loops else '"reduction"' for loop in every)
+        names = ", ".join(f"%{tensor.name}" for tensor in self._inputs)
         return [
             f"%result = linalg.generic {{indexing_maps = [{', '.join(maps)}], iterator_types = [{', '.join(kinds)}]}}",
-            f"ins({', '.join(f'%{tensor.name}' for tensor in self._inputs)} : {', '.join(map(self._type, self._inputs))})",
+            f"ins({names} : {', '.join(map(self._type, self._inputs))})",
             f"outs(%out : {result}) {{",
             f"^bb0({', '.join(f'%x_{tensor.name}: {self._element}' for tensor in tensors)}):",
             *body.lines,

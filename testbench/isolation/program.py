@@ -68,8 +68,8 @@ class OptProgram(Transport):
     def _transform(self, generic: bool, stop_before: PassRun | None, **_: object) -> dict[str, Any]:
         if stop_before:
             name, number = stop_before
-            dumped = self._run(self._pipeline, f"--mlir-print-ir-before={name}", "--mlir-print-ir-module-scope")
-            for text in dumps.modules(dumped.stderr)[number - 1 : number]:
+            before = self._run(self._pipeline, f"--mlir-print-ir-before={name}", "--mlir-print-ir-module-scope")
+            for text in dumps.modules(before.stderr)[number - 1 : number]:
                 self.journal.record("snapshot", name=name, ir=text)
             return {"ir": None, "failed": None, "seconds": {}}
         done = self._run(self._pipeline, "--mlir-print-op-generic") if generic else self._compiled
