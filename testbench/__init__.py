@@ -45,6 +45,7 @@ _HOMES = {
     "compare": "triage.compare",
     "configurations": "hunt.sweep",
     "jit": "compiled",
+    "load_ipython_extension": "notebook",
     "reduce": "triage.reducer.driver",
     "replay": "triage.reports.replay",
     "run": "judge",

@@ -47,6 +47,9 @@ class MemoryUse:
     total_bytes: int
     peak_bytes: int
 
+    def __str__(self) -> str:
+        return f"{self.allocations} allocation(s), {self.total_bytes} bytes, peak {self.peak_bytes}"
+
 
 @dataclass(frozen=True)
 class GpuUse:

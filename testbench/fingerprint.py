@@ -7,12 +7,13 @@ from testbench.status import Status
 _ASSERTION = re.compile(r"Assertion [`'](.*)' failed", re.DOTALL)
 _PLACE = re.compile(r"(?:  at|executed at) \S*?([^/\s]+):\d+")
 _ERROR = re.compile(r"error: (.*)")
-# Frames that a fault passes through without being about them: containers, casts and accessors.
+# Frames that a fault passes through without being about them: containers, casts, accessors and builders.
 _GENERIC_FRAME = re.compile(
     r"^(std::|llvm::(?!LogicalResult)|mlir::(detail::|Value|Type|Attribute|Operation|OpResult|Block|Region)"
-    r"|mlir::(Pattern|Greedy|applyP|applyF|OpBuilder|Rewriter|PassManager|Conversion)|mlir[A-Z]|gsignal|raise|abort)"
+    r"|mlir::(Pattern|Greedy|applyP|applyF|OpBuilder|Rewriter|PassManager|Conversion)|mlir[A-Z]|gsignal|raise|abort"
+    r"|mlir::\w+::\w+Op::(create|build|inferReturnTypes)$|mlir::Affine(Expr|Map)::)"
 )
-_TYPE = re.compile(r"(?:!?[\w.]+)<.*>|\b(?:[su]?i|b?f)\d+\b|\bindex\b")
+_TYPE = re.compile(r"(?:!?[\w.]+)<.*>|\b(?:[su]?i|b?f)\d+\b|\bindex\b|\([d\d, ]*\) -> \(.*\)")
 
 
 def fingerprint(status: Status, where: str, message: str, stack: str) -> str | None:

@@ -156,6 +156,10 @@ class Outcome(Displayable):
         lines += [f"stack:\n{self.stack}" if self.stack else ""]
         return "\n".join(filter(None, lines))
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        values = [f"result {number} = {value!s}" for number, value in enumerate(self.values)]
+        printer.text("\n".join(filter(None, [self.stdout[:20_000].rstrip(), *values, str(self)])))
+
     def _headline(self) -> str:
         if self.status is Status.OK:
             return "ok"

@@ -51,6 +51,22 @@ def compare(
     return "\n".join(differences) or None
 
 
+def wrong_places(actual: Any, expected: object, rtol: float | None, atol: float | None) -> Array:
+    """The flat indices at which `compare` finds a difference. There are none if the shapes differ."""
+    wanted = _expected_array(expected, actual)
+    if actual.shape != wanted.shape:
+        return np.empty(0, np.intp)
+    got, want, places = _aligned(actual, wanted)
+    wrong = np.flatnonzero(_excess(got, want, *_tolerances(actual, want, rtol, atol)))
+    return wrong if places is None else places[wrong]
+
+
+def _tolerances(actual: Any, want: Array, rtol: float | None, atol: float | None) -> tuple[float, float]:
+    default = DEFAULT_RTOL.get(actual.dtype.name, 0.0)
+    rtol = default if rtol is None else rtol
+    return rtol, min(rtol, default) * _typical_magnitude(want) if atol is None else atol
+
+
 def _expected_array(wanted: Any, actual: Any) -> Any:
     if isinstance(wanted, Untyped):
         wanted = wanted.matrix if actual.ndim == 2 else wanted.dense(actual.ndim)
@@ -71,9 +87,7 @@ def _difference(actual: Any, wanted: Any, rtol: float | None, atol: float | None
     if actual.shape != wanted.shape:
         return f"its shape is {actual.shape}, and {wanted.shape} is expected"
     got, want, places = _aligned(actual, wanted)
-    default = DEFAULT_RTOL.get(actual.dtype.name, 0.0)
-    rtol = default if rtol is None else rtol
-    atol = min(rtol, default) * _typical_magnitude(want) if atol is None else atol
+    rtol, atol = _tolerances(actual, want, rtol, atol)
     excess = _excess(got, want, rtol, atol)
     wrong = np.count_nonzero(excess)
     if not wrong:

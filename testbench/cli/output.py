@@ -47,8 +47,8 @@ def print_outcome(outcome: Outcome, *, show_ir: bool) -> None:
         sys.stderr.write(outcome.stderr)
     for name, seconds in outcome.timings.items():
         print(f"{seconds * 1000:10.2f} ms  {name}", file=sys.stderr)
-    if use := outcome.memory:
-        print(f"{use.allocations} allocation(s), {use.total_bytes} bytes, peak {use.peak_bytes}", file=sys.stderr)
+    if outcome.memory:
+        print(outcome.memory, file=sys.stderr)
     print(outcome, file=sys.stderr)
 
 

@@ -39,11 +39,14 @@ class Specimen:
     def run(self) -> tuple[Outcome, Choices]:
         case, choices = self.generate()
         try:
-            return rerun(case), choices
+            outcome = rerun(case)
         except UsageError as mistake:
             # Nothing but an operation that the passes left behind is the compiler's doing.
             status = Status.REJECTED if "is not lowered" in str(mistake) else Status.INTERNAL_ERROR
             return replace(refused(case, str(mistake)), status=status), choices
+        # The runtime library declines with a message and `exit`, as it has no other way to.
+        is_declined = outcome.phase == "run" and "unsupported combination of types" in outcome.message
+        return replace(outcome, status=Status.REJECTED) if is_declined else outcome, choices
 
     def fixing(self, changes: Mapping[str, int]) -> "Specimen":
         return replace(self, fixed={**self.fixed, **changes})

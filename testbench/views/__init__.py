@@ -1,1 +1,66 @@
+"""HTML for our values. It is built from `Markup`, which escapes whatever text is put into it."""
 
+from importlib import resources
+
+from markupsafe import Markup
+
+from testbench.hunt.results import Sweep
+from testbench.outcome import Outcome
+from testbench.passes.pipeline import Pipeline
+from testbench.triage.compare import Comparison
+from testbench.triage.reports.replay import Replay
+from testbench.triage.trace import Trace
+from testbench.views import outcomes, parts, sweeps, traces
+
+PAGE_MARK = "<!-- Written by mlir-testbench. -->"
+
+_PAGE = Markup("""<!DOCTYPE html>
+{mark}
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>{title}</title>
+<style>{style}</style>
+</head>
+<body class="testbench">
+{body}
+<script>{script}</script>
+</body>
+</html>
+""")
+
+
+def fragment(value: object) -> str:
+    """For a notebook. It has no script."""
+    # The last two classes keep MathJax from taking the text between two dollar signs for a formula.
+    wrapper = Markup('<style>{}</style><div class="testbench tex2jax_ignore mathjax_ignore">{}</div>')
+    return str(wrapper.format(_file("views.css"), _view(value)))
+
+
+def page(trace: Trace, title: str) -> str:
+    """One file that needs no other."""
+    style, body = _file("views.css") + _file("page.css"), traces.stepper(trace, title)
+    return str(_PAGE.format(mark=Markup(PAGE_MARK), title=title, style=style, body=body, script=_file("page.js")))
+
+
+def _view(value: object) -> Markup:
+    match value:
+        case Outcome():
+            return outcomes.outcome(value)
+        case Replay():
+            return outcomes.replay(value)
+        case Comparison():
+            return outcomes.comparison(value)
+        case Trace():
+            return traces.overview(value)
+        case Sweep():
+            return sweeps.sweep(value)
+        case Pipeline():
+            return parts.pipeline(value)
+    raise TypeError(f"no view of {type(value).__name__}")
+
+
+def _file(name: str) -> Markup:
+    return Markup(resources.files(__name__).joinpath(name).read_text(encoding="utf-8"))

@@ -1,6 +1,7 @@
 """Reduction passes over the whole text, because a type must change everywhere at once."""
 
 import contextlib
+import math
 import re
 from collections.abc import Iterator
 
@@ -16,8 +17,12 @@ _ELEMENT = re.compile(r"\([^)]*\)|[^\s,\[\]]+")
 
 def smaller_shapes(text: str) -> Iterator[str]:
     sizes = {int(size) for shape in _SHAPE.findall(text) for size in re.findall(r"\d+", shape)}
+    blocks = {int(size) for size in re.findall(r"floordiv ([1-9]\d*) :", text)}
     for old in sorted(sizes - {0, 1}, reverse=True):
-        for new in sorted({1, min(2, old - 1), old // 2, old - 1}):
+        # The verifier takes a shape that a sparse encoding's blocks do not divide, but it has no meaning.
+        unit = math.lcm(*(block for block in blocks if old % block == 0))
+        count = old // unit
+        for new in sorted(unit * fewer for fewer in {1, 2, count // 2, count - 1} if 0 < fewer < count):
             resized = resized_text(text, old, new)
             # A loop's bound, or the size of a dynamic tensor, may have to follow.
             yield resized.replace(f"value = {old} : index", f"value = {new} : index")
@@ -47,7 +52,11 @@ def plainer_encodings(text: str) -> Iterator[str]:
     for encoding in {text[start.start() : closing(text, start.end() - 1)]: None for start in starts}:
         yield text.replace(f", {encoding}", "")
         yield text.replace(encoding, re.sub(r", (?:pos|crd)Width = \d+", "", encoding))
-        for level in re.finditer(r"(?<= : )(?:loose_)?compressed(?:\([^)]*\))?", encoding):
+        # The levels of a COO region go together: a singleton has a meaning only below a level that is not unique.
+        yield text.replace(
+            encoding, re.sub(r"compressed\(nonunique[^)]*\)|singleton(\([^)]*\))?", "compressed", encoding)
+        )
+        for level in re.finditer(r"(?<= : )(?:loose_)?compressed(?!\(nonunique)(?:\([^)]*\))?", encoding):
             for plainer in ("dense", "compressed"):
                 yield text.replace(encoding, encoding[: level.start()] + plainer + encoding[level.end() :])
 

@@ -43,9 +43,12 @@ class Replay(Displayable):
     # Whatever was brought up to date or left out.
     changes: tuple[str, ...]
 
+    def _reported_line(self) -> str:
+        nothing = "no crash or error message, so compare the output with the report yourself"
+        return f"reported: {self.reported or nothing}"
+
     def __str__(self) -> str:
-        reported = self.reported or "no crash or error message, so compare the output with the report yourself"
-        return "\n".join([*self.changes, str(self.outcome), f"reported: {reported}", f"verdict: {self.verdict}"])
+        return "\n".join([*self.changes, str(self.outcome), self._reported_line(), f"verdict: {self.verdict}"])
 
 
 def replay(
@@ -160,11 +163,7 @@ def _verdict(outcome: Outcome, reported: pasted.Reported | None) -> Verdict:
         return "still there" if outcome.phase != "parse" or outcome.status.is_fault else "cannot tell"
     same_words = "".join((reported.words or "").split()) in "".join(outcome.message.split())
     if outcome.status is (Status.CRASH if reported.is_crash else Status.REJECTED):
-        return (
-            "still there"
-            if same_words
-            else "another fault"
-            if has_assertions or not reported.is_crash
-            else "cannot tell"
-        )
+        if same_words:
+            return "still there"
+        return "another fault" if has_assertions or not reported.is_crash else "cannot tell"
     return "cannot tell" if outcome.phase == "parse" else "another fault"

@@ -1,0 +1,58 @@
+"""The IPython extension: `%load_ext testbench` gives `%%mlir`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from IPython.core.error import UsageError as MagicError
+from IPython.core.magic import no_var_expand
+
+import testbench as tb
+from testbench.cli.job import Job, takes_job
+
+
+def load_ipython_extension(shell: Any) -> None:
+    def mlir(line: str, cell: str) -> object:
+        """Run the cell's IR with the options of `testbench run`. `%%mlir --help` lists them."""
+        try:
+            return _command(cell, shell.user_ns)(_words(line), prog_name="%%mlir", standalone_mode=False)
+        except typer.TyperException as mistake:
+            raise MagicError(mistake.format_message()) from None
+        except tb.UsageError as mistake:
+            raise MagicError(str(mistake)) from None
+
+    # Braces hold a pass's options here, and IPython would take them for Python.
+    shell.register_magic_function(no_var_expand(mlir), "cell")  # type: ignore[no-untyped-call]
+
+
+def _words(line: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError:
+        raise tb.UsageError("a quote in the %%mlir line never closes") from None
+
+
+def _command(cell: str, variables: dict[str, Any]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.command()
+    @takes_job(file="-", variables=variables)
+    def mlir(
+        job: Job,
+        name: Annotated[str | None, typer.Option(metavar="VARIABLE", help="Bind the result to this.")] = None,
+        trace: Annotated[bool, typer.Option("--trace", help="Give a trace in place of an Outcome.")] = False,
+        save: Annotated[Path | None, typer.Option(metavar="OUT", help="Also write a lit test.")] = None,
+    ) -> object:
+        """Run the cell's IR. A pipeline, an argument or an expected value may be the name of a variable."""
+        if name is not None and not name.isidentifier():
+            raise tb.UsageError(f"--name takes a variable's name, not '{name}'")
+        traced = tb.trace(cell, job.pipeline, **job.options) if trace else None
+        outcome = traced.outcome if traced else tb.run(cell, job.pipeline, **job.options)
+        if name:
+            variables[name] = traced or outcome
+        if save:
+            tb.save(outcome, save)
+        return traced or outcome
+
+    return app

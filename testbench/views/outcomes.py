@@ -1,0 +1,124 @@
+"""The view of an Outcome, and of the values that wrap Outcomes."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from testbench.checks.numeric import wrong_places
+from testbench.outcome import Outcome
+from testbench.status import Status
+from testbench.triage.compare import Comparison
+from testbench.triage.reports.replay import Replay
+from testbench.values.untyped import is_sparse
+from testbench.views import listings, plots
+from testbench.views.listings import Note
+from testbench.views.parts import aside, badge, bars, fold, joined, table, tag, text
+
+_SEVERITIES = {"error": "tb-fault", "warning": "tb-declined"}
+_SHOWN_NUMBERS = 120
+_SHORT_IR_LINES = 60
+
+
+def outcome(shown: Outcome, *, with_ir: bool = True) -> Markup:
+    notes = list(_notes(shown))
+    # Those messages say what the notes say.
+    repeats_notes = bool(notes) and shown.status in (Status.REJECTED, Status.MEMORY_ERROR)
+    return joined(
+        [
+            tag("div", badge(shown.status), shown._headline().removeprefix(shown.status), class_="tb-head"),
+            None if repeats_notes else text(shown.message),
+            listings.annotated(shown.source, notes) if notes else None,
+            *_values(shown),
+            *_facts(shown),
+            fold("Message", text(shown.message)) if repeats_notes else None,
+            *_details(shown, with_ir),
+        ]
+    )
+
+
+def _notes(shown: Outcome) -> Iterator[Note]:
+    for one in shown.diagnostics:
+        if one.line and one.source_line and not one.message.startswith("see current operation"):
+            yield Note(one.line, _SEVERITIES.get(one.severity, "tb-undecided"), f"{one.severity}: {one.message}")
+    for found in shown.findings:
+        if found.line and shown.source and shown._case and found.file == shown._case.source.name:
+            yield Note(found.line, "tb-fault", f"{found.kind}: {found.message}")
+            earlier = {"allocated": found.allocation_line if found.kind != "leak" else None, "freed": found.free_line}
+            yield from (Note(line, "tb-undecided", f"{what} here") for what, line in earlier.items() if line)
+
+
+def _values(shown: Outcome) -> Iterator[Markup]:
+    labels = [f"result {n}" for n in range(len(shown.values))] + [f"memref {n}" for n in range(len(shown.memrefs))]
+    wanted = _wanted(shown)
+    for number, (label, value) in enumerate(zip(labels, (*shown.values, *shown.memrefs), strict=True)):
+        kind = f" {value.format if is_sparse(value) else 'dense'} {value.dtype.name}, shape {value.shape}"
+        pictures = [_sparsity(value), _difference(shown, value, wanted[number]) if number < len(wanted) else None]
+        numbers = None if is_sparse(value) and math.prod(value.shape) > _SHOWN_NUMBERS else text(_numbers(value))
+        yield tag("div", tag("b", label), tag("span", kind, class_="tb-aside"))
+        yield tag("div", *pictures, numbers, class_="tb-beside")
+
+
+def _wanted(shown: Outcome) -> tuple[Any, ...]:
+    if shown.status is not Status.MISMATCH or shown._case is None:
+        return ()
+    baseline = shown._baseline
+    return shown._case.expect or (() if baseline is None else (*baseline.values, *baseline.memrefs))
+
+
+def _numbers(value: Any) -> str:
+    return np.array2string(value.toarray() if is_sparse(value) else np.asarray(value), threshold=_SHOWN_NUMBERS)
+
+
+def _sparsity(value: Any) -> Markup | None:
+    if not is_sparse(value) or not math.prod(value.shape):
+        return None
+    places = np.ravel_multi_index(value.tocoo().coords, value.shape)
+    return plots.marked(value.shape, places, f"{len(places):,} stored entries", "tb-stored")
+
+
+def _difference(shown: Outcome, value: Any, wanted: object) -> Markup | None:
+    assert shown._case
+    places = wrong_places(value, wanted, shown._case.rtol, shown._case.atol)
+    if not (value.shape and len(places)):
+        return None
+    return plots.marked(value.shape, places, f"{len(places):,} of {math.prod(value.shape):,} differ", "tb-wrong")
+
+
+def _facts(shown: Outcome) -> Iterator[Markup]:
+    yield from [tag("b", "printed") + text(shown.stdout)] if shown.stdout.strip() else []
+    yield from [bars(shown.timings)] if shown.timings else []
+    facts = [str(shown.memory or ""), f"gpu: {shown.gpu}" if shown.gpu else ""]
+    facts += [f"the {name} repair was applied" for name in shown.repairs]
+    yield from map(aside, filter(None, [*facts, shown.toolchain and shown.toolchain.description]))
+
+
+def _details(shown: Outcome, with_ir: bool) -> Iterator[Markup]:
+    if with_ir and shown.ir:
+        count = shown.ir.count("\n")
+        is_the_result = shown._case is not None and shown._case.entry is None and count <= _SHORT_IR_LINES
+        yield fold(f"IR ({count:,} lines)", listings.listing(shown.ir), is_open=is_the_result)
+    if with_ir and shown.source and shown.status is not Status.OK:
+        yield fold("Source", listings.listing(shown.source))
+    texts = {
+        "Diagnostics": "\n".join(str(one) for one in shown.diagnostics[:100] if not one.source_line),
+        "Steps not run": "\n".join(shown.steps_not_run),
+        "Standard error": "" if shown.stderr.strip() in shown.message else shown.stderr,
+        "Stack": shown.stack,
+        "GPU calls": "\n".join(shown.gpu.calls) if shown.gpu else "",
+        "Pipeline": shown.pipeline,
+    }
+    yield from (fold(title, text(content)) for title, content in texts.items() if content)
+
+
+def replay(shown: Replay) -> Markup:
+    verdict = tag("div", tag("b", f"verdict: {shown.verdict}"), class_="tb-head")
+    return joined([verdict, text("\n".join([shown._reported_line(), *shown.changes])), outcome(shown.outcome)])
+
+
+def comparison(shown: Comparison) -> Markup:
+    verdict = tag("div", tag("b", "the toolchains agree" if shown.agree else "no agreement"), class_="tb-head")
+    diffs = (fold(f"IR of toolchain {n} against 1", listings.diff(lines)) for n, lines in shown._diffs().items())
+    return joined([verdict, text("\n".join([*shown.differences, *shown.changes])), table(shown._rows()), *diffs])

@@ -1,0 +1,78 @@
+"""Small pieces that several views use."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from markupsafe import Markup
+
+from testbench.passes.pipeline import Pipeline
+from testbench.passes.syntax import Step
+from testbench.status import Status
+
+_LONGEST_TEXT = 20_000
+_MOST_BARS = 15
+
+
+def tag(name: str, *children: object, **attributes: object) -> Markup:
+    """A child that is None or "" is left out. `class_` stands for `class`."""
+    listed = Markup().join(Markup(' {}="{}"').format(key.rstrip("_"), value) for key, value in attributes.items())
+    return Markup("<{0}{1}>{2}</{0}>").format(name, listed, joined(children))
+
+
+def joined(parts: Iterable[object]) -> Markup:
+    return Markup().join(part if isinstance(part, str) else str(part) for part in parts if part is not None)
+
+
+def fold(summary: object, *body: object, is_open: bool = False) -> Markup:
+    return tag("details", tag("summary", summary), *body, **({"open": ""} if is_open else {}))
+
+
+def text(content: str) -> Markup:
+    more = f"\n… and {len(content) - _LONGEST_TEXT:,} more characters" if len(content) > _LONGEST_TEXT else ""
+    return tag("pre", content[:_LONGEST_TEXT].rstrip(), more, class_="tb-text") if content.strip() else Markup()
+
+
+def aside(*children: object) -> Markup:
+    return tag("div", *children, class_="tb-aside")
+
+
+def tone(status: Status) -> str:
+    if status.is_fault:
+        return "tb-fault"
+    return {Status.OK: "tb-good", Status.REJECTED: "tb-declined"}.get(status, "tb-undecided")
+
+
+def badge(status: Status) -> Markup:
+    return tag("span", status, class_=f"tb-badge {tone(status)}")
+
+
+def table(rows: Sequence[Sequence[object]]) -> Markup:
+    """The first row is the header."""
+    lines = (tag("tr", *(tag("td" if number else "th", cell) for cell in row)) for number, row in enumerate(rows))
+    return tag("div", tag("table", *lines), class_="tb-wide")
+
+
+def bar(seconds: float, longest: float) -> Markup:
+    length = tag("span", style=f"width: {100 * seconds / (longest or 1):.1f}%")
+    return tag("span", length, class_="tb-bar") + tag("span", f"{seconds * 1000:.2f} ms", class_="tb-time")
+
+
+def bars(timings: Mapping[str, float]) -> Markup:
+    """The slowest, in their own order."""
+    slowest = sorted(timings, key=timings.__getitem__, reverse=True)[:_MOST_BARS]
+    shown = {name: seconds for name, seconds in timings.items() if name in slowest}
+    if len(timings) > len(shown):
+        shown[f"{len(timings) - len(shown)} others"] = sum(timings.values()) - sum(shown.values())
+    longest = max(shown.values())
+    return joined(tag("div", tag("code", name), bar(time, longest), class_="tb-timed") for name, time in shown.items())
+
+
+def pipeline(value: Pipeline) -> Markup:
+    return _steps(value._steps) if value._steps else aside("no passes")
+
+
+def _steps(steps: Sequence[Step]) -> Markup:
+    def item(step: Step) -> Markup:
+        options = tag("code", f" {step.options}", class_="tb-aside") if step.options else None
+        return tag("li", tag("code", tag("b", step.name)), options, _steps(step.children) if step.children else None)
+
+    return tag("ol", *map(item, steps))

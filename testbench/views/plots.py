@@ -1,0 +1,37 @@
+"""Which places of an array are marked, as SVG: its stored entries, or those that are wrong."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from markupsafe import Markup
+
+from testbench.values.types import Array
+from testbench.views.parts import aside, tag
+
+_MOST_CELLS = 100
+_PIXELS, _LARGEST_CELL, _THINNEST = 240, 20, 12
+_SHADES = 4
+
+
+def marked(shape: Sequence[int], places: Array, caption: str, class_: str) -> Markup:
+    """`places` are flat indices. The last dimension runs across, and all the others down."""
+    rows, columns = math.prod(shape[:-1]), shape[-1]
+    down, across = (min(size, _MOST_CELLS) for size in (rows, columns))
+    row, column = np.divmod(places, columns)
+    counts = np.zeros((down, across))
+    np.add.at(counts, (row * down // rows, column * across // columns), 1)
+    # Rounded up, so that one place among a million still shows.
+    shades = np.ceil(_SHADES * counts / max(1, counts.max()))
+    paths = (
+        tag("path", d=_squares(shades == shade), opacity=f"{0.4 + 0.6 * shade / _SHADES:.2f}")
+        for shade in np.unique(shades[shades > 0])
+    )
+    scale = min(_LARGEST_CELL, _PIXELS / max(rows, columns))
+    size = {"width": round(max(_THINNEST, columns * scale)), "height": round(max(_THINNEST, rows * scale))}
+    about = {"viewBox": f"0 0 {across} {down}", "preserveAspectRatio": "none", "role": "img", "aria-label": caption}
+    return tag("div", tag("svg", *paths, class_=class_, **size, **about), aside(caption), class_="tb-plot")
+
+
+def _squares(mask: Array) -> str:
+    return "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(mask).tolist())

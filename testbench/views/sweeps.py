@@ -1,0 +1,56 @@
+"""A sweep as a coloured grid."""
+
+from collections.abc import Mapping, Sequence
+
+from markupsafe import Markup
+
+from testbench.hunt.results import Result, Sweep, label
+from testbench.views.parts import aside, joined, table, tag, tone
+
+_MOST_CELLS = 5000
+
+
+def sweep(shown: Sweep) -> Markup:
+    groups = shown.groups
+    numbers = {group.signature: str(number) for number, group in enumerate(groups, start=1)}
+    header, *rows = shown._group_rows()
+    keys = (tag("span", numbers[g.signature], class_=f"tb-badge {tone(g.results[0].outcome.status)}") for g in groups)
+    legend = table([["", *header], *([key, *row] for key, row in zip(keys, rows, strict=True))]) if groups else None
+    return joined([_grid(shown.results, numbers), legend, *map(aside, shown._summary().splitlines())])
+
+
+def _grid(results: Sequence[Result], numbers: Mapping[str, str]) -> Markup:
+    axes = list(results[0].values)
+
+    def places(names: Sequence[str]) -> list[tuple[str, ...]]:
+        return list({tuple(result.values[name] for name in names): None for result in results})
+
+    # The first axes run down, as many as leave the grid no wider than it is high, and than a page.
+    split = next(n for n in range(1, len(axes) + 1) if len(places(axes[n:])) <= min(16, len(places(axes[:n]))))
+    down, across = axes[:split], axes[split:]
+    rows, columns = places(down), places(across)
+    if len(rows) * len(columns) > _MOST_CELLS:
+        return aside("too many configurations for a grid")
+    at = {tuple(result.values.values()): result for result in results}
+    head = [
+        tag("tr", tag("th", name, colspan=len(down)), *(tag("td", column[n]) for column in columns))
+        for n, name in enumerate(across)
+    ]
+    head.append(tag("tr", *(tag("th", name) for name in down)))
+    body = (
+        tag("tr", *(tag("td", value) for value in row), *(_cell(at.get(row + column), numbers) for column in columns))
+        for row in rows
+    )
+    key = aside("A number is a row of the table below. = marks the same IR as an earlier configuration.")
+    return tag("div", tag("table", *head, *body, class_="tb-grid"), class_="tb-wide") + key
+
+
+def _cell(result: Result | None, numbers: Mapping[str, str]) -> Markup:
+    if result is None:
+        return tag("td")
+    outcome, seconds = result.outcome, result.kernel_seconds
+    fine = "ok" if seconds is None else f"{seconds * 1000:.3g} ms"
+    twin = f"\nthe same IR as {label(result.same_ir_as)}" if result.same_ir_as else ""
+    title = f"{label(result.values)}\n{outcome.signature or outcome.status}{twin}"
+    shown = numbers.get(outcome.signature or "", fine) + " =" * bool(twin)
+    return tag("td", shown, class_=f"tb-cell {tone(outcome.status)}", title=title)
