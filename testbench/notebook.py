@@ -23,7 +23,7 @@ def load_ipython_extension(shell: Any) -> None:
             raise MagicError(str(mistake)) from None
 
     # Braces hold a pass's options here, and IPython would take them for Python.
-    shell.register_magic_function(no_var_expand(mlir), "cell")  # type: ignore[no-untyped-call]
+    shell.register_magic_function(no_var_expand(mlir), "cell")
 
 
 def _words(line: str) -> list[str]:

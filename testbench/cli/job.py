@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from testbench.cli.options import ToolchainPath, parse_size
+from testbench.errors import UsageError, suggestion
 
 _VALUE = "a literal, or a .npy, .npz or .mtx file"
 
@@ -69,8 +70,16 @@ def read_job(
 
     known = variables or {}
 
+    def value(text: str) -> object:
+        try:
+            return known[text] if text in known else read_value(text)
+        except UsageError:
+            if variables is not None and text.isidentifier():
+                raise UsageError(f"no variable is named '{text}'{suggestion(text, variables)}") from None
+            raise
+
     def values(texts: list[str] | None) -> list[object] | None:
-        return [known[text] if text in known else read_value(text) for text in texts] if texts else None
+        return list(map(value, texts)) if texts else None
 
     def composed(texts: list[str] | None) -> Pipeline | None:
         parts = (known[text] if isinstance(known.get(text), Pipeline | str) else text for text in texts or ())

@@ -60,7 +60,9 @@ class Trace(Displayable):
 
 
 def _folded(steps: tuple[Snapshot, ...]) -> list[str]:
-    return [f"=== no change: {', '.join(step.name for step in steps)}"] if steps else []
+    # A nested pass runs once for each function.
+    names = dict.fromkeys(step.name for step in steps)
+    return [f"=== no change: {', '.join(names)}"] if names else []
 
 
 def trace(source: object, pipeline: "PipelineLike | None" = None, **options: Unpack[RunOptions]) -> Trace:

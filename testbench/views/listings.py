@@ -52,7 +52,7 @@ def annotated(source: str, notes: Sequence[Note]) -> Markup:
     noted = list(by_line)[:_MOST_NOTED_LINES]
     near = {line + offset for line in noted for offset in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     numbers = sorted(number for number in near if 0 < number <= len(lines))
-    rows = []
+    rows: list[Markup] = []
     for number, code in zip(numbers, _highlighted([lines[number - 1] for number in numbers]), strict=True):
         own = by_line.get(number, [])[:_MOST_NOTED_LINES]
         rows += [_row("⋮", "")] if rows and number - 1 not in near else []
