@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 
@@ -19,6 +20,6 @@ class Untyped:
 
 
 def is_sparse(value: object) -> bool:
-    # No value can be sparse unless SciPy is loaded, and loading it only to ask is slow.
-    module = sys.modules.get("scipy.sparse")
-    return module is not None and bool(module.issparse(value))
+    # No value can be sparse unless SciPy is loaded, and loading it only to ask is slow. It is imported all the same,
+    # which waits if another thread is halfway through loading it.
+    return "scipy.sparse" in sys.modules and bool(import_module("scipy.sparse").issparse(value))
