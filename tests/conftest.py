@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -34,3 +35,10 @@ def other_python():
 @pytest.fixture(params=[True, False], ids=["isolated", "in-process"])
 def isolate(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def opt_program(toolchain):
+    """The mlir-opt that comes with the bindings, as a toolchain of its own."""
+    found = shutil.which("mlir-opt", path=os.pathsep.join(toolchain.programs))
+    return found or pytest.skip("needs the toolchain's mlir-opt")

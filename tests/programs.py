@@ -1,9 +1,14 @@
 """Small programs that several test files use."""
 
+import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import testbench as tb
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
 CASES = Path(__file__).parent / "cases"
 LOWER = "lower-to-llvm"
 
@@ -118,3 +123,21 @@ def command(*arguments, **options):
 
 def script(text, **options):
     return subprocess.run([sys.executable, "-c", text], capture_output=True, text=True, check=False, **options)
+
+
+def operations(ir):
+    """How many there are, without the module."""
+    return sum(tb.trace(ir).steps[0].operations.values()) - 1
+
+
+def lit_verdict(test, *flags):
+    return re.search(r"^([A-Z]+): ", command("lit", test, "-a", *flags).stdout, re.MULTILINE)[1]
+
+
+def hear_ctrl_c():
+    """For `preexec_fn`: a shell starts its background jobs with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+HOSTILE = "</pre></script><img src=x onerror=window.ran=1><script>window.ran=1</script>"
+HOSTILE_IR = f'func.func @"{HOSTILE}"() {{\n  %unused = arith.constant 1 : i8\n  return\n}}\n'

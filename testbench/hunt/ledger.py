@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -76,12 +76,19 @@ class Ledger:
         entry |= finding.outcome | about
         self.findings += [] if any(entry is other for other in self.findings) else [entry]
         self.save()
+        self._remove_side_files(path, but=finding.side_files)
 
     def merge(self, entry: dict[str, Any], twin: dict[str, Any]) -> None:
         twin["count"] += entry["count"]
         self.findings = [other for other in self.findings if other is not entry]
         self.save()
-        (self._folder / entry["reproducer"]).unlink(missing_ok=True)
+        (path := self._folder / entry["reproducer"]).unlink(missing_ok=True)
+        self._remove_side_files(path, but=())
+
+    def _remove_side_files(self, test: Path, but: Container[str]) -> None:
+        for file in self._folder.glob(f"{test.stem}.*[0-9].npy"):
+            if file.name not in but:
+                file.unlink()
 
     def save(self) -> None:
         record = {

@@ -96,9 +96,7 @@ class _Kernel:
 
     def _term(self, tensor: _Tensor) -> Term:
         format_ = tensor.format
-        # Which zeros pad a 2:4 group is up to whoever packs it.
-        is_known = format_ is not None and format_.structured is None and not format_.has_batch
-        stored = self._spread(tensor, format_.stored(tensor.data)) if format_ and is_known else None
+        stored = self._spread(tensor, format_.stored(tensor.data)) if format_ and not format_.has_batch else None
         return Term(f"%x_{tensor.name}", self._spread(tensor, tensor.data), stored)
 
     def _compute(self, body: Body) -> tuple[str, Array, Array]:

@@ -18,7 +18,7 @@ _FILLED = {"half": 0.5, "full": 1.0, "thin": 0.15, "empty rows": 0.7, "empty": 0
 @dataclass(frozen=True)
 class Format:
     text: str
-    # The dimension whose groups of four hold at most two entries.
+    # The dimension whose groups of four hold two entries each.
     structured: int | None = None
     # A batch level cannot cross a call, so the kernel converts a dense argument.
     has_batch: bool = False
@@ -90,7 +90,7 @@ def sparse_data(choices: Choices, key: str, shape: Sequence[int], format_: Forma
     if pattern == "empty rows":
         present[numbers.random_sample(shape[0]) < 0.5] = False
     if format_.structured is not None:
-        groups = np.moveaxis(present, format_.structured, -1)
-        crowded = np.cumsum(groups.reshape(*groups.shape[:-1], -1, 4), axis=-1) > 2
-        groups &= ~crowded.reshape(groups.shape)
+        # MLIR's conversion does not fill up a group with fewer, and the kernel would read past its buffers.
+        rows = np.moveaxis(present, format_.structured, -1)
+        rows[...] = (numbers.random_sample((rows.size // 4, 4)).argsort() < 2).reshape(rows.shape)
     return small_integers(choices, key, shape) * present

@@ -1,10 +1,7 @@
 """Steps that are no registered pass: a Python function, and a transform-dialect script."""
 
-import linecache
 import os
-import pickle
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -17,16 +14,14 @@ class PythonPass(Pipeline):
     """Calls `function` with the module's operation, which it changes in place. It runs in the job's process."""
 
     def __init__(self, function: Callable[[Any], object]) -> None:
-        import cloudpickle
+        from testbench.passes.pickling import pickled
 
         if not callable(function):
             raise UsageError(f"a PythonPass takes a function, not {type(function).__name__}")
         try:
-            pickled = cloudpickle.dumps(function)
+            payload = pickled(function)
         except Exception as error:
             raise UsageError(f"the function uses a value that cannot be sent to the job's process: {error}") from None
-        files = [function.__code__.co_filename] if hasattr(function, "__code__") else []
-        payload = pickle.dumps((sys.version_info[:2], {file: linecache.getlines(file) for file in files}, pickled))
         name = re.sub(r"\W", "", getattr(function, "__name__", "")) or type(function).__name__
         self._held = (Step(PYTHON_PASS, f"name={name}", payload=payload),)
 

@@ -13,7 +13,7 @@ from testbench.status import Status
 from testbench.triage.closed import closed
 from testbench.triage.reducer.candidate import Candidate
 from testbench.triage.reducer.tree import printed_lines
-from testbench.triage.reducer.undefined import undefined_behaviour
+from testbench.triage.reducer.undefined import undefined_behaviour, with_assertions
 
 # A candidate that loops for ever gets this long, beside the time that the input took.
 _SLOWER, _SPARE_SECONDS = 10, 3.0
@@ -33,6 +33,7 @@ class Problem:
         self.case = self._essence(case)
         self._symptom = self.first.signature
         self._sites: set[int] | None = None
+        self._keeps_assertions = False
 
     def _essence(self, case: Case) -> Case:
         if self.first.phase in ("parse", "passes"):
@@ -50,6 +51,7 @@ class Problem:
             outcome = self._symptomatic(candidate)
             if outcome is not None:
                 self._sites = _sites(candidate, outcome)
+                self._keeps_assertions = not self.is_judged and outcome.phase == "run" and self._asserted(candidate)
                 return candidate
         if self.is_judged or not self.case.source.is_original_text:
             raise unsupported("the fault does not survive printing the IR in generic form, which the reducer edits")
@@ -67,7 +69,13 @@ class Problem:
             return None
         if self.is_judged and (self.objection(candidate, outcome) or not self._same_culprit(outcome)):
             return None
-        return outcome
+        return None if self._keeps_assertions and not self._asserted(candidate) else outcome
+
+    def _asserted(self, candidate: Candidate) -> bool:
+        """Whether the fault comes with no bad index or divisor before it. Without a reference, that is all we know."""
+        assert candidate.tree
+        checked = candidate.with_tree(with_assertions(candidate.tree))
+        return checked.text == candidate.text or self._symptomatic(checked) is not None
 
     def objection(self, candidate: Candidate, outcome: Outcome) -> str | None:
         assert candidate.tree and outcome._baseline is not None

@@ -27,7 +27,7 @@ def undefined_behaviour(tree: Op, resources: str, baseline: Outcome) -> str | No
     if made_up := [op.name for op in tree.walk() if op.name in _UNDEFINED and not op.operands and not op.origin]:
         return f"it uses {made_up[0]}"
     for fill in _FILLS:
-        text = printed(_hardened(tree, fill)) + resources
+        text = printed(with_assertions(_with_fill(tree, fill))) + resources
         try:
             checked = rerun(baseline._case.with_text(text, sanitize=True, probes=Probes(fill=fill)))
         except UsageError as mistake:
@@ -39,14 +39,20 @@ def undefined_behaviour(tree: Op, resources: str, baseline: Outcome) -> str | No
     return None
 
 
-def _hardened(tree: Op, fill: int) -> Op:
-    constants = {op.results[0]: str(op.get("value")) for op in tree.walk() if op.name == "arith.constant"}
-
+def _with_fill(tree: Op, fill: int) -> Op:
     def change(op: Op) -> list[Op] | None:
         if op.name == "memref.alloca":
             return [replace(op, name="memref.alloc")]
-        if op.name in ("tensor.empty", "bufferization.alloc_tensor"):
-            return _filled(op, fill)
+        return _filled(op, fill) if op.name in ("tensor.empty", "bufferization.alloc_tensor") else None
+
+    return rewritten(tree, change)
+
+
+def with_assertions(tree: Op) -> Op:
+    """On each index, divisor and shift."""
+    constants = {op.results[0]: str(op.get("value")) for op in tree.walk() if op.name == "arith.constant"}
+
+    def change(op: Op) -> list[Op] | None:
         if op.name in _INDEXING:
             return [*_index_checks(op), op]
         if _DIVISION.fullmatch(op.name) or _SHIFT.fullmatch(op.name):

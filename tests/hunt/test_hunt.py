@@ -1,0 +1,103 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+from programs import command, hear_ctrl_c, lit_verdict
+
+from testbench.hunt.specimen import FAMILIES, Specimen
+from testbench.runner import rerun
+
+
+def flags(folder, cases, family="sparse"):
+    return ["hunt", f"--family={family}", "--seed=1226", f"--cases={cases}", f"--out={folder}", "--json"]
+
+
+def hunt(folder, cases, *more, family="sparse"):
+    done = command(*flags(folder, cases, family), *more)
+    assert "Traceback" not in done.stderr
+    return json.loads(done.stdout)
+
+
+def started(folder, cases, *more):
+    """A hunt that has a finding on disk, and is not finished."""
+    words = [sys.executable, "-m", "testbench", *flags(folder, cases), *more]
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c)
+    while not (folder / "hunt.json").exists() and process.poll() is None:
+        time.sleep(0.01)
+    return process
+
+
+def essence(report):
+    return report["counts"], [(fault["signature"], fault["case"], fault["count"]) for fault in report["faults"]]
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory, assertions):
+    return hunt(tmp_path_factory.mktemp("plain"), 60, "--no-reduce", "-j1")
+
+
+def test_faults_become_small_failing_tests_and_can_then_be_known(tmp_path, assertions):
+    report = hunt(tmp_path / "first", 5)
+    assert report["cases"] == 5
+    assert len({fault["signature"] for fault in report["faults"]}) == len(report["faults"]) > 0
+    for fault in report["faults"]:
+        test = tmp_path / "first" / fault["reproducer"]
+        assert fault["reduced"]
+        assert "testbench run" not in test.read_text()
+        assert lit_verdict(test) == "FAIL"
+    again = hunt(tmp_path / "second", 5, "--known", tmp_path / "first")
+    assert (again["faults"], again["counts"]["known"]) == ([], sum(fault["count"] for fault in report["faults"]))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_programs_are_valid_and_reach_the_comparison(family, tmp_path):
+    counts = hunt(tmp_path, 30, "--no-reduce", family=family)["counts"]
+    assert "invalid" not in counts
+    assert counts["compared"] >= 18
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_comparison_can_fail(family):
+    cases = (Specimen(family, 7, index, 20, None).generate()[0] for index in range(20))
+    case = next(case for case in cases if rerun(case).status == "ok")
+    assert rerun(replace(case, expect=(case.expect[0] + 1, *case.expect[1:]))).status == "mismatch"
+
+
+def test_a_seed_fixes_the_result_for_any_number_of_workers(plain, tmp_path):
+    assert essence(hunt(tmp_path, 60, "--no-reduce", "-j3")) == essence(plain)
+
+
+@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_hunt_resumes(blow, plain, tmp_path):
+    with started(tmp_path, 60, "--no-reduce") as process:
+        process.send_signal(blow)
+    record = json.loads((tmp_path / "hunt.json").read_text())
+    assert record["cases"] < 60
+    assert all((tmp_path / finding["reproducer"]).exists() for finding in record["findings"])
+    assert essence(hunt(tmp_path, 60, "--no-reduce")) == essence(plain)
+
+
+def test_a_dask_cluster_that_loses_a_worker(plain, tmp_path):
+    import psutil
+    from distributed import LocalCluster
+
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        started(tmp_path, 60, "--no-reduce", "--scheduler", cluster.scheduler_address) as process,
+    ):
+        psutil.Process(cluster.workers[0].pid).kill()
+        assert json.loads((tmp_path / "hunt.json").read_text())["cases"] < 60
+        report = json.loads(process.stdout.read())
+    assert essence(report) == essence(plain)
+
+
+def test_a_folder_serves_one_hunt(tmp_path):
+    hunt(tmp_path, 0)
+    assert "another family" in hunt(tmp_path, 1, family="bufferize")["message"]
+    (tmp_path / "hunt.json").write_text("[mine]")
+    assert hunt(tmp_path, 1)["status"] == "usage-error"
+    assert (tmp_path / "hunt.json").read_text() == "[mine]"

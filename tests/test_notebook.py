@@ -1,0 +1,107 @@
+"""The magic and the notebooks under docs/, on a real kernel."""
+
+import time
+from pathlib import Path
+
+import nbformat
+import psutil
+import pytest
+from jupyter_client.manager import start_new_kernel
+from nbclient import NotebookClient
+from programs import COMPILER_CRASH, FAULTS, SCALE
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+class Kernel:
+    def __init__(self):
+        self.manager, self.client = start_new_kernel()
+
+    def run(self, code):
+        """The text and the HTML that the cell shows, and whether it raised."""
+        shown = {"text/plain": "", "text/html": ""}
+
+        def keep(message):
+            for kind, text in (
+                message["content"].get("data") or {"text/plain": message["content"].get("text")}
+            ).items():
+                shown[kind] += text or ""
+
+        reply = self.client.execute_interactive(code, output_hook=keep, timeout=120, stop_on_error=False)
+        return *shown.values(), reply["content"].get("ename")
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    kernel = Kernel()
+    kernel.run("%load_ext testbench\nimport numpy as np\nfrom testbench.passes import *")
+    yield kernel
+    kernel.client.stop_channels()
+    kernel.manager.shutdown_kernel(now=True)
+
+
+def test_variables_go_in_and_the_outcome_comes_out(kernel):
+    kernel.run("x = np.array([1, 2], np.float32); lower = OwnershipDealloc() + LowerToLLVM()")
+    line = "%%mlir -p one-shot-bufferize{bufferize-function-boundaries} -p lower --entry scale --arg x --arg 3 --name o"
+    text, html, raised = kernel.run(line + SCALE)
+    assert raised is None
+    assert "[3. 6.]" in text
+    assert "tb-good" in html
+    assert kernel.run("o.assert_close(3 * x)")[2] is None
+    assert kernel.run("o.assert_close(4 * x)")[2] == "Failed"
+
+
+def test_a_crash_is_the_cells_result(kernel):
+    file, culprit = COMPILER_CRASH
+    text, html, raised = kernel.run(f"%%mlir -p func.func({culprit}) --trace\n{file.read_text()}")
+    assert (raised, "tb-fault" in html) == (None, True)
+    assert f"crash in phase passes ({culprit})" in text
+    assert kernel.run("6 * 7")[0] == "42"
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("-p bufferise", "'bufferize'"),
+        ("--entry scale --arg nobody", "no variable"),
+        ("--nope", "--nope"),
+        ("'", "quote"),
+    ],
+)
+def test_a_mistake_is_one_line(line, words, kernel):
+    text, _, raised = kernel.run(f"%%mlir {line}{SCALE}")
+    assert raised == "UsageError"
+    assert words in text
+    assert "Traceback" not in text
+
+
+def test_a_pass_written_in_a_cell(kernel):
+    kernel.run("def fussy(module):\n    raise KeyError('from the cell')\nstep = PythonPass(fussy)")
+    text, _, raised = kernel.run(f"%%mlir -p step{SCALE}")
+    assert raised is None
+    assert "rejected in phase passes (fussy)" in text
+    assert "raise KeyError('from the cell')" in text
+
+
+def test_an_interrupt_stops_the_job(kernel):
+    def spinning():
+        children = psutil.Process(kernel.manager.provisioner.pid).children(recursive=True)
+        return [child for child in children if len(child.parents()) > depth and child.cpu_times().user > 1]
+
+    depth = len(psutil.Process().parents()) + 2
+    kernel.client.execute(f"%%mlir -p lower-to-llvm --entry spin --timeout 100{FAULTS}", stop_on_error=False)
+    deadline = time.monotonic() + 60
+    while not (jobs := spinning()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    kernel.manager.interrupt_kernel()
+    assert kernel.client.get_shell_msg(timeout=60)["content"]["ename"] == "KeyboardInterrupt"
+    assert psutil.wait_procs(jobs, timeout=30) == (jobs, [])
+    assert kernel.run(f"%%mlir -p cse{SCALE}")[0].startswith("ok")
+
+
+@pytest.mark.parametrize("path", sorted(DOCS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_the_notebooks_run(path, assertions, tmp_path):
+    notebook = NotebookClient(nbformat.read(path, 4), timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert any("text/html" in output.get("data", ()) for output in outputs)
+    assert [output for output in outputs if output.get("name") == "stderr"] == []

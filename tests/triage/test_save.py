@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from programs import CASES, COMPILER_CRASH, EXAMPLES, LOWER, SCALE, command, lit_verdict, pipeline_of, spmv
+
+import testbench as tb
+
+X = np.array([1, 2], np.float32)
+MATRIX = np.array([[1.0, 2, 3, 4], [0, 5, 0, 0], [6, 0, 0, 7]])
+POWERS = np.array([1.0, 10, 100, 1000])
+
+
+def saved(outcome, folder):
+    tb.save(outcome, path := folder / "saved 100%.mlir")
+    return path
+
+
+def test_a_good_call_is_pinned_to_its_values_with_stock_tools(tmp_path):
+    test = saved(tb.run(SCALE, "end-to-end", entry="scale", args=(X, 3.0)), tmp_path)
+    assert "mlir-runner" in test.read_text()
+    assert lit_verdict(test) == "PASS"
+    test.write_text(test.read_text().replace("arith.mulf", "arith.addf"))
+    assert lit_verdict(test) == "FAIL"
+
+
+def test_a_wrong_result_asks_for_the_right_values(tmp_path):
+    call = {"entry": "spmv", "args": (sp.coo_array(MATRIX), POWERS, np.zeros(3)), "expect": MATRIX @ POWERS}
+    test = saved(tb.run(spmv("coo-aos"), "sparsifier{enable-runtime-library=false vl=4}", **call), tmp_path)
+    assert "( 4321, 50, 7006 )" in test.read_text()
+    assert lit_verdict(test) == "FAIL"
+    test.write_text(test.read_text().replace(" vl=4", ""))
+    assert lit_verdict(test) == "PASS"
+
+
+def test_large_arguments_go_into_files_beside_the_test(tmp_path):
+    a = sp.random_array((300, 200), density=0.05, format="csr", rng=0)
+    outcome = tb.run(EXAMPLES / "spmv.mlir", "sparse-codegen", entry="spmv", args=(a, np.ones(200), np.zeros(300)))
+    test = saved(outcome, tmp_path)
+    assert lit_verdict(test) == "PASS"
+    np.save(tmp_path / f"{test.stem}.arg1.npy", np.zeros(200))
+    assert lit_verdict(test) == "FAIL"
+
+
+def test_a_memref_argument_is_saved_as_it_was_before_the_call(tmp_path):
+    source = """func.func @double(%m: memref<2xf32>) {
+      linalg.add ins(%m, %m : memref<2xf32>, memref<2xf32>) outs(%m : memref<2xf32>)
+      return
+    }"""
+    test = saved(tb.run(source, LOWER, entry="double", args=(X.copy(),)), tmp_path)
+    assert "--arg=[1.0, 2.0]" in test.read_text()
+    assert lit_verdict(test) == "PASS"
+
+
+def test_a_memory_finding_fails_its_test(tmp_path):
+    case = CASES / "memory" / "read-after-free.mlir"
+    assert lit_verdict(saved(tb.run(case, pipeline_of(case), entry="main", sanitize=True), tmp_path)) == "FAIL"
+
+
+@pytest.mark.parametrize(("pattern", "verdict"), [("memref<", "PASS"), ("tensor<", "FAIL")])
+def test_directives_come_along(pattern, verdict, tmp_path):
+    assert lit_verdict(saved(tb.run(SCALE, "bufferize", check=f"CHECK: {pattern}"), tmp_path)) == verdict
+
+
+def test_the_sources_own_lit_lines_stay_text(tmp_path):
+    file, culprit = COMPILER_CRASH
+    source = f"// XFAIL: *\n// RUN: touch {tmp_path}/ran\n{file.read_text()}"
+    assert lit_verdict(saved(tb.run(source, f"func.func({culprit})"), tmp_path)) == "FAIL"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_only_a_saved_test_is_replaced(tmp_path):
+    outcome = tb.run(SCALE, "cse")
+    test = saved(outcome, tmp_path)
+    tb.save(tb.run(SCALE, "bufferize"), test)
+    assert "one-shot-bufferize" in test.read_text()
+    test.write_text("mine")
+    with pytest.raises(tb.UsageError, match="did not write it"):
+        tb.save(outcome, test)
+    assert test.read_text() == "mine"
+
+
+def test_the_command_saves(tmp_path):
+    done = command(
+        "run", EXAMPLES / "chain.mlir", "-p", "bufferize,dealloc", "--check", "--save", tmp_path / "t.mlir", "--json"
+    )
+    assert json.loads(done.stdout)["status"] == "ok"
+    assert lit_verdict(tmp_path / "t.mlir") == "PASS"

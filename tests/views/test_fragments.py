@@ -1,0 +1,85 @@
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from IPython.lib.pretty import pretty
+from programs import CASES, HOSTILE, HOSTILE_IR, SCALE, encoding, identity, pipeline_of
+
+import testbench as tb
+from testbench.passes import Pass, Pipeline
+
+
+def marked_cells(html, kind):
+    svg = re.search(rf'<svg class="{kind}".*?</svg>', html)[0]
+    return {(int(y), int(x)) for x, y in re.findall(r"M(\d+) (\d+)h", svg)}
+
+
+def test_a_diagnostic_stands_under_its_line():
+    html = tb.run(SCALE.replace("%v, %k : f32", "%v, %k : i32"))._repr_html_()
+    assert re.search(r'tb-fault" data-gutter="6">[^\n]*?mulf[^\n]*?</div><div class="tb-note tb-fault">error:', html)
+
+
+def test_a_memory_finding_marks_three_lines():
+    case = CASES / "memory" / "read-after-free.mlir"
+    html = tb.run(case, pipeline_of(case), entry="main", sanitize=True)._repr_html_()
+    notes = re.findall(r'data-gutter="(\d+)">(?:(?!data-gutter).)*class="tb-note [\w-]+">([\w-]+)', html)
+    assert notes == [("6", "allocated"), ("8", "freed"), ("9", "use-after-free")]
+
+
+def test_the_plots_mark_what_is_stored_and_what_differs():
+    matrix, expected = np.array([[0.0, 1, 0], [2, 0, 3]]), np.array([[0.0, 1, 7], [2, 0, 3]])
+    source = identity(f"tensor<2x3xf64, {encoding('csr')}>")
+    html = tb.run(source, "sparse-codegen", entry="f", args=(matrix,), expect=sp.csr_array(expected))._repr_html_()
+    assert marked_cells(html, "tb-stored") == {(0, 1), (1, 0), (1, 2)}
+    assert marked_cells(html, "tb-wrong") == {(0, 2)}
+
+
+def test_the_slowest_pass_has_the_longest_bar():
+    outcome = tb.run(SCALE, "cse,bufferize", timing=True)
+    widths = dict(
+        re.findall(r'<code>([\w-]+)</code><span class="tb-bar"><span style="width: ([\d.]+)', outcome._repr_html_())
+    )
+    assert widths.keys() == outcome.timings.keys()
+    assert widths[max(outcome.timings, key=outcome.timings.get)] == "100.0"
+
+
+def test_a_sweep_is_a_coloured_grid():
+    case = CASES / "wrong-result" / "coo-vectorized-spmv.mlir"
+    swept = tb.sweep(case, entry="main", vary={"enable-runtime-library": None, "vl": None})
+    assert re.findall(r"tb-cell tb-(\w+)", swept._repr_html_()) == ["good", "good", "good", "fault"]
+
+
+class Reader(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: tb.run(HOSTILE_IR),
+        lambda: tb.run(HOSTILE_IR * 2),
+        lambda: tb.trace(HOSTILE_IR, "canonicalize"),
+        lambda: tb.replay(f"mlir-opt --cse a.mlir\n{HOSTILE_IR}a.mlir:1:1: error: {HOSTILE}".replace("</pre>", "")),
+        lambda: tb.compare(HOSTILE_IR * 2, "cse", toolchains=[None, None]),
+        lambda: tb.sweep(HOSTILE_IR * 2, vary={"vl": [0]}),
+        lambda: Pipeline("cse") + Pass("canonicalize", disable_patterns=HOSTILE),
+    ],
+    ids=["ir", "diagnostic", "trace", "replay", "comparison", "sweep", "pipeline"],
+)
+def test_text_stays_text_and_there_is_a_plain_form(make):
+    shown = make()
+    page = Reader(shown._repr_html_())
+    assert page.tags.isdisjoint({"script", "img"})
+    assert "<img src=x onerror=" in page.text
+    assert pretty(shown).endswith(str(shown))
