@@ -4,13 +4,17 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test lint bench gpu conformance
+.PHONY: demo test notebook lint bench gpu conformance
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
 
 test: $(SETUP)
 	$(PYTHON) -m pytest -n auto --mlir-param=gpu=emulated
+
+notebook: $(SETUP)
+	$(PYTHON) -m pip install --quiet --editable '.[notebook]'
+	$(PYTHON) -m jupyterlab docs $(FLAGS)
 
 lint: $(SETUP)
 	$(PYTHON) -m ruff check .

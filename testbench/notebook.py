@@ -1,6 +1,7 @@
 """The IPython extension: `%load_ext testbench` gives `%%mlir`."""
 
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +17,9 @@ def load_ipython_extension(shell: Any) -> None:
     def mlir(line: str, cell: str) -> object:
         """Run the cell's IR with the options of `testbench run`. `%%mlir --help` lists them."""
         try:
-            return _command(cell, shell.user_ns)(_words(line), prog_name="%%mlir", standalone_mode=False)
+            work = _command(cell, shell.user_ns)(_words(line), prog_name="%%mlir", standalone_mode=False)
+            # Outside typer, which would turn an interrupt into an exit code. After --help there is no work.
+            return work() if callable(work) else None
         except typer.TyperException as mistake:
             raise MagicError(mistake.format_message()) from None
         except tb.UsageError as mistake:
@@ -43,16 +46,20 @@ def _command(cell: str, variables: dict[str, Any]) -> typer.Typer:
         name: Annotated[str | None, typer.Option(metavar="VARIABLE", help="Bind the result to this.")] = None,
         trace: Annotated[bool, typer.Option("--trace", help="Give a trace in place of an Outcome.")] = False,
         save: Annotated[Path | None, typer.Option(metavar="OUT", help="Also write a lit test.")] = None,
-    ) -> object:
+    ) -> Callable[[], object]:
         """Run the cell's IR. A pipeline, an argument or an expected value may be the name of a variable."""
         if name is not None and not name.isidentifier():
             raise tb.UsageError(f"--name takes a variable's name, not '{name}'")
-        traced = tb.trace(cell, job.pipeline, **job.options) if trace else None
-        outcome = traced.outcome if traced else tb.run(cell, job.pipeline, **job.options)
-        if name:
-            variables[name] = traced or outcome
-        if save:
-            tb.save(outcome, save)
-        return traced or outcome
+
+        def work() -> object:
+            traced = tb.trace(cell, job.pipeline, **job.options) if trace else None
+            outcome = traced.outcome if traced else tb.run(cell, job.pipeline, **job.options)
+            if name:
+                variables[name] = traced or outcome
+            if save:
+                tb.save(outcome, save)
+            return traced or outcome
+
+        return work
 
     return app

@@ -84,7 +84,8 @@ def hunt(
         print_json(report)
     else:
         _print_hunt(report, out, found.description, is_patched=found.has_i1_defect, interrupted=interrupted)
-    raise Exit(_INTERRUPTED if interrupted else 1 if ledger.findings else 0)
+    code = EXIT_CODES[tb.Status.INTERNAL_ERROR] if ledger.internal_errors else int(bool(ledger.findings))
+    raise Exit(_INTERRUPTED if interrupted else code)
 
 
 def _print_hunt(report: dict[str, Any], out: Path, toolchain: str, *, is_patched: bool, interrupted: bool) -> None:
@@ -93,6 +94,8 @@ def _print_hunt(report: dict[str, Any], out: Path, toolchain: str, *, is_patched
         notes += ["unconfirmed: no stock form repeats it, so it may be the testbench's"] * (not entry["confirmed"])
         notes += [f"{there['status']} on {there['toolchain']}"] if (there := entry["elsewhere"]) else []
         print(f"{entry['signature']}\n  {out / entry['reproducer']} ({'; '.join(notes)})")
+    for error in report["internal_errors"]:
+        print(f"case {error['case']} met a fault of the testbench, not of the compiler:\n{error['message']}")
     counts = ", ".join(f"{count} {kind}" for kind, count in report["counts"].items())
     print(f"{report['cases']} cases on {toolchain}: {counts}\n{len(report['faults'])} distinct fault(s)")
     if is_patched and any(entry["elsewhere"] is None for entry in report["faults"]):

@@ -7,11 +7,10 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
 
-from testbench.errors import Halt, UsageError, unsupported
+from testbench.errors import UsageError, unsupported
 from testbench.hunt.ledger import Ledger, is_instance
 from testbench.hunt.specimen import Sighting, Specimen, draft, examine, settle
 from testbench.pool import Pool, in_order
-from testbench.status import Status
 
 _SAVE_SECONDS = 2.0
 # Enough that one slow case does not leave the other workers idle.
@@ -66,8 +65,6 @@ class Campaign:
             self.ledger.save()
 
     def _take(self, sighting: Sighting) -> None:
-        if sighting.status is Status.INTERNAL_ERROR:
-            raise Halt(sighting.status, f"case {sighting.index} met a fault of the testbench:\n{sighting.message}")
         is_known = sighting.status.is_fault and any(is_instance(sighting, signature) for signature in self.known)
         if is_known or not sighting.status.is_fault:
             return self.ledger.count(sighting, is_known=is_known)

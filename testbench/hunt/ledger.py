@@ -16,6 +16,7 @@ from testbench.triage.saved import MARK, saved_signature
 
 SCHEMA = 1
 _LARGEST_LIST = 64 << 20
+_INTERNAL_ERRORS_KEPT = 5
 
 
 def is_instance(sighting: Sighting, signature: str) -> bool:
@@ -50,6 +51,7 @@ class Ledger:
             self.cases = int(stored.get("cases", 0))
             self.counts: Counter[str] = Counter(stored.get("counts", {}))
             self.findings: list[dict[str, Any]] = list(stored.get("findings", []))
+            self.internal_errors: list[dict[str, Any]] = list(stored.get("internal_errors", []))
         except OSError as error:
             raise UsageError(f"cannot use {folder}: {error.strerror}") from None
         except (ValueError, AttributeError, TypeError) as error:
@@ -60,6 +62,8 @@ class Ledger:
         kind = "invalid" if (sighting.status, sighting.phase) == (Status.REJECTED, "parse") else sighting.status
         self.counts["known" if is_known else "declined" if kind is Status.REJECTED else kind] += 1
         self.counts["compared"] += sighting.phase == "check"
+        if sighting.status is Status.INTERNAL_ERROR and len(self.internal_errors) < _INTERNAL_ERRORS_KEPT:
+            self.internal_errors.append({"case": sighting.index, "message": sighting.message})
 
     def stem_for(self, sighting: Sighting) -> str:
         words = re.findall(r"[a-z][a-z-]+", (sighting.signature or "").lower())[:2]
@@ -97,6 +101,7 @@ class Ledger:
             "cases": self.cases,
             "counts": self.counts,
             "findings": self.findings,
+            "internal_errors": self.internal_errors,
         }
         # In one step, so that a kill leaves the old record or the new one.
         draft = self._file.with_name(".hunt.json.new")
@@ -107,4 +112,5 @@ class Ledger:
         faults, others = (
             [entry for entry in self.findings if entry["confirmed"] is wanted] for wanted in (True, False)
         )
-        return {"cases": self.cases, "counts": dict(self.counts), "faults": faults, "unconfirmed": others}
+        found = {"faults": faults, "unconfirmed": others, "internal_errors": self.internal_errors}
+        return {"cases": self.cases, "counts": dict(self.counts), **found}

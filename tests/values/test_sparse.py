@@ -247,3 +247,8 @@ def test_damaged_storage_is_reported_or_read_but_never_trusted(data, choice):
         assert dense_of(decode_sparse(storage, type_)).shape == choice[2]
     except Halt as halt:
         assert halt.status == "mismatch"
+
+
+def test_an_empty_tensor_with_a_loose_level_below_a_compressed_one():
+    source = identity(f"tensor<3x4xf64, {encoding('i : compressed, j : loose_compressed')}>")
+    tb.run(source, "sparse-runtime", entry="f", args=(np.zeros((3, 4)),)).assert_close(np.zeros((3, 4)))

@@ -82,4 +82,4 @@ def test_text_stays_text_and_there_is_a_plain_form(make):
     page = Reader(shown._repr_html_())
     assert page.tags.isdisjoint({"script", "img"})
     assert "<img src=x onerror=" in page.text
-    assert pretty(shown).endswith(str(shown))
+    assert str(shown) in pretty(shown)

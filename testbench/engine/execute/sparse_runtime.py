@@ -136,6 +136,9 @@ def _packed_buffers(storage: Storage, encoding: Encoding) -> list[Array] | None:
     for number, level in enumerate(encoding.levels):
         positions = storage["positions"][number]
         if positions is not None:
+            if level.format == "loose_compressed" and len(positions) == 1:
+                # It reads the end of the last parent's segment, and here there is no parent.
+                return None
             # It takes a trailing COO as an array of structures, whatever the encoding says.
             run = range(number, number + 1) if level.unique else encoding.run_from(number)
             buffers += [positions, interleaved(storage, run)]
