@@ -25,6 +25,8 @@ lint: $(SETUP)
 bench: $(SETUP)
 	$(PYTHON) benchmarks/core.py
 	$(PYTHON) benchmarks/gpu_speed.py emulated
+	$(PYTHON) benchmarks/hunt_speed.py
+	$(if $(SUITE),$(PYTHON) benchmarks/reduce_speed.py "$(SUITE)")
 	$(if $(SUITE),$(PYTHON) benchmarks/lit_speed.py "$(SUITE)")
 	$(if $(SUITE),$(PYTHON) benchmarks/sanitize_speed.py "$(SUITE)")
 

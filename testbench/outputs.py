@@ -5,6 +5,9 @@ from pathlib import Path
 
 from testbench.errors import UsageError
 
+# In the HTML and Markdown that we write.
+COMMENT_MARK = "<!-- Written by mlir-testbench. -->"
+
 
 def check_writable(path: Path, source: str, mark: str) -> None:
     """A file that is there already must be empty, or hold the `mark` of an earlier run."""

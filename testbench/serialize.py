@@ -1,4 +1,4 @@
-"""Outcomes as JSON. docs/outcomes.md describes the format, which later releases only add to."""
+"""Outcomes as JSON. docs/formats.md describes the format, which later releases only add to."""
 
 import dataclasses
 import math

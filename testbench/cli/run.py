@@ -46,7 +46,7 @@ def trace(
     from testbench.serialize import outcome_json
 
     if html:
-        outputs.check_writable(html, str(job.source), views.PAGE_MARK)
+        outputs.check_writable(html, str(job.source), outputs.COMMENT_MARK)
     traced = tb.trace(job.source, job.pipeline, **job.options)
     if html:
         outputs.write(html, views.page(traced, f"Trace of {job.source.name}").encode(errors="replace"))

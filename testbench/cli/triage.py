@@ -30,7 +30,7 @@ def reduce(
     report_file = out.with_name(f"{out.stem if out.suffix != '.md' else out.name}.md")
     outputs.check_writable(out, str(job.source), saved.MARK)
     if report:
-        outputs.check_writable(report_file, str(job.source), markdown.MARK)
+        outputs.check_writable(report_file, str(job.source), outputs.COMMENT_MARK)
     with ProgressLine() as progress:
         outcome = tb.reduce(job.source, job.pipeline, workers=workers, progress=progress, **job.options)
     has_result = outcome.status not in (Status.UNSUPPORTED, Status.INTERNAL_ERROR)

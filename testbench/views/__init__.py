@@ -6,13 +6,12 @@ from markupsafe import Markup
 
 from testbench.hunt.results import Sweep
 from testbench.outcome import Outcome
+from testbench.outputs import COMMENT_MARK
 from testbench.passes.pipeline import Pipeline
 from testbench.triage.compare import Comparison
 from testbench.triage.reports.replay import Replay
 from testbench.triage.trace import Trace
 from testbench.views import outcomes, parts, sweeps, traces
-
-PAGE_MARK = "<!-- Written by mlir-testbench. -->"
 
 _PAGE = Markup("""<!DOCTYPE html>
 {mark}
@@ -42,7 +41,7 @@ def fragment(value: object) -> str:
 def page(trace: Trace, title: str) -> str:
     """One file that needs no other."""
     style, body = _file("views.css") + _file("page.css"), traces.stepper(trace, title)
-    return str(_PAGE.format(mark=Markup(PAGE_MARK), title=title, style=style, body=body, script=_file("page.js")))
+    return str(_PAGE.format(mark=Markup(COMMENT_MARK), title=title, style=style, body=body, script=_file("page.js")))
 
 
 def _view(value: object) -> Markup:

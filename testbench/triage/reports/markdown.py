@@ -3,9 +3,9 @@
 import re
 import shlex
 
+from testbench.outputs import COMMENT_MARK
 from testbench.triage.saved import LitTest
 
-MARK = "<!-- Written by mlir-testbench. -->"
 _FRAMES = 25
 
 
@@ -15,7 +15,7 @@ def tracker_report(test: LitTest, file_name: str) -> str:
     commands = "\n".join(" | ".join(pipe) for pipe in test.commands)
     shell = re.sub(r"%if bindings %\{ (.*) %\}", r"\1", commands)
     shell = re.sub(r"%(%|s|S|mlir_\w+)", lambda found: _substituted(found[1], file_name), shell)
-    parts = [f"# [mlir] {_code(outcome.signature or outcome.status)}", MARK]
+    parts = [f"# [mlir] {_code(outcome.signature or outcome.status)}", COMMENT_MARK]
     parts += [f"Seen on {toolchain.description}."]
     if toolchain.has_i1_defect:
         parts += [
