@@ -78,7 +78,5 @@ def compared(name, source, most_seconds):
 tests = sorted(Path(sys.argv[1], "run").rglob("*.mlir"))
 rows = list(filter(None, (compared(test.name, test.read_text(), 30) for test in tests)))
 small, other, seconds, other_seconds = map(sum, zip(*rows, strict=True))
-print(
-    f"{len(rows)} programs: {small / other:.2f} of mlir-reduce's operations in {seconds / other_seconds:.2f} of its time"
-)
+print(f"{len(rows)} programs: {small / other:.2f} of the operations in {seconds / other_seconds:.2f} of the time")
 assert compared("one long function", buried(5000), 300)

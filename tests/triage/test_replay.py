@@ -170,3 +170,8 @@ def test_any_command_is_read_or_refused(line):
         assert str(mistake)
     else:
         assert all(step.name for step in steps)
+
+
+def test_a_constant_of_megabytes():
+    constant = f'memref.global @weights : memref<1000000xi8> = dense<"0x{"AB" * 1_000_000}">\n'
+    assert tb.replay(f"{LINE}\n{constant}{CRASHING}").outcome.status == "crash"

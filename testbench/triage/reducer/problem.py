@@ -17,6 +17,8 @@ from testbench.triage.reducer.undefined import undefined_behaviour, with_asserti
 
 # A candidate that loops for ever gets this long, beside the time that the input took.
 _SLOWER, _SPARE_SECONDS = 10, 3.0
+# Of nested regions. The edits recurse, and Python's stack is short.
+_DEEPEST = 100
 
 
 class Problem:
@@ -46,7 +48,8 @@ class Problem:
     def start(self) -> Candidate:
         """The input as a tree, if it fails in that form too, or else as lines."""
         plain = Candidate(self.case.source.text, Pipeline(self.case.pipeline)._steps, self.culprit)
-        if generic := self.reprinted(self.case, generic=True):
+        generic = self.reprinted(self.case, generic=True)
+        if generic and "\n" + "  " * _DEEPEST not in generic:
             candidate = plain.with_generic_text(generic)
             outcome = self._symptomatic(candidate)
             if outcome is not None:
@@ -54,7 +57,7 @@ class Problem:
                 self._keeps_assertions = not self.is_judged and outcome.phase == "run" and self._asserted(candidate)
                 return candidate
         if self.is_judged or not self.case.source.is_original_text:
-            raise unsupported("the fault does not survive printing the IR in generic form, which the reducer edits")
+            raise unsupported("the IR nests too deeply, or the fault does not survive the generic form that we edit")
         return plain
 
     def reprinted(self, case: Case, *, generic: bool) -> str | None:

@@ -27,11 +27,12 @@ _FLAGS_ALONE = re.compile(r"(?:^[ \t$>]*|`)(--?[a-z][a-z\d]*(?:-[a-z\d]+)*(?:[= 
 _REPRODUCER = re.compile(
     rf"mlir_reproducer\s*:\s*\{{[^}}]*?pipeline\s*:\s*({STRING})|^// configuration: (.*)", re.MULTILINE
 )
+# Anchored or bounded, because a report can hold a constant of megabytes on one line.
 _FAULTS = (
-    r"Assertion [`'](?P<what>.+)' failed",
-    r"Assertion failed: \((?P<what>.+)\), function",
+    r"Assertion [`'](?P<what>.{1,2000})' failed",
+    r"Assertion failed: \((?P<what>.{1,2000})\), function",
     r"LLVM ERROR: (?P<what>.+)",
-    r"(?P<what>.+)\nUNREACHABLE executed",
+    r"(?m)^(?P<what>.+)\nUNREACHABLE executed",
     r"(?i)(?P<crash>segmentation fault|segfault|SIGSEGV|Stack dump|core dumped)",
     r":\d+:\d+: error: (?P<error>.+)",
 )
