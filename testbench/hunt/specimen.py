@@ -18,6 +18,7 @@ from testbench.triage.reducer.driver import reduce_case
 from testbench.triage.saved import LitTest
 
 FAMILIES = {"sparse": sparse, "bufferize": bufferize}
+_HURRIED_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,24 @@ def draft(specimen: Specimen, stem: str) -> Finding:
 def settle(specimen: Specimen, stem: str, workers: int | None, other_toolchain: str | None) -> Finding:
     outcome, choices = specimen.run()
     if outcome.status.is_fault and outcome.phase == "passes":
-        assert outcome._case
         with contextlib.suppress(UsageError, Failed, Halt):
-            outcome = reduce_case(outcome._case, workers, keeps_best=False)
+            outcome = _reduced(outcome, workers)
     elif outcome.status.is_fault:
         outcome = _shrunk(specimen, outcome, choices)
     return _finding(outcome, stem, other_toolchain)
+
+
+def _reduced(outcome: Outcome, workers: int | None) -> Outcome:
+    case = outcome._case
+    assert case
+    if outcome.status is not Status.TIMEOUT:
+        return reduce_case(case, workers, keeps_best=False)
+    # Every try that still hangs takes the whole limit, so only the last is given the real one.
+    hurried = replace(case.limits, timeout=min(case.limits.timeout, _HURRIED_SECONDS))
+    small = reduce_case(replace(case, limits=hurried), workers, keeps_best=False)._case
+    assert small
+    patient = rerun(replace(small, limits=case.limits))
+    return patient if patient.signature == outcome.signature else outcome
 
 
 def _shrunk(specimen: Specimen, outcome: Outcome, choices: Choices) -> Outcome:

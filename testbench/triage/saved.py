@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from testbench import outputs, toolchains
 from testbench.case import Case
@@ -53,16 +54,21 @@ class LitTest:
         self.case = form.case if form else case
         self.source = self.case.source.text
         file = "%s" if self.case.source.is_original_text else _words([self._keep("mlirbc", self.case.source.data)])
-        pipe = self._stock(file) if self.is_stock else [self._ours(file, self._pinned(self.case))]
         self._wanted = form.wanted if form else None
+        pipe = self._stock(file) if self.is_stock else [self._ours(file, self._pinned(self.case))]
         self.commands.append(pipe + self._filecheck(self._wanted))
 
     def repeated_on(self, toolchain: str) -> Outcome:
         """What the test's commands come to there."""
-        case = replace(self.case, toolchain=toolchain, reference=None)
-        if toolchains.is_program(toolchain):
-            case = replace(case, sanitize=False)
-        outcome = rerun(case)
+        return self._repeated(toolchain=toolchain, sanitize=self.case.sanitize and not toolchains.is_program(toolchain))
+
+    def _needs_the_checker(self) -> bool:
+        if self.outcome.status in (Status.OK, Status.MEMORY_ERROR):
+            return self.case.sanitize
+        return self.case.sanitize and self._repeated(sanitize=False).status is Status.OK
+
+    def _repeated(self, **changes: Any) -> Outcome:
+        outcome = rerun(replace(self.case, reference=None, **changes))
         if (
             outcome.status is Status.OK
             and self._wanted
@@ -97,7 +103,7 @@ class LitTest:
                 "@mlirAsync" in (self.outcome.ir or "")
             )
             pipe.append(f"{limit}mlir-runner {_words(flags)} --shared-libs={libraries}")
-        if case.sanitize:
+        if self._needs_the_checker():
             self.commands.append([f"%if bindings %{{ {self._ours(file, case.unchecked())} %}}"])
         return pipe
 
