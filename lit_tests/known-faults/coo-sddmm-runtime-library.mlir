@@ -1,5 +1,7 @@
 // SDDMM into a COO result loses row coordinates under the runtime library.
 //
+// testbench case 1: mismatch: check: needs output coo, reduction, runtime library, sparse output
+//
 // XFAIL: *
 // RUN: mlir-opt %s --sparsifier \
 // RUN:   | mlir-runner -e main -entry-point-result=void -shared-libs=%mlir_c_runner_utils | FileCheck %s

@@ -1,6 +1,11 @@
 // Vectorized SpMV on COO without the runtime library loads strided coordinates as if they were contiguous, and
 // prints ( 37, 50, 706 ).
 //
+// testbench case 1: mismatch: check: needs input coo, no runtime library, scaled, vectors
+// testbench case 1: mismatch: check: needs input coo, no runtime library, update, vectors
+// testbench case 1: mismatch: check: needs input coo, no runtime library, reduction, vectors
+// testbench case 1: crash: run: SIGABRT (Aborted): malloc(): invalid size (unsorted): needs by index, input coo, no runtime library, vectors
+//
 // XFAIL: *
 // RUN: mlir-opt %s --sparsifier="enable-runtime-library=false vl=4" \
 // RUN:   | mlir-runner -e main -entry-point-result=void -shared-libs=%mlir_c_runner_utils | FileCheck %s

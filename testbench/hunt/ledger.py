@@ -12,7 +12,7 @@ from testbench.errors import UsageError
 from testbench.hunt.specimen import Finding, Sighting
 from testbench.source import read_source
 from testbench.status import Status
-from testbench.triage.saved import MARK, saved_signature
+from testbench.triage.saved import MARK, saved_signatures
 
 SCHEMA = 1
 _LARGEST_LIST = 64 << 20
@@ -27,14 +27,11 @@ def is_instance(sighting: Sighting, signature: str) -> bool:
 
 def known_signatures(paths: Iterable[Path]) -> list[str]:
     """From saved tests, from folders of them, and from files with one signature to a line."""
-    signatures = []
+    signatures: list[str] = []
     for path in paths:
         for file in sorted(path.rglob("*.mlir")) if path.is_dir() else [path]:
             text = read_source(file, _LARGEST_LIST).text
-            saved = saved_signature(text)
-            signatures += (
-                [saved] if saved else [] if file.suffix == ".mlir" else list(map(str.strip, text.splitlines()))
-            )
+            signatures += saved_signatures(text) if file.suffix == ".mlir" else map(str.strip, text.splitlines())
     return list(filter(None, signatures))
 
 

@@ -159,7 +159,7 @@ class _Kernel:
         ]
 
     def generated(self) -> Generated:
-        body, result = Body(self._choices, self._element), self._type(self._output)
+        body, result = Body(self._choices, self._element, self._sizes), self._type(self._output)
         yielded, initial, expected = self._compute(body)
         parameters, preparations = self._boundary()
         lines = [f"#{tensor.name} = {tensor.format.text}" for tensor in (*self._inputs, self._output) if tensor.format]

@@ -22,8 +22,8 @@ class Term:
 
 
 class Body:
-    def __init__(self, choices: Choices, element: str) -> None:
-        self._choices, self._element = choices, element
+    def __init__(self, choices: Choices, element: str, sizes: Sequence[int]) -> None:
+        self._choices, self._element, self._sizes = choices, element, sizes
         self.constants: dict[str, str] = {}
         self.lines: list[str] = []
 
@@ -90,7 +90,7 @@ class Body:
 
     def _index(self, operand: Term) -> Term:
         loop = int(np.argmax(operand.value.shape))
-        values = np.indices(operand.value.shape)[loop]
+        values = np.indices(self._sizes)[loop]
         index = self._emit(f"linalg.index {loop} : index", values)
         index = self._emit(
             f"arith.index_cast {index.name} : index to {'i64' if self._is_float else self._element}", values

@@ -172,5 +172,5 @@ def write(test: LitTest, path: Path) -> None:
         outputs.write(file, data)
 
 
-def saved_signature(text: str) -> str | None:
-    return found[2].strip() if (found := _HEADER.search(text)) else None
+def saved_signatures(text: str) -> list[str]:
+    return [signature.strip() for _, signature in _HEADER.findall(text)]

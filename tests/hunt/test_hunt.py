@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 from programs import command, hear_ctrl_c, lit_verdict
 
 from testbench.hunt.specimen import FAMILIES, Specimen
+from testbench.passes import Pipeline
 from testbench.runner import rerun
 
 
@@ -29,6 +31,13 @@ def started(folder, cases, *more):
     while not (folder / "hunt.json").exists() and process.poll() is None:
         time.sleep(0.01)
     return process
+
+
+def without_encodings(text):
+    text = re.sub(r"(?m)^#.*|, #\w+", "", text).replace("sparse_tensor.convert", "tensor.cast")
+    # An empty sparse tensor holds zeros, and an empty dense one anything.
+    zeros = r"%zero = arith.constant 0x0 : \3\n%any = \1\n%out = linalg.fill ins(%zero : \3) outs(%any : \2) -> \2"
+    return re.sub(r"%out = (tensor.empty.* : (tensor<.*x(\w+)>))", zeros, text)
 
 
 def essence(report):
@@ -65,6 +74,15 @@ def test_the_comparison_can_fail(family):
     cases = (Specimen(family, 7, index, 20, None).generate()[0] for index in range(20))
     case = next(case for case in cases if rerun(case).status == "ok")
     assert rerun(replace(case, expect=(case.expect[0] + 1, *case.expect[1:]))).status == "mismatch"
+
+
+def test_numpy_agrees_with_the_dense_lowering():
+    """A second opinion on the expected results, from a compiler path that shares nothing with the sparsifier."""
+    cases = (Specimen("sparse", 3, index, 20, None).generate()[0] for index in range(100))
+    dense = [(case, text) for case in cases if "sparse_tensor." not in (text := without_encodings(case.source.text))]
+    assert len(dense) > 50
+    for case, text in dense:
+        rerun(case.with_text(text, pipeline=Pipeline("end-to-end"))).assert_ok()
 
 
 def test_a_seed_fixes_the_result_for_any_number_of_workers(plain, tmp_path):

@@ -1,0 +1,22 @@
+// A call of a function whose scf.if joins two arguments aborts. The assertion is in upstream's source.
+//
+// testbench case 1: crash: one-shot-bufferize: (!equivalent.has_value() || *equivalent == opOperand.getOperandNumber()) && "inconsistent analysis state" in FuncBufferizableOpInterfaceImpl.cpp
+//
+// REQUIRES: asserts
+// XFAIL: *
+// RUN: mlir-opt %s '--pass-pipeline=builtin.module(one-shot-bufferize{bufferize-function-boundaries})'
+
+module {
+  func.func @f9(%arg0: tensor<1xi32>, %arg1: tensor<1xi32>, %arg2: i1) -> tensor<1xi32> {
+    %0 = scf.if %arg2 -> (tensor<1xi32>) {
+      scf.yield %arg1 : tensor<1xi32>
+    } else {
+      scf.yield %arg0 : tensor<1xi32>
+    }
+    return %arg0 : tensor<1xi32>
+  }
+  func.func @kernel(%arg0: tensor<1xi32>, %arg1: i1) {
+    %0 = call @f9(%arg0, %arg0, %arg1) : (tensor<1xi32>, tensor<1xi32>, i1) -> tensor<1xi32>
+    return
+  }
+}
