@@ -19,7 +19,8 @@ def leave_evidence() -> None:
     libc.setvbuf(stdout, None, _FULLY_BUFFERED, 1 << 16)
     # C functions, because no Python code can run in a signal handler while compiled code holds the thread.
     add_handler(libc.perror, _ERRNO_LABEL)
-    add_handler(libc.fflush, None)
+    # The signal may come while printf is taking the stream's lock, and fflush would then wait for ever.
+    add_handler(libc.fflush_unlocked, stdout)
     print_stack(native.string_ref(b"testbench"), False)
 
 

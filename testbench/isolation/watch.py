@@ -15,7 +15,7 @@ from testbench.limits import Limits
 from testbench.status import Status
 
 POLL_SECONDS = 0.02
-# For the stack trace that SIGABRT asks for, before SIGKILL follows.
+# For the stack trace that SIGABRT asks for, before SIGKILL follows. LLVM 19 prints it and runs on.
 GRACE_SECONDS = 2.0
 
 # Ctrl-C reaches only the main thread. Through this, it passes that on to the jobs of a pool's threads.

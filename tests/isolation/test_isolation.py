@@ -1,7 +1,9 @@
+import ctypes
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +13,7 @@ from programs import COMPILER_CRASH, FAULTS, LOWER, script
 
 import testbench as tb
 from testbench.isolation.client import server_for
+from testbench.passes import PythonPass
 
 PRELUDE = f"import testbench as tb\nFAULTS, LOWER = {FAULTS!r}, {LOWER!r}\n"
 
@@ -39,6 +42,20 @@ def test_a_fault_is_an_outcome_with_the_output_so_far(entry, args, options, stat
     assert len(outcome.stdout) <= 1 << 20
     assert outcome.stack or entry == "leave"
     fault("fine").assert_close(1)
+
+
+def test_a_crash_while_stdout_is_locked_leaves_its_output_and_stack():
+    def lock_and_abort(_module):
+        libc = ctypes.CDLL(None)
+        libc.printf(b"7")
+        locker = threading.Thread(target=libc.flockfile, args=[ctypes.c_void_p.in_dll(libc, "stdout")])
+        locker.start()
+        locker.join()
+        os.abort()
+
+    outcome = tb.run("", PythonPass(lock_and_abort), timeout=5)
+    assert (outcome.status, outcome.stdout) == ("crash", "7")
+    assert "abort" in outcome.stack
 
 
 def test_a_stack_overflow():
