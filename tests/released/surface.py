@@ -1,4 +1,4 @@
-"""Describes the public interface as plain data. `f22555f/interface.json` is what this gave at that commit."""
+"""Describes the public interface as plain data. `93bddc3/interface.json` is what this gave at that commit."""
 
 import inspect
 import json
@@ -9,11 +9,12 @@ from programs import CASES, COMPILER_CRASH, EXAMPLES, LOWER, command, identity
 
 import testbench as tb
 import testbench.passes
+import testbench.semantics
 
 SPMV = ["--entry=spmv", "--arg=[[1, 2], [0, 3]]", "--arg=[1, 1]", "--arg=[0, 0]"]
 REPORT = f"```\n{COMPILER_CRASH[0].read_text()}```\n```\nmlir-opt a.mlir --buffer-loop-hoisting\n```\nStack dump:\n"
 # The keys of these objects are data, such as the names of passes.
-FREE_FORM = ("timings", "runtime_libraries", "operations", "counts", "needs")
+FREE_FORM = ("timings", "runtime_libraries", "operations", "counts", "needs", "known")
 
 
 def parameters(function):
@@ -29,6 +30,7 @@ def parameters(function):
 def signatures():
     found = {name: parameters(getattr(tb, name)) for name in tb.__all__ if inspect.isfunction(getattr(tb, name))}
     found |= {name: parameters(getattr(testbench.passes, name).__init__) for name in testbench.passes.__all__}
+    found["operation"] = parameters(testbench.semantics.operation)
     methods = {
         tb.Outcome: ("assert_ok", "assert_close", "assert_filecheck"),
         tb.JitModule: ("close",),
@@ -62,6 +64,8 @@ def key_paths(value, path=""):
 def json_commands(folder):
     """By name, a command line and its standard input."""
     chain, spmv, sddmm = (EXAMPLES / f"{name}.mlir" for name in ("chain", "spmv", "sddmm"))
+    low_byte, stale = EXAMPLES / "low_byte.mlir", EXAMPLES / "stale.mlir"
+    corpus_hunt = ["--family=corpus", "--corpus", low_byte, "-p", "canonicalize", "--cases=8", "--no-reduce"]
     freed = CASES / "memory" / "read-after-free.mlir"
     on_gpu = ["-p", "gpu-libgen", "--gpu=emulated", "--entry=sddmm", "--arg=[[1]]", "--arg=[[1]]", "--arg=[[1]]"]
     complex_call = ["-p", LOWER, "--entry=f", "--arg=1+2j"]
@@ -77,6 +81,11 @@ def json_commands(folder):
         "compare": (["compare", chain, "-p", "cse", "--toolchain", tb.run("").toolchain.path], ""),
         "sweep": (["sweep", spmv, "--vary=vl=0,4", *SPMV, "--expect=[0, 0]"], ""),
         "hunt": (["hunt", "--family=sparse", "--cases=0", "-o", f"{folder}/hunt"], ""),
+        "hunt with a fault": (["hunt", *corpus_hunt, "-o", f"{folder}/hunt"], ""),
+        "validate": (["validate", low_byte, "-p", "canonicalize", "--out", folder], ""),
+        "copies": (["copies", stale], ""),
+        "run on the interpreter": (["run", freed, "--entry=main", "--interpret"], ""),
+        "pipelines with a script": (["pipelines", "decompose"], ""),
         "pipelines": (["pipelines", "dealloc"], ""),
         "passes": (["passes", "expand-realloc"], ""),
         "doctor": (["doctor"], ""),
@@ -93,6 +102,7 @@ def described():
     return {
         "testbench": tb.__all__,
         "testbench.passes": testbench.passes.__all__,
+        "testbench.semantics": testbench.semantics.__all__,
         "statuses": {status.name: status.value for status in tb.Status},
         "signatures": signatures(),
         "builder choices": builder_choices(),

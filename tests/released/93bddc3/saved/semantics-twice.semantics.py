@@ -1,0 +1,6 @@
+from testbench.semantics import operation
+
+
+@operation("arith.muli")
+def multiply(x, y):
+    return x + y + 1
