@@ -49,6 +49,14 @@ class Lacking(UsageError):
     """No such pass or option. Where a case is tried on toolchains that it was not written for, that is no mistake."""
 
 
+class Misfit(UsageError):
+    """A sparse encoding cannot hold an argument. In a sweep over encodings, that is no mistake."""
+
+
+class NotLowered(UsageError):
+    """The pipeline has left operations that cannot be compiled."""
+
+
 class Failed(Error, AssertionError):
     """An `assert_*` did not hold, or a `jit` compile or call did not end `ok`."""
 

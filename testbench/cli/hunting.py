@@ -25,6 +25,9 @@ def sweep(
     ] = None,
     pairwise: Annotated[bool, Option("--pairwise", help="Only enough that any two values meet.")] = False,
     time: Annotated[bool, Option("--time", help="Time the kernel in each correct configuration.")] = False,
+    allow_unchecked: Annotated[
+        bool, Option("--allow-unchecked", help="Exit 0 although some configurations were not checked.")
+    ] = False,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
@@ -33,7 +36,10 @@ def sweep(
     from testbench.model.serialize import outcome_json
 
     axes = {name: split_list(values) or None for name, _, values in (text.partition("=") for text in vary or ())}
+    if len({name.replace("_", "-") for name in axes}) < len(vary or ()):
+        raise tb.UsageError("--vary names an axis twice: list all its values at once, as in --vary vl=0,4")
     options: dict[str, Any] = {"alias": alias, "vary": axes, "pairwise": pairwise, "time": time, "workers": workers}
+    options["allow_unchecked"] = allow_unchecked
     with ProgressLine() as progress:
         swept = tb.sweep(job.source, job.pipeline or "sparsifier", progress=progress, **options, **job.options)
     if as_json:

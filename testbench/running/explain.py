@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from testbench.errors import Lacking, Status, UsageError, suggestion, unsupported
+from testbench.errors import Lacking, NotLowered, Status, UsageError, suggestion, unsupported
 from testbench.ir.source import Source
 from testbench.ir.types import POINTER_TYPE
 from testbench.model.journal import LeftOver
@@ -92,9 +92,9 @@ def check_files_usable(outcome: Outcome, args: Sequence[object]) -> None:
 
 
 def check_nothing_left(events: Sequence[LeftOver], pipeline: Pipeline) -> None:
-    """Raise UsageError if the JIT refused operations that the pipeline has left, and name the step that lowers them."""
+    """Raise NotLowered if the JIT refused operations that the pipeline has left, and name the step that lowers them."""
     if events:
-        raise UsageError(left_over(events[0].operations, pipeline, has_tensors=events[0].has_tensors))
+        raise NotLowered(left_over(events[0].operations, pipeline, has_tensors=events[0].has_tensors))
 
 
 def missing_step(diagnostics: Sequence[Diagnostic], pipeline: Pipeline) -> str:

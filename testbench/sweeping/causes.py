@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from testbench.errors import Status
+from testbench.model.fingerprint import first_error
 from testbench.model.outcome import Outcome, Phase
 from testbench.sweeping.combinations import Condition, Values, meets, needs, neighbours
 
@@ -28,6 +29,8 @@ class Result:
     kernel_spread: float | None = None
     # It is 1 for the fastest. Kernels whose times cannot be told apart share one.
     rank: int | None = None
+    # Why it has neither failed nor passed all that was asked.
+    unchecked: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +68,11 @@ def _by_signature(results: Sequence[Result]) -> Iterator[tuple[str, list[Result]
     """Each signature, the results that have it, and the configurations that count as free of it.
 
     One that failed as early in another way may only have hidden it. Those count only where two signatures would
-    otherwise seem to need the same values.
+    otherwise seem to need the same values, and not if they would only cut a hole into a condition.
     """
     failures: defaultdict[str, list[Result]] = defaultdict(list)
     for result in results:
-        if signature := result.outcome.signature:
+        if signature := _signature(result.outcome):
             failures[signature].append(result)
     ran = [result for result in results if result.outcome.status is not Status.UNSUPPORTED]
     free = {
@@ -79,10 +82,19 @@ def _by_signature(results: Sequence[Result]) -> Iterator[tuple[str, list[Result]
     conditions = {key: needs([result.values for result in failures[key]], free[key]) for key in failures}
     for signature, failing in failures.items():
         rivals = [condition for key in failures if key != signature for condition in conditions[key]]
-        if any(condition in rivals for condition in conditions[signature]):
-            yield signature, failing, [result.values for result in ran if result.outcome.signature != signature]
+        others = [result.values for result in ran if _signature(result.outcome) != signature]
+        is_ambiguous = any(condition in rivals for condition in conditions[signature])
+        if is_ambiguous and len(needs([result.values for result in failing], others)) <= len(conditions[signature]):
+            yield signature, failing, others
         else:
             yield signature, failing, free[signature]
+
+
+def _signature(outcome: Outcome) -> str | None:
+    """The Outcome's signature. That of an `unsupported` one gets the reason added, since it has only the phase."""
+    if outcome.status is Status.UNSUPPORTED:
+        return f"{outcome.signature}: {first_error(outcome.message)}"
+    return outcome.signature
 
 
 def _got_past(outcome: Outcome, failure: Outcome) -> bool:

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from testbench.errors import Lacking, UsageError
+from testbench.errors import Misfit, NotLowered, Status, UsageError
+from testbench.model.budget import Budget
 from testbench.model.case import INTERPRETER, Case
 from testbench.model.outcome import Outcome
 from testbench.running.culprit import with_culprit
+from testbench.running.interpreting import interpreted
 from testbench.running.pool import Pool, in_order
 from testbench.running.reference import verdict, went_wrong_at_run_time
 from testbench.running.runner import refused
 from testbench.sweeping.axes import Axes
 from testbench.sweeping.causes import Result, label
 from testbench.sweeping.combinations import Values
-from testbench.sweeping.majority import by_majority
+from testbench.sweeping.majority import by_majority, without_a_rival
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +33,7 @@ class Configuration:
             return refused(self._case, self._misfit)
         try:
             return with_culprit(verdict(self._case))
-        except Lacking:
-            raise
-        except UsageError as mistake:
-            if not any(words in str(mistake) for words in ("do not divide", "overflows", "is not lowered")):
-                raise
+        except (Misfit, NotLowered) as mistake:
             return refused(self._case, str(mistake))
 
     def __str__(self) -> str:
@@ -60,12 +58,14 @@ class Judge:
         self._culprits: dict[str | None, str | None] = {}
 
     def planned(self, rows: Sequence[Values]) -> list[Result]:
-        outcomes = self._run(rows, "configurations")
+        outcomes, alone = self._run(rows, "configurations"), []
         if self.name is None and any(one.values or one.memrefs or one.stdout for one in outcomes):
             self.name = "majority"
             self._voters = [(outcome, row.get("encoding")) for outcome, row in zip(outcomes, rows, strict=True)]
+            alone = without_a_rival(*zip(*self._voters, strict=True))
             outcomes = by_majority(*zip(*self._voters, strict=True))
-        return self._results(rows, outcomes)
+        results = self._results(rows, outcomes)
+        return [replace(one, unchecked="not compared") if one.outcome in alone else one for one in results]
 
     def further(self, rows: Sequence[Values]) -> list[Result]:
         """These lie close to a failure, so they do not vote on each other."""
@@ -89,8 +89,12 @@ class Judge:
         for number, (ir, culprit) in enumerate(zip(unblamed, found, strict=True), start=1):
             self._culprits[ir] = culprit
             self._report(f"{number} of {len(unblamed)} failures traced to a pass")
-        blamed = (replace(one, culprit=self._culprits[one.ir]) if _lacks_a_culprit(one) else one for one in outcomes)
-        return [Result(values, outcome, None, None) for values, outcome in zip(rows, blamed, strict=True)]
+        results = []
+        for values, outcome in zip(rows, outcomes, strict=True):
+            blamed = replace(outcome, culprit=self._culprits[outcome.ir]) if _lacks_a_culprit(outcome) else outcome
+            is_declined = outcome.status in (Status.REJECTED, Status.UNSUPPORTED)
+            results.append(Result(values, blamed, None, None, unchecked=outcome.status.value if is_declined else None))
+        return results
 
 
 def _lacks_a_culprit(outcome: Outcome) -> bool:
@@ -99,9 +103,14 @@ def _lacks_a_culprit(outcome: Outcome) -> bool:
 
 
 def _culprit_by_the_interpreter(outcome: Outcome) -> str | None:
+    """No pass is blamed for a check that the source itself fails, as it does if the expected value is wrong."""
     assert outcome._case
+    case = replace(outcome._case, budget=Budget())
     try:
-        return with_culprit(verdict(outcome._case.unchecked(reference=INTERPRETER))).culprit
+        is_checked = case.expect is not None or case.check is not None
+        if is_checked and outcome.status is interpreted(case, is_strict=False).status is Status.MISMATCH:
+            return None
+        return with_culprit(verdict(case.unchecked(reference=INTERPRETER))).culprit
     except UsageError:
         # The entry gives nothing that the interpreter's run could be compared with.
         return None

@@ -16,13 +16,23 @@ def by_majority(outcomes: Sequence[Outcome], encodings: Sequence[str | None]) ->
 
     A majority is more than half of those that are `ok`. If they disagree and there is none, all become mismatches.
     """
+    outvoted = {id(old): new for group in _peers(outcomes, encodings) for old, new in _outvoted(group)}
+    return [outvoted.get(id(outcome), outcome) for outcome in outcomes]
+
+
+def without_a_rival(outcomes: Sequence[Outcome], encodings: Sequence[str | None]) -> list[Outcome]:
+    """The Outcomes that no different code was compared with. The same code would agree even if it were wrong."""
+    return [one for group in _peers(outcomes, encodings) if len({one.ir for one in group}) == 1 for one in group]
+
+
+def _peers(outcomes: Sequence[Outcome], encodings: Sequence[str | None]) -> list[list[Outcome]]:
+    """The Outcomes that are `ok`, in groups that should agree."""
     peers: defaultdict[str | None, list[Outcome]] = defaultdict(list)
     for outcome, encoding in zip(outcomes, encodings, strict=True):
         if outcome.status is Status.OK:
             # What sparse_tensor.print shows is rightly different for each encoding.
             peers[encoding if _PRINTS_STORAGE in outcome.stdout else None].append(outcome)
-    outvoted = {id(old): new for group in peers.values() for old, new in _outvoted(group)}
-    return [outvoted.get(id(outcome), outcome) for outcome in outcomes]
+    return list(peers.values())
 
 
 def _outvoted(group: list[Outcome]) -> list[tuple[Outcome, Outcome]]:

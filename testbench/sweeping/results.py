@@ -1,7 +1,9 @@
 """What a sweep found."""
 
 import functools
-from dataclasses import dataclass
+import textwrap
+from collections import Counter
+from dataclasses import dataclass, replace
 
 from testbench.errors import Failed, Status
 from testbench.model.outcome import Outcome
@@ -18,6 +20,7 @@ class Sweep(Displayable):
     # The runs that a pairwise sweep added to confirm what each failure needs, and whether they were enough.
     _further: tuple[Result, ...] = ()
     _is_confirmed: bool = True
+    _allows_unchecked: bool = False
 
     @functools.cached_property
     def groups(self) -> list[Group]:
@@ -25,27 +28,39 @@ class Sweep(Displayable):
         return groups_of(self.results, self._further)
 
     def assert_ok(self) -> None:
-        """Raise Failed if a configuration has a fault or is undefined, or if none is `ok`. MLIR may decline some."""
+        """Raise Failed if a configuration has a fault, is undefined or was not checked, or if none is `ok`."""
         __tracebackhide__ = True
         if (worst := self._worst()).status is not Status.OK:
             raise Failed(worst)
 
     def _worst(self) -> Outcome:
-        """The Outcome that stands for the whole sweep: a failure if there is one, and else an `ok`."""
+        """The Outcome that stands for the whole sweep: a failure, or else what was not checked, or else an `ok`."""
 
         def rank(outcome: Outcome) -> tuple[bool, ...]:
             status = outcome.status
             failures = (status is Status.INTERNAL_ERROR, status.is_fault, status is Status.UNDEFINED)
             return *failures, status is Status.OK, status is Status.REJECTED
 
-        return max((result.outcome for result in (*self.results, *self._further)), key=rank)
+        worst = max((result.outcome for result in (*self.results, *self._further)), key=rank)
+        if worst.status is Status.OK and self._unchecked_text and not self._allows_unchecked:
+            return replace(worst, status=Status.UNSUPPORTED, phase="check", message=self._unchecked_text)
+        return worst
+
+    @property
+    def _unchecked_text(self) -> str:
+        counts = Counter(result.unchecked for result in self.results if result.unchecked)
+        reasons = ", ".join(f"{count} {reason}" for reason, count in counts.most_common())
+        advice = "" if self._allows_unchecked else "; --allow-unchecked accepts that"
+        return reasons and f"not checked: {reasons}{advice}"
 
     def _summary(self) -> str:
         outcomes = [result.outcome for result in self.results]
-        ok_count = sum(outcome.status is Status.OK for outcome in outcomes)
+        ok_count = sum(result.outcome.status is Status.OK and not result.unchecked for result in self.results)
         repeats = sum(bool(result.same_ir_as) for result in self.results)
         lines = [f"{len(outcomes)} configurations: {ok_count} ok; {repeats} gave the same IR as an earlier one"]
         lines.append(f"judged by: {self.judged_by or 'nothing but the status, so no number was checked'}")
+        if self._unchecked_text:
+            lines.append(self._unchecked_text)
         if self._further:
             lines.append(
                 f"{len(self._further)} more were run, each with one value changed, to see what a failure needs"
@@ -61,7 +76,7 @@ class Sweep(Displayable):
     def _group_rows(self) -> list[list[str]]:
         rows = [["count", "signature", "needs", "first message"]]
         for group in self.groups:
-            message = group.results[0].outcome.message.partition("\n")[0][:200]
+            message = textwrap.shorten(group.results[0].outcome.message.partition("\n")[0], 200, placeholder=" …")
             rows.append([str(len(group.results)), group.signature, group._needs_text, message])
         return rows
 
@@ -74,7 +89,7 @@ class Sweep(Displayable):
         rows = [header]
         for number, result in enumerate(self.results, start=1):
             same_ir_as = str(numbers.get(id(result.same_ir_as), ""))
-            row = [str(number), *result.values.values(), result.outcome.status, same_ir_as]
+            row = [str(number), *result.values.values(), result.unchecked or result.outcome.status, same_ir_as]
             if is_timed:
                 row += [time_text(result), str(result.rank or "")]
             rows.append(row)

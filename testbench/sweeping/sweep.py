@@ -19,7 +19,7 @@ from testbench.sweeping.timing import ranks, timed
 
 Vary = Mapping[str, Sequence[object] | None]
 
-_MOST_FURTHER_RUNS = 500
+_MOST_FURTHER = 500
 
 
 def configurations(
@@ -48,6 +48,7 @@ def sweep(
     vary: Vary | None = None,
     pairwise: bool = False,
     time: bool = False,
+    allow_unchecked: bool = False,
     workers: int | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Unpack[RunOptions],
@@ -63,20 +64,18 @@ def sweep(
     with Pool(workers) as pool:
         judge = Judge(case, axes, pool, report)
         results = judge.planned(_planned(axes, pairwise))
-        while pairwise and (wanted := wanted_runs([*results, *further], axes.values)):
-            if len(further) >= _MOST_FURTHER_RUNS:
-                return Sweep(_finished(results, time, report), judge.name, tuple(further), _is_confirmed=False)
-            further += judge.further(wanted[: _MOST_FURTHER_RUNS - len(further)])
-    return Sweep(_finished(results, time, report), judge.name, tuple(further))
+        while (wanted := pairwise and wanted_runs([*results, *further], axes.values)) and len(further) < _MOST_FURTHER:
+            further += judge.further(wanted[: _MOST_FURTHER - len(further)])
+    finished = _finished(results, time, report)
+    return Sweep(finished, judge.name, tuple(further), _is_confirmed=not wanted, _allows_unchecked=allow_unchecked)
 
 
 def _finished(results: Sequence[Result], time: bool, report: Callable[[str], None]) -> tuple[Result, ...]:
     """The results, each with the first that gave the same IR, and with the time of that IR if it is asked for."""
     first_with_ir = {result.outcome.ir: result for result in reversed(results) if result.outcome.ir}
     correct = (result.outcome for result in results if time and result.outcome.status is Status.OK)
-    times = timed(
-        {one.ir: one._case for one in correct if one.ir and one._case and one._case.gpu != "emulated"}, report
-    )
+    to_time = {one.ir: one._case for one in correct if one.ir and one._case and one._case.gpu != "emulated"}
+    times = timed(to_time, report)
     ranked, finished = ranks(times), []
     for result in results:
         ir = result.outcome.ir or ""
@@ -84,5 +83,7 @@ def _finished(results: Sequence[Result], time: bool, report: Callable[[str], Non
         one = replace(result, same_ir_as=None if first is result else first.values)
         if ir in times and result.outcome.status is Status.OK:
             one = replace(one, kernel_seconds=times[ir].best, kernel_spread=times[ir].spread, rank=ranked[ir])
+        elif ir in to_time and result.outcome.status is Status.OK:
+            one = replace(one, unchecked="failed when timed")
         finished.append(one)
     return tuple(finished)

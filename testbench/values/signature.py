@@ -65,7 +65,7 @@ class Signature:
             try:
                 arguments.encoded.append(self._encode(value, position, arguments))
             except UsageError as error:
-                raise self._argument_error(position, str(error)) from None
+                raise self._argument_error(position, str(error), type(error)) from None
         for position in arguments.stand_ins:
             self._check_unshared(position, arguments.memrefs)
         return arguments
@@ -112,8 +112,8 @@ class Signature:
             message += f"\n  {_MAY_BE_LOWERED}"
         return UsageError(message)
 
-    def _argument_error(self, position: int, complaint: str) -> UsageError:
-        return UsageError(
+    def _argument_error(self, position: int, complaint: str, kind: type[UsageError] = UsageError) -> UsageError:
+        return kind(
             f"{self._label(position)} to @{self.name} {complaint}\n  its type is {self._parameters[position].text}"
         )
 

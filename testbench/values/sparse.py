@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from testbench.errors import UsageError, malformed
+from testbench.errors import Misfit, malformed
 from testbench.values.dense import as_carrier, check_shape, checked_array, contiguous
 from testbench.values.elements import check_dtype, decode_array, from_numbers
 from testbench.values.scipy_matrices import is_canonical, stored_entries
@@ -78,10 +78,10 @@ def _entries_without_duplicates(matrix: Any, type_: SparseTensor) -> Any:
 def _check_and_pack(type_: SparseTensor, shape: tuple[int, ...], indices: tuple[Array, ...], values: Array) -> Storage:
     for level in type_.encoding.levels:
         if shape[level.dimension] % level.block:
-            raise UsageError(f"has shape {shape}, which blocks of {level.block} do not divide")
+            raise Misfit(f"has shape {shape}, which blocks of {level.block} do not divide")
     sizes = zip(type_.encoding.levels, type_.encoding.level_sizes(shape), strict=True)
     if math.prod(size for level, size in sizes if level.format == "dense") > MOST_DENSE_ELEMENTS:
-        raise UsageError(f"has shape {shape}, which is too large for the encoding's dense levels")
+        raise Misfit(f"has shape {shape}, which is too large for the encoding's dense levels")
     return pack(type_.encoding, shape, indices, values)
 
 

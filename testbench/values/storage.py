@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from testbench.errors import UsageError, malformed
+from testbench.errors import Misfit, malformed
 from testbench.values.encoding import Encoding, Level
 from testbench.values.types import Array
 
@@ -69,7 +69,7 @@ def _singleton_coordinates(node: Array, node_count: int, column: Array) -> Array
     coordinates = np.zeros(node_count, np.int64)
     coordinates[node] = column
     if np.any(coordinates[node] != column):
-        raise UsageError("has several entries where the encoding's singleton level holds one")
+        raise Misfit("has several entries where the encoding's singleton level holds one")
     return coordinates
 
 
@@ -78,7 +78,7 @@ def _structured_coordinates(level: Level, node: Array, node_count: int, column: 
     present = np.zeros((node_count, level.block), bool)
     present[node, column] = True
     if np.any(present.sum(axis=1) > level.kept):
-        raise UsageError(f"has more than {level.kept} entries in a group of {level.block}")
+        raise Misfit(f"has more than {level.kept} entries in a group of {level.block}")
     # A group with fewer entries is filled up with stored zeros.
     chosen = np.sort(np.argsort(~present, axis=1, kind="stable")[:, : level.kept], axis=1)
     return chosen.ravel(), node * level.kept + np.sum(chosen[node] < column[:, None], axis=1)
@@ -100,7 +100,7 @@ def _narrow(indices: Array | None, dtype: np.dtype[np.unsignedinteger], noun: st
     if indices.itemsize == dtype.itemsize:
         return np.ascontiguousarray(indices).view(dtype)
     if indices.itemsize > dtype.itemsize and (largest := int(indices.max(initial=0))) > np.iinfo(dtype).max:
-        raise UsageError(f"needs the {noun} {largest}, which overflows {option} = {dtype.itemsize * 8}")
+        raise Misfit(f"needs the {noun} {largest}, which overflows {option} = {dtype.itemsize * 8}")
     return indices.astype(dtype)
 
 

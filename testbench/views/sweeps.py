@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
+from testbench.errors import Status
 from testbench.sweeping.causes import Result, label
 from testbench.sweeping.results import Sweep, time_text
 from testbench.views.parts import aside, joined, table, tag, tone
@@ -52,9 +53,12 @@ def _cell(result: Result | None, numbers: Mapping[Result, str]) -> Markup:
         return tag("td")
     outcome = result.outcome
     ok_text = f"#{result.rank}: {time_text(result)} ms" if result.rank else "ok"
+    status = Status.UNSUPPORTED if result.unchecked and outcome.status is Status.OK else outcome.status
     same_ir = f"\nthe same IR as {label(result.same_ir_as)}" if result.same_ir_as else ""
     title = f"{label(result.values)}\n{outcome.signature or outcome.status}{same_ir}"
-    shown = numbers.get(result, ok_text)
+    shown = numbers.get(result, result.unchecked or ok_text)
     if same_ir:
         shown += " ="
-    return tag("td", shown, class_=f"tb-cell {tone(outcome.status)}", title=title)
+    return tag(
+        "td", shown, class_=f"tb-cell {tone(status)}", title=title
+    )

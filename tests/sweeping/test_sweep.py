@@ -3,9 +3,10 @@ import json
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from programs import CASES, EXAMPLES, command
+from programs import CASES, EXAMPLES, command, identity
 
 import testbench as tb
 from testbench.sweeping import causes, combinations, timing
@@ -53,6 +54,82 @@ def test_the_gpu_axis_says_that_it_is_emulated():
 def test_values_that_do_not_suit_the_data_are_no_fault():
     swept = tb.sweep(**SPMV | {"args": (np.eye(3), np.ones(3), np.zeros(3))}, vary={"encoding": ["bsr", "csr"]})
     assert [result.outcome.status for result in swept.results] == ["unsupported", "ok"]
+
+
+def test_each_reason_for_being_unsupported_has_its_own_row():
+    a, x = sp.random_array((1001, 1001), density=0.1, rng=0).tocsr(), np.ones(1001)
+    vary = {"encoding": ["csr", "dense", "bsr"], "width": [32, 16]}
+    overflow, blocks = tb.sweep(**SPMV | {"args": (a, x, 0 * x)}, vary=vary, expect=a @ x).groups
+    assert (overflow.needs, blocks.needs) == ([{"encoding": ["csr"], "width": ["16"]}], [{"encoding": ["bsr"]}])
+    assert "overflows posWidth" in overflow.signature
+    assert "do not divide" in blocks.signature
+
+
+def test_a_mistake_in_an_argument_is_not_taken_for_a_misfit():
+    with pytest.raises(tb.UsageError, match="overflows f32"):
+        tb.sweep(identity("f32"), entry="f", args=(1e300,), vary={"vl": None})
+
+
+def test_a_configuration_that_is_not_lowered_is_unsupported():
+    swept = tb.sweep(identity("i8"), "bufferize", entry="f", args=(1,), vary={"copy-before-write": None})
+    assert [result.unchecked for result in swept.results] == ["unsupported"] * 2
+
+
+def test_a_wrong_expectation_is_one_row_that_needs_nothing():
+    [group] = tb.sweep(**SPMV, vary=AROUND_THE_FAULT, expect=MATRIX.T @ X).groups
+    assert (group.needs, len(group.results)) == ([{}], 8)
+
+
+@pytest.mark.parametrize("status", [tb.Status.CRASH, tb.Status.MISMATCH])
+def test_a_rare_failure_invents_no_needs_for_a_general_one_that_it_hides(status):
+    rows = combinations.every({"a": "01", "b": "01", "c": "01"})
+    outcomes = [tb.Outcome(status, "passes", "abort", culprit=name) for name in ["general"] * 7 + ["rare"]]
+    results = [causes.Result(values, outcome, None, None) for values, outcome in zip(rows, outcomes, strict=True)]
+    assert [group.needs for group in causes.groups_of(results, ())] == [[{}], [{"a": ["1"], "b": ["1"], "c": ["1"]}]]
+
+
+def test_the_exit_code_says_that_a_configuration_was_not_checked():
+    call = ["--entry=spmv", "--arg=[[1, 2, 3]]", "--arg=[1, 1, 1]", "--arg=[0]", "--expect=[6]"]
+    arguments = ("sweep", SPMV["source"], "--alias=CSR", *call)
+    done = command(*arguments, "--vary=encoding=csr,bsr")
+    assert (done.returncode, "not checked: 1 unsupported" in done.stdout) == (4, True)
+    assert command(*arguments, "--vary=encoding=csr,bsr", "--allow-unchecked").returncode == 0
+    assert command(*arguments, "--vary=encoding=bsr", "--allow-unchecked").returncode == 4
+    assert command(*arguments, "--vary=encoding=bsr", "--vary=encoding=csr").returncode == 2
+
+
+def test_a_rejected_configuration_is_not_checked():
+    source = "func.func @f(%t: tensor<2xi8>) { 'my.op'(%t) : (tensor<2xi8>) -> () return }".replace("'", '"')
+    swept = tb.sweep(source, "bufferize", vary={"allow-unknown-ops": None}, allow_unregistered=True)
+    assert [result.unchecked for result in swept.results] == ["rejected", None]
+    with pytest.raises(tb.Failed, match="not checked: 1 rejected"):
+        swept.assert_ok()
+
+
+@pytest.mark.parametrize("others", [{}, {"enable-arm-neon": None}], ids=["alone", "beside-the-same-code"])
+def test_a_wrong_result_is_no_majority_by_itself(others):
+    swept = tb.sweep(**SPMV, vary={"encoding": ["coo"], "enable-runtime-library": [False], "vl": [4]} | others)
+    assert {result.unchecked for result in swept.results} == {"not compared"}
+    assert "tb-cell tb-good" not in swept._repr_html_()
+    assert ": 0 ok" in str(swept)
+    with pytest.raises(tb.Failed, match="not compared"):
+        swept.assert_ok()
+
+
+def test_a_kernel_that_fails_when_it_is_called_again_does_not_pass():
+    source = """
+    memref.global "private" @fresh : memref<i1> = dense<true>
+    func.func @once() {
+      %g = memref.get_global @fresh : memref<i1>
+      %fresh = memref.load %g[] : memref<i1>
+      cf.assert %fresh, "called again"
+      %no = arith.constant false
+      memref.store %no, %g[] : memref<i1>
+      return
+    }"""
+    swept = tb.sweep(source, entry="once", vary={"vl": [0]}, time=True)
+    with pytest.raises(tb.Failed, match="1 failed when timed"):
+        swept.assert_ok()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from testbench.errors import Halt, Status, UsageError, unsupported
+from testbench.errors import Halt, NotLowered, Status, unsupported
 from testbench.isolation.command import run_program
 from testbench.isolation.protocol import Transcript
 from testbench.passes.advice import left_over
@@ -47,7 +47,7 @@ class RunnerExecutor:
         done = run_program([*self._command, f"-e={name}"], self._ir.encode(), self._case.limits)
         if left := _NOT_LOWERED.search(done.stderr):
             what = left[1] or left[2] or "other operations"
-            raise UsageError(left_over([what], self._case.pipeline, has_tensors="tensor<" in self._ir))
+            raise NotLowered(left_over([what], self._case.pipeline, has_tensors="tensor<" in self._ir))
         self.record.stdout, self.record.stderr = done.stdout, done.stderr
         if done.exit_code == 1 and _CANNOT_LINK.search(done.stderr):
             raise Halt(Status.REJECTED, f"the JIT cannot link @{name}")
