@@ -15,7 +15,7 @@ from testbench.model.toolchain import Toolchain
 from testbench.plumbing.displayable import Displayable
 
 if TYPE_CHECKING:
-    from testbench.model.case import Case
+    from testbench.model.case import Case, Probes
     from testbench.values.types import Scalar
 
 Phase = Literal["parse", "passes", "jit", "run", "check"]
@@ -104,6 +104,8 @@ class Outcome(Displayable):
     _declared: Declared | None = None
     _snapshots: tuple[Snapshot, ...] = ()
     _find_ir_before: Callable[[], str | None] | None = None
+    # The probes with which the job stops just before its culprit, if that failed while it ran.
+    _until_culprit: "Probes | None" = None
     # How many steps the call took, if the interpreter ran it.
     _interpreter_steps: float = 0.0
     # What the interpreter saw each operation give, if it was asked to record that.

@@ -231,6 +231,7 @@ class Session:
         stdout, stderr = self.printed()
         diagnostics = self._diagnostics()
         culprit = self._culprit() if halt else None
+        until_culprit = Probes(stop_before=culprit, stop_stage=self._compilers.position) if culprit else None
         ran_on_jit = self._phase == "run" or not halt
         notes = tuple(Diagnostic("note", RAN_ON_JIT) for _ in self._events(LeftToJit) if ran_on_jit)
         return Outcome(
@@ -259,9 +260,8 @@ class Session:
             _interpreter_steps=self._interpreter_steps,
             _seen_values=self._seen_values,
             _snapshots=tuple(self._snapshots()),
-            _find_ir_before=functools.partial(_ir_before, self._case, culprit, self._compilers.position)
-            if culprit
-            else None,
+            _find_ir_before=functools.partial(_ir_before, self._case, until_culprit) if until_culprit else None,
+            _until_culprit=until_culprit,
         )
 
     def _message(self, halt: Halt | None, diagnostics: Sequence[Diagnostic], stderr: str) -> str:
@@ -311,9 +311,9 @@ class Session:
         return (self._case.source.name, self._case.source.line(line)) if file == _IN_MEMORY else (file, "")
 
 
-def _ir_before(case: Case, culprit: PassRun, stage: int) -> str | None:
+def _ir_before(case: Case, until_culprit: Probes) -> str | None:
     """Run the job again up to the culprit, so that a job that succeeds pays nothing for this."""
-    again = case.compile_only(isolate=True, probes=Probes(stop_before=culprit, stop_stage=stage))
+    again = case.compile_only(isolate=True, probes=until_culprit)
     with contextlib.closing(Session(again)) as session:
         with contextlib.suppress(Halt):
             session.parse()

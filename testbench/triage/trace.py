@@ -12,6 +12,7 @@ from testbench.passes.pipeline import PipelineLike
 from testbench.plumbing.diffs import unified
 from testbench.plumbing.displayable import Displayable
 from testbench.running.run import run_judged
+from testbench.running.runner import rerun
 
 _COUNTS_SHOWN = 6
 
@@ -78,4 +79,16 @@ def trace(source: object, pipeline: "PipelineLike | None" = None, **options: Unp
 def trace_case(given: Case) -> Trace:
     outcome = run_judged(replace(given, probes=replace(given.probes, trace=True, measures=True)))
     case = outcome._case and replace(outcome._case, probes=Probes())
-    return Trace(outcome._snapshots, replace(outcome, _snapshots=(), _case=case))
+    return Trace(_steps(given, outcome), replace(outcome, _snapshots=(), _case=case))
+
+
+def _steps(case: Case, outcome: Outcome) -> tuple[Snapshot, ...]:
+    """The job's steps, with what a pass did to other functions before it failed on one.
+
+    The bindings print the IR only once a pass has run on all the functions, so that takes a run which stops in time.
+    """
+    if outcome._until_culprit is None:
+        return outcome._snapshots
+    probes = replace(outcome._until_culprit, trace=True, measures=True)
+    again = rerun(case.compile_only(isolate=True, probes=probes))._snapshots
+    return again if len(again) > len(outcome._snapshots) and again[-1].program is None else outcome._snapshots

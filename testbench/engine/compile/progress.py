@@ -36,7 +36,9 @@ class Progress:
         self._runs[name] += 1
         run = PassRun(name, self._runs[name])
         if run == self._request.stop_before:
-            self._record_ir_and_exit(name, operation().operation)
+            self._record_ir(name, operation().operation)
+            # An instrumentation has no other way to end the run.
+            os._exit(0)
         if self._request.repair_i1 and name in i1_repair.DEFECTIVE_PASSES:
             i1_repair.repair(operation(), self._journal)
         if self._request.subgroup_operations and name == "convert-gpu-to-nvvm":
@@ -65,12 +67,10 @@ class Progress:
     def after_nested(self) -> None:
         """Called when the passes that ran on each operation of one kind have ended."""
 
-    def _record_ir_and_exit(self, name: str, operation: Any) -> None:
+    def _record_ir(self, name: str, operation: Any) -> None:
         while operation.parent is not None:
             operation = operation.parent
         self._journal.record(PassedStep(name, operation.get_asm(binary=True).decode(errors="replace")))
-        # An instrumentation has no other way to end the run.
-        os._exit(0)
 
     def _charge_time_to_running_pass(self) -> None:
         if self._running:

@@ -54,6 +54,11 @@ class Tracer(Progress):
         self._stack.pop()
         self._snapshot_pending_passes()
 
+    def _record_ir(self, name: str, operation: Any) -> None:
+        """End the trace with what the pass has done to earlier functions, however many snapshots there are already."""
+        if self._pending:
+            self._snapshot(", ".join(self._pending))
+
     def _begin(self, name: str) -> None:
         """Push a pass or an adaptor that is starting, after recording what ran before it."""
         if self._pending and name not in self._pending:
