@@ -11,6 +11,7 @@ from testbench.copying.located import without_locations
 from testbench.copying.reasons import UNEXPLAINED
 from testbench.hunting.generators.choices import Choices
 from testbench.hunting.specimen import FAMILIES
+from testbench.passes import Pipeline, PythonPass
 
 T = "tensor<8xf32>"
 HEAD = f"func.func @f(%t: {T}, %u: {T}, %x: f32, %i: index)"
@@ -97,6 +98,44 @@ def test_a_returned_argument_is_cloned_only_by_deallocation():
     assert tb.run(source, "end-to-end", **call).memory.copies == 1
 
 
+@pytest.mark.parametrize(
+    "later",
+    [
+        "convert-linalg-to-loops,dealloc",
+        "convert-bufferization-to-memref,dealloc",
+        "convert-scf-to-cf,dealloc,convert-bufferization-to-memref,canonicalize",
+    ],
+)
+def test_the_copies_of_passes_after_a_conversion_are_listed(later):
+    found = tb.copies(function(READ, WRITE), f"bufferize,{later}")
+    [copy], [allocation] = found.copies, found.allocations
+    assert "deallocation clones" in copy.why == allocation.why
+    assert (found.left_out, "left out" in str(found)) == ((), False)
+
+
+def test_the_passes_that_were_left_out_are_named():
+    found = tb.copies(CONFLICT, "bufferize,cse,finalize-memref-to-llvm,canonicalize")
+    assert (len(found.copies), found.left_out) == (1, ("finalize-memref-to-llvm", "canonicalize"))
+    assert all("finalize-memref-to-llvm, canonicalize" in shown for shown in (str(found), found._repr_html_()))
+
+
+def test_a_pass_that_lowers_under_another_name_hides_no_copy():
+    def finish(module):
+        from mlir.passmanager import PassManager
+
+        PassManager.parse("builtin.module(finalize-memref-to-llvm)").run(module.operation)
+
+    found = tb.copies(CONFLICT, Pipeline("bufferize") + PythonPass(finish))
+    assert (len(found.copies), len(found.left_out)) == (1, 1)
+
+
+def test_the_buffers_of_lowered_vectors_have_a_reason():
+    read = "%v = vector.transfer_read %t[%i, %i], %x : tensor<4x4xf32>, vector<2x2xf32>"
+    source = function(read, returns="%v : vector<2x2xf32>", head=HEAD.replace(T, "tensor<4x4xf32>"))
+    [allocation] = tb.copies(source, "end-to-end").allocations
+    assert (allocation.line, "on the stack" in allocation.why) == (2, True)
+
+
 def test_without_the_analysis():
     [copy] = tb.copies(
         function(READ, WRITE), "one-shot-bufferize{bufferize-function-boundaries copy-before-write}"
@@ -122,7 +161,7 @@ def test_the_command_on_a_file_as_people_save_it(tmp_path):
     path = tmp_path / "l'été 1.mlir"
     path.write_bytes(b"\xef\xbb\xbf" + (source + '\n#a = loc("m.py":50:1)\n').replace("\n", "\r\n").encode())
     report = json.loads(command("copies", path, "-p", "bufferize", "--json").stdout)
-    assert list(report) == ["schema", "copies", "allocations"]
+    assert list(report) == ["schema", "copies", "allocations", "left_out"]
     assert [(one["line"], one["reason"], one["lines"]) for one in report["copies"]] == [(2, "conflict", [4])]
     done = command("copies", path)
     assert done.returncode == 0

@@ -42,6 +42,7 @@ def copies(
         raise Exit(EXIT_CODES[failure.outcome.status]) from None
     if as_json:
         lists = {"copies": found.copies, "allocations": found.allocations}
-        print_json({name: [entry._json() for entry in entries] for name, entries in lists.items()})
+        table = {name: [entry._json() for entry in entries] for name, entries in lists.items()}
+        print_json(table | {"left_out": found.left_out})
     else:
         print(found)

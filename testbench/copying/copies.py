@@ -1,13 +1,16 @@
 """`copies`: one job for the analysis, one for the bufferization, and a reason for all that the second made."""
 
+import functools
 import itertools
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from testbench.copying import analysis
 from testbench.copying.located import Located, read_located, without_locations
-from testbench.copying.made import Made, described, made_in
+from testbench.copying.made import Made, described, made_in, with_clones
 from testbench.copying.reasons import Explainer
 from testbench.copying.report import Copies, Explained
 from testbench.errors import Failed, Status, UsageError
@@ -19,15 +22,17 @@ from testbench.passes.syntax import Step, join_options, leaves, listed_options
 from testbench.running.runner import rerun
 
 _BUFFERIZE = "one-shot-bufferize"
-# From a pass with such a name on, allocations and copies may no longer be operations of their own.
-_LOWERS = re.compile(r"convert-.*|.*-to-(?:llvm|spirv|emitc|nvvm).*|sparsifier|gpu-.*")
+_EXPAND_CLONES = "convert-bufferization-to-memref"
+# In these dialects, allocations and copies are no longer operations of their own.
+_TARGETS = ("llvm", "spirv", "emitc", "nvvm", "rocdl")
+_LOWERS = re.compile(rf".*-to-(?:{'|'.join(_TARGETS)}).*|sparsifier")
 _WITH_LOCATIONS = Probes(generic=True, locations=True)
 
 
 class _Stages(NamedTuple):
     before: tuple[Step, ...]
     bufferize: Step
-    # The passes that follow, up to the first that lowers.
+    # The passes that follow, up to the first whose name says that it lowers to a target.
     after: tuple[Step, ...]
 
     def is_on(self, option: str) -> bool:
@@ -42,34 +47,58 @@ def copies(
     toolchain: PathName | None = None,
     timeout: float | None = None,
 ) -> Copies:
-    """List each copy and allocation that a pipeline's one-shot bufferization makes, with its line and its reason.
+    """List each copy and allocation that bufferization and the passes after it make, with its line and its reason.
 
     The pipeline is `bufferize` by default. If it fails, this raises Failed, since an empty list would read as no copy.
     """
     options = {"allow_unregistered": allow_unregistered, "toolchain": toolchain, "timeout": timeout}
     case = make_case(source, pipeline or "bufferize", options)
-    stages = _stages_of(case.pipeline._steps)
-    counted = from_steps([*stages.before, stages.bufferize, *stages.after])
-    case = replace(case, source=_as_text(case), pipeline=counted)
+    steps = case.pipeline._steps
+    stages = _stages_of(steps)
+    case = replace(case, source=_as_text(case), pipeline=from_steps([*stages.before, stages.bufferize, *stages.after]))
     plain = case.with_text(without_locations(case.source.text), pipeline=from_steps(_analysing(stages)))
     analysed = _compiled(plain, case)
     # In the second job each operation is located at its own line of this text, which tells apart those that passes
     # made from one line of the source.
     lines = list(printed_lines(analysis.without_annotations(analysed.root)))
     text = "".join(f"{line}\n" for line, _ in lines) + analysed.resources
-    bufferized = _compiled(case.with_text(text, pipeline=from_steps([stages.bufferize, *stages.after])), case)
     decisions = analysis.Analysis(analysed.root)
 
-    def source_of(op: Op) -> Op | None:
-        line = bufferized.lines[op.origin]
-        return decisions.operations[lines[line - 1][1].origin] if line else None
+    @functools.cache
+    def bufferized(later_passes: int) -> Located:
+        pipeline = from_steps([stages.bufferize, *stages.after[:later_passes]])
+        return _compiled(case.with_text(text, pipeline=pipeline), case)
 
+    def made_after(later_passes: int) -> list[Made]:
+        def source_of(op: Op) -> Op | None:
+            line = bufferized(later_passes).lines[op.origin]
+            return decisions.operations[lines[line - 1][1].origin] if line else None
+
+        return list(made_in(bufferized(later_passes).root, source_of))
+
+    # A pass may lower although its name does not say so.
+    count = len(stages.after)
+    while count and _lowered(bufferized(count)) - _lowered(analysed):
+        count -= 1
+    expanding = (at for at, step in enumerate(stages.after[:count]) if _EXPAND_CLONES in _names([step]))
+    all_made = with_clones(made_after(count), [made for at in expanding for made in made_after(at)])
     skips_analysis = stages.is_on("copy-before-write") or stages.is_on("no-analysis-func-filter")
     explainer = Explainer(decisions, analysed.lines, case.source, skips_analysis)
     found: dict[str, list[Explained]] = {"copy": [], "allocation": []}
-    for made in made_in(bufferized.root, source_of):
+    for made in all_made:
         found[made.kind].append(_explained(made, explainer, analysed))
-    return Copies(tuple(found["copy"]), tuple(found["allocation"]), str(counted), case.source)
+    end = len(stages.before) + 1 + count
+    counted, left_out = str(from_steps(steps[:end])), _names(steps[end:])
+    return Copies(tuple(found["copy"]), tuple(found["allocation"]), counted, left_out, case.source)
+
+
+def _names(steps: Sequence[Step]) -> tuple[str, ...]:
+    return tuple(step.name for step in leaves(steps))
+
+
+def _lowered(ir: Located) -> Counter[str]:
+    """How many operations of each target's dialect there are."""
+    return Counter(dialect for op in ir.root.walk() if (dialect := op.name.partition(".")[0]) in _TARGETS)
 
 
 def _stages_of(steps: tuple[Step, ...]) -> _Stages:
@@ -80,9 +109,7 @@ def _stages_of(steps: tuple[Step, ...]) -> _Stages:
             f"this one has {len(positions)}"
         )
     (at,) = positions
-    after = itertools.takewhile(
-        lambda step: not any(_LOWERS.fullmatch(one.name) for one in leaves([step])), steps[at + 1 :]
-    )
+    after = itertools.takewhile(lambda step: not any(map(_LOWERS.fullmatch, _names([step]))), steps[at + 1 :])
     stages = _Stages(steps[:at], steps[at], tuple(after))
     if stages.is_on("test-analysis-only"):
         raise UsageError("with test-analysis-only nothing is bufferized, so there would be no copy to find")

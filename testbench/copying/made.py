@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from testbench.copying.analysis import Use, is_tensor, out_of_place
@@ -54,6 +54,19 @@ def made_in(bufferized: Op, source_of: Callable[[Op], Op | None]) -> Iterator[Ma
         elif op.name == CLONE:
             yield Made("allocation", op, op.results[0].type, source_of(op))
             yield Made("copy", op, op.results[0].type, source_of(op))
+
+
+def with_clones(final: Sequence[Made], earlier: Sequence[Made]) -> list[Made]:
+    """Put each clone of an earlier IR in place of the allocation and the copy that it became, since it tells why."""
+
+    def key(made: Made) -> tuple[object, ...]:
+        return made.kind, made.source and made.source.origin, made.use is None, _shape_and_element(made.type)
+
+    clones = defaultdict(list)
+    for made in earlier:
+        if made.op.name == CLONE:
+            clones[key(made)].append(made)
+    return [clones[key(made)].pop(0) if clones[key(made)] else made for made in final]
 
 
 def _relaid_buffers(bufferized: Op) -> dict[str, Op]:

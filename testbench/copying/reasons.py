@@ -98,6 +98,8 @@ class Explainer:
             return Why("required", f"either {words}, or {_COPYING[op.name][0]}")
         if op.name in _COPYING:
             return Why("required", *_COPYING[op.name])
+        if made.op.name == "memref.alloca" and op.name.startswith("vector."):
+            return Why("required", "lowering takes the vector apart in a buffer on the stack")
         if made.for_layout_of:
             words = f"the result goes to a {made.for_layout_of.name}, which takes another layout than its buffer has"
             return Why("required", words, _INFER_LAYOUTS)

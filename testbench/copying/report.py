@@ -37,6 +37,8 @@ class Copies(Displayable):
     allocations: tuple[Explained, ...]
     # The passes after which they were counted.
     pipeline: str
+    # The names of the passes that follow those.
+    left_out: tuple[str, ...]
     _source: Source
 
     def _entries(self) -> list[tuple[Explained, str]]:
@@ -51,6 +53,10 @@ class Copies(Displayable):
         allocations = f"{len(self.allocations)} allocation(s){_total(self.allocations)}"
         return f"{copies} and {allocations}"
 
+    def _scope(self) -> str:
+        caveat = "\nleft out, because lowering hides copies and allocations: " if self.left_out else ""
+        return f"in the IR after {self.pipeline}{caveat}{', '.join(self.left_out)}"
+
     def _lines(self) -> Iterator[str]:
         source = self._source.text.split("\n")
         for line, entries in itertools.groupby(self._entries(), key=lambda pair: pair[0].line):
@@ -62,7 +68,7 @@ class Copies(Displayable):
                     yield f"    to remove it: {entry.remedy}"
 
     def __str__(self) -> str:
-        return "\n".join([*self._lines(), f"{self._totals()} in the IR after {self.pipeline}"])
+        return "\n".join([*self._lines(), f"{self._totals()} {self._scope()}"])
 
     def __repr__(self) -> str:
         return f"<Copies: {len(self.copies)} copies, {len(self.allocations)} allocations>"

@@ -15,7 +15,7 @@ from mlir_pygments import MLIRLexer
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 
-from testbench.views.parts import aside, fold, joined, tag
+from testbench.views.parts import aside, fold, joined, tag, words
 
 _OPEN_LINES = 300
 # Highlighted IR is about this many times as long as its text.
@@ -26,7 +26,7 @@ _LONGEST_LINE = 1000
 # Each line may be a run of its own, with a tag around it.
 _MARKUP_OF_A_LINE = 12
 _CONTEXT_LINES = 3
-_MOST_NOTED_LINES = 30
+_MOST_NOTES = 100
 _DIFF_CLASSES = {"+": "tb-added", "-": "tb-removed", "@": "tb-hunk"}
 
 
@@ -42,7 +42,18 @@ def listing(ir: str, budget: int) -> Markup:
 
 
 def diff(lines: Sequence[str], budget: int) -> Markup:
-    return _listing(list(map(_shortened, lines)), budget, is_diff=True)
+    """The nth long line that is removed is paired with the nth that is added, and both keep their first difference."""
+    long = {
+        sign: [n for n, line in enumerate(lines) if line[:1] == sign and len(line) > _LONGEST_LINE] for sign in "-+"
+    }
+    differences = {}
+    for old, new in zip(long["-"], long["+"], strict=False):
+        differences[old] = differences[new] = _first_difference(lines[old], lines[new])
+    return _listing([_shortened(line, differences.get(n, 0)) for n, line in enumerate(lines)], budget, is_diff=True)
+
+
+def _first_difference(old: str, new: str) -> int:
+    return bisect.bisect(range(len(old)), False, key=lambda end: old[1:end] != new[1:end])
 
 
 def _listing(lines: Sequence[str], budget: int, *, is_diff: bool) -> Markup:
@@ -83,23 +94,22 @@ def _diff_class(line: str) -> str:
     return f"tb-diff {_DIFF_CLASSES.get(line[:1], '')}".rstrip()
 
 
-def annotated(source: str, notes: Sequence[Note], most_lines: int = _MOST_NOTED_LINES) -> Markup:
+def annotated(source: str, notes: Sequence[Note], most_notes: int = _MOST_NOTES) -> Markup:
     """A listing of the source lines that have notes, each with its notes and a few lines around it."""
     lines, by_line = _lines(source), defaultdict[int, list[Note]](list)
-    for note in notes:
+    for note in notes[:most_notes]:
         by_line[note.line].append(note)
-    noted = list(by_line)[:most_lines]
-    near = {line + offset for line in noted for offset in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
+    near = {line + offset for line in by_line for offset in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     numbers = sorted(number for number in near if 0 < number <= len(lines))
     rows: list[Markup] = []
     for number, code in zip(numbers, _highlighted([lines[number - 1] for number in numbers]), strict=True):
-        own = by_line.get(number, [])[:_MOST_NOTED_LINES]
+        own = by_line.get(number, [])
         if rows and number - 1 not in near:
             rows.append(_row("⋮", ""))
         rows.append(_row(number, code, own[0].tone if own else ""))
-        rows += [tag("span", note.text[:_LONGEST_LINE], "\n", class_=f"tb-note {note.tone}") for note in own]
-    more = len(by_line) - len(noted)
-    return _block(tag("pre", *rows), aside(f"and notes on {more:,} more lines") if more else None)
+        rows += [tag("span", words(_shortened(note.text)), "\n", class_=f"tb-note {note.tone}") for note in own]
+    more = len(notes) - most_notes
+    return _block(tag("pre", *rows), aside(f"and {more:,} more notes") if more > 0 else None)
 
 
 def _block(*parts: object) -> Markup:
@@ -110,8 +120,19 @@ def _lines(text: str) -> list[str]:
     return [_shortened(line) for line in text.rstrip().split("\n")]
 
 
-def _shortened(line: str) -> str:
-    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} … ({len(line):,} characters)"
+def _shortened(line: str, focus: int = 0) -> str:
+    """Cut the middle out of a long line, but for the characters around the position `focus`. Its type is at its end."""
+    if len(line) <= _LONGEST_LINE:
+        return line
+    part = _LONGEST_LINE // 3
+    start = min(max(part, focus - part // 2), len(line) - 2 * part)
+
+    def gap(length: int) -> str:
+        return f" … {length:,} characters … " if length else ""
+
+    return (
+        line[:part] + gap(start - part) + line[start : start + part] + gap(len(line) - 2 * part - start) + line[-part:]
+    )
 
 
 def _highlighted(lines: Sequence[str]) -> list[Markup]:

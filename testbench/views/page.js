@@ -1,6 +1,6 @@
 const links = [...document.querySelectorAll("nav > a")];
 const sections = [...document.querySelectorAll("main > section")];
-const [previous, next, whole] = ["previous", "next", "whole"].map((id) => document.getElementById(id));
+const [previous, next] = ["previous", "next"].map((id) => document.getElementById(id));
 const main = document.querySelector("main");
 let current = 0;
 
@@ -13,9 +13,13 @@ function select(wanted) {
   next.disabled = current === sections.length - 1;
 }
 
-function step(by) {
-  select(current + by);
+function moveTo(wanted) {
+  select(wanted);
   history.replaceState(null, "", `#${sections[current].id}`);
+}
+
+function step(by) {
+  moveTo(current + by);
   startReading();
 }
 
@@ -34,15 +38,12 @@ function followAddress() {
 
 previous.addEventListener("click", () => step(-1));
 next.addEventListener("click", () => step(1));
-whole.addEventListener("change", () => main.classList.toggle("shows-whole", whole.checked));
-sections.forEach((section, n) => section.addEventListener("beforematch", () => select(n)));
+sections.forEach((section, n) => section.addEventListener("beforematch", () => moveTo(n)));
 window.addEventListener("hashchange", followAddress);
 document.addEventListener("keydown", (event) => {
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (move && !event.altKey && !event.metaKey && !event.shiftKey) step(move);
 });
-// A browser keeps the box ticked across a reload.
-main.classList.toggle("shows-whole", whole.checked);
 followAddress();
 // The browser moves the focus to a linked section only once the page has loaded.
 window.addEventListener("load", startReading);

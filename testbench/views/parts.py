@@ -1,6 +1,7 @@
 """Small pieces that several views use."""
 
 import itertools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from markupsafe import Markup
@@ -11,6 +12,7 @@ from testbench.passes.syntax import Step
 
 _LONGEST_TEXT = 20_000
 _MOST_BARS = 15
+_WITH_AN_EXPONENT = re.compile(r"(-?\b\d[\d.]{0,30}e-\d+)")
 
 
 def tag(name: str, *children: object, **attributes: object) -> Markup:
@@ -29,7 +31,13 @@ def fold(summary: object, *body: object, is_open: bool = False, **attributes: ob
 
 def text(content: str) -> Markup:
     more = f"\n… and {len(content) - _LONGEST_TEXT:,} more characters" if len(content) > _LONGEST_TEXT else ""
-    return tag("pre", content[:_LONGEST_TEXT].rstrip(), more, class_="tb-text") if content.strip() else Markup()
+    return tag("pre", words(content[:_LONGEST_TEXT].rstrip()), more, class_="tb-text") if content.strip() else Markup()
+
+
+def words(content: str) -> Markup:
+    """Text whose numbers stay whole. A browser would take the minus in 1e-11 for a hyphen, and end a line there."""
+    pieces = _WITH_AN_EXPONENT.split(content)
+    return joined(tag("span", piece, class_="tb-number") if n % 2 else piece for n, piece in enumerate(pieces))
 
 
 def aside(*children: object) -> Markup:
@@ -49,7 +57,8 @@ def badge(status: Status) -> Markup:
 
 def table(rows: Sequence[Sequence[object]]) -> Markup:
     """An HTML table whose header is the first row."""
-    lines = (tag("tr", *(tag("td" if number else "th", cell) for cell in row)) for number, row in enumerate(rows))
+    cells = ([words(cell) if type(cell) is str else cell for cell in row] for row in rows)
+    lines = (tag("tr", *(tag("td" if number else "th", cell) for cell in row)) for number, row in enumerate(cells))
     return tag("div", tag("table", *lines), class_="tb-wide")
 
 

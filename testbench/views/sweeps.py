@@ -59,6 +59,4 @@ def _cell(result: Result | None, numbers: Mapping[Result, str]) -> Markup:
     shown = numbers.get(result, result.unchecked or ok_text)
     if same_ir:
         shown += " ="
-    return tag(
-        "td", shown, class_=f"tb-cell {tone(status)}", title=title
-    )
+    return tag("td", shown, class_=f"tb-cell {tone(status)}", title=title)

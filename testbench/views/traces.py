@@ -85,7 +85,7 @@ def _counts(step: Snapshot) -> Markup:
 
 
 def _link(anchor: str, name: str, *beside: Markup) -> Markup:
-    return tag("a", tag("code", name, title=name), *beside, class_="tb-timed", href=f"#{anchor}")
+    return tag("a", tag("code", name), *beside, class_="tb-timed", href=f"#{anchor}")
 
 
 def _section(anchor: str, name: str, *body: Markup) -> Markup:

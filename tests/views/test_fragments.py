@@ -5,11 +5,14 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 from IPython.lib.pretty import pretty
 from programs import CASES, EXAMPLES, HOSTILE, HOSTILE_IR, SCALE, encoding, identity, pipeline_of
 
 import testbench as tb
 from testbench.passes import Pass, Pipeline
+from testbench.views import listings
 
 STALE = EXAMPLES / "stale.mlir"
 
@@ -123,3 +126,33 @@ def test_a_nested_pass_names_its_function():
     traced = tb.trace(twice.replace("NAME", "f") + twice.replace("NAME", "g"), "func.func(cse,canonicalize),symbol-dce")
     assert [step.functions for step in traced.steps] == [(), ("f",), ("f",), ("g",), ("g",), ()]
     assert "cse on @g" in Reader(traced._repr_html_()).text
+
+
+@pytest.mark.parametrize(("count", "separator"), [(40, "\n"), (40, " "), (120, "\n")])
+def test_no_copy_is_missing(count, separator):
+    kernel = separator.join(STALE.read_text().splitlines()[1:]) + separator
+    html = tb.copies("".join(kernel.replace("@swap", f"@swap{n}") for n in range(count)))._repr_html_()
+    assert re.findall(r"of @swap(\d+), and", Reader(html).text) == [str(n) for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("xi32>", "xi64>"), ("2500,", "7777,"), ("1010,", "7777,"), ("3990,", "7777,")]
+)
+def test_a_change_in_a_long_line_is_shown(old, new):
+    line = f"%c = arith.constant dense<{list(range(1000, 4000))}> : tensor<3000xi32>"
+    html = listings.diff(["@@", f"-{line}", f"+{line.replace(old, new)}"], 100_000)
+    _, removed, added = Reader(str(html)).text.splitlines()
+    assert (old in removed, new in added, new in removed) == (True, True, False)
+    assert len(added) < 1100
+
+
+@given(st.integers(990, 2100), st.integers(0, 2200))
+def test_a_shortened_line_accounts_for_each_character(length, focus):
+    shown = listings._shortened("x" * length, focus)
+    cut = [int(count.replace(",", "")) for count in re.findall(r"([\d,-]+) characters", shown)]
+    assert shown.count("x") + sum(map(abs, cut)) == length
+
+
+def test_notes_that_are_left_out_are_counted():
+    html = listings.annotated("line", [listings.Note(1, "tb-fault", "again")] * 130)
+    assert (html.count("again"), "and 30 more notes" in html) == (100, True)

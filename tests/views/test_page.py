@@ -79,6 +79,57 @@ def test_the_browsers_search_reaches_a_step_that_is_not_shown(opened):
     # A link to a piece of text reveals it in the same way as a search does.
     page.goto(f"{address}#:~:text=bufferization.dealloc")
     expect(shown(page, "h2")).to_have_text("ownership-based-buffer-deallocation")
+    assert page.evaluate("location.hash") == page.locator("nav > a[aria-current=true]").get_attribute("href")
+
+
+@pytest.mark.parametrize("leaves_the_page", [False, True])
+def test_the_box_and_the_listing_agree_after_going_back(opened, leaves_the_page):
+    page = opened((EXAMPLES / "chain.mlir").read_text(), "bufferize,dealloc")
+    page.locator("nav > a").nth(1).click()
+    page.check("#whole")
+    if leaves_the_page:
+        page.goto("about:blank")
+    else:
+        page.locator("nav > a").nth(2).click()
+        page.uncheck("#whole")
+    page.go_back()
+    expect(shown(page, "h2")).to_have_text("one-shot-bufferize")
+    is_ticked = page.is_checked("#whole")
+    assert (shown(page, ".whole").count(), shown(page, ".as-diff").count()) == (is_ticked, not is_ticked)
+
+
+def test_the_list_of_passes_shows_whole_names(opened):
+    source = "func.func @a_function_with_a_long_name() { %m = memref.alloc() : memref<2xf32> return }"
+    name = opened(source, "func.func(ownership-based-buffer-deallocation)").locator("nav code").nth(1)
+    expect(name).to_contain_text("on @a_function_with_a_long_name")
+    assert name.evaluate("code => code.scrollWidth <= code.clientWidth")
+
+
+# It returns the numbers that lie on two lines.
+BROKEN_WORDS = """() => {
+  const broken = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = new Range();
+  while (texts.nextNode())
+    for (const found of texts.currentNode.data.matchAll(/-?\\d[\\d.]*(e-\\d+)?/g)) {
+      range.setStart(texts.currentNode, found.index);
+      range.setEnd(texts.currentNode, found.index + found[0].length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(found[0]);
+    }
+  return broken;
+}"""
+
+
+def test_no_line_ends_inside_a_number(browser):
+    call = {"entry": "f", "args": ([1.5e-9, 123456.0],), "expect": ([2.5e-9, 777778.0],)}
+    source = identity("tensor<2xf64>")
+    views = tb.run(source, interpret=True, **call), tb.sweep(source, vary={"vl": [0]}, **call)
+    # This is JupyterLab's rule for outputs.
+    style = "<style>.jp-OutputArea-output pre { word-break: break-all; white-space: pre-wrap }</style>"
+    page = browser.new_page()
+    page.set_content(f'{style}<div class="jp-OutputArea-output">{"".join(view._repr_html_() for view in views)}</div>')
+    for width in range(400, 1000, 7):
+        page.evaluate(f"document.body.style.width = '{width}px'")
+        assert page.evaluate(BROKEN_WORDS) == []
+    page.close()
 
 
 @pytest.mark.parametrize(
