@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import itertools
+import os
 from collections.abc import Iterable
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -43,6 +46,14 @@ class Error(Exception):
 
 class UsageError(Error):
     """The caller's mistake: no such file, pass, option or entry, or a bad argument."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of a traceback through our code: the caller's line, and the message."""
+        import traceback
+
+        ours, frames = str(Path(__file__).parent) + os.sep, traceback.extract_tb(self.__traceback__)
+        callers = list(itertools.takewhile(lambda frame: not frame.filename.startswith(ours), frames))
+        return [*(f"line {frame.lineno}: {frame.line}" for frame in callers[-1:]), f"UsageError: {self}"]
 
 
 class Lacking(UsageError):

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
+from weakref import WeakValueDictionary
 
 import typer
 from IPython.core.error import UsageError as MagicError
@@ -12,12 +13,14 @@ from IPython.core.magic import no_var_expand
 
 import testbench as tb
 from testbench.cli.job import Job, takes_job
-from testbench.plumbing.displayable import Displayable
+from testbench.plumbing.displayable import shorten_interrupt
 from testbench.running.runner import PRINTED_SO_FAR
 
 _MOST_PRINTED = 20_000
 # This finds the name even in a line that does not parse.
 _NAMED = re.compile(r"""--name[=\s]+["']?(\w+)""")
+# The result that the magic last bound to each name.
+_bound: WeakValueDictionary[str, object] = WeakValueDictionary()
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -33,8 +36,7 @@ def load_ipython_extension(shell: Any) -> None:
             raise MagicError(str(mistake)) from None
         except KeyboardInterrupt as interrupt:
             print(getattr(interrupt, PRINTED_SO_FAR, "")[-_MOST_PRINTED:], end="")
-            # IPython shows what this hook gives in place of a traceback through our code.
-            vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the job was stopped"]
+            shorten_interrupt(interrupt)
             raise
 
     # Braces hold a pass's options here, and IPython would take them for Python.
@@ -42,12 +44,12 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def _prepared(line: str, cell: str, variables: dict[str, Any]) -> object:
-    """Parse the line, and unbind the variable that it names. An earlier `ok` must not outlive a run that never ends."""
+    """Parse the line, and unbind its name from an earlier cell's result, which must not outlive a failed run."""
     try:
         return _command(cell, variables)(_words(line), prog_name="%%mlir", standalone_mode=False)
     finally:
         for name in _NAMED.findall(line):
-            if isinstance(variables.get(name), Displayable):
+            if name in _bound and variables.get(name) is _bound[name]:
                 del variables[name]
 
 
@@ -78,7 +80,7 @@ def _command(cell: str, variables: dict[str, Any]) -> typer.Typer:
             traced = tb.trace(cell, job.pipeline, **job.options) if trace else None
             outcome = traced.outcome if traced else tb.run(cell, job.pipeline, **job.options)
             if name:
-                variables[name] = traced or outcome
+                variables[name] = _bound[name] = traced or outcome
             if save:
                 tb.save(outcome, save)
             return traced or outcome

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from jupyter_client.manager import start_new_kernel
 from nbclient import NotebookClient
-from programs import COMPILER_CRASH, FAULTS, SCALE
+from programs import COMPILER_CRASH, FAULTS, SCALE, identity
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -32,11 +32,27 @@ class Kernel:
         reply = self.client.execute_interactive(code, output_hook=keep, timeout=120, stop_on_error=False)
         return *shown.values(), reply["content"].get("ename")
 
+    def interrupt_once_it_spins(self):
+        """Returns the processes that were spinning."""
+
+        def spinning():
+            children = psutil.Process(self.manager.provisioner.pid).children(recursive=True)
+            # A short-lived process, such as one of the probe's, may be gone by now.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                return [child for child in children if len(child.parents()) > depth and child.cpu_times().user > 1]
+            return []
+
+        depth, deadline = len(psutil.Process().parents()) + 2, time.monotonic() + 60
+        while not (jobs := spinning()) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        self.manager.interrupt_kernel()
+        return jobs
+
 
 @pytest.fixture(scope="module")
 def kernel():
     kernel = Kernel()
-    kernel.run("%load_ext testbench\nimport numpy as np\nfrom testbench.passes import *")
+    kernel.run("%load_ext testbench\nimport numpy as np, testbench as tb\nfrom testbench.passes import *")
     yield kernel
     kernel.client.stop_channels()
     kernel.manager.shutdown_kernel(now=True)
@@ -95,6 +111,48 @@ def test_a_mistake_is_one_line(line, words, kernel):
     assert "Traceback" not in text
 
 
+@pytest.mark.parametrize("value", ["Pipeline('cse')", "tb.run('module {}')"])
+def test_a_mistake_leaves_the_users_own_variable(value, kernel):
+    kernel.run(f"%%mlir -p cse --name P{SCALE}")
+    kernel.run(f"earlier, P = P, {value}")
+    assert kernel.run(f"%%mlir --name P --nope{SCALE}")[2] == "UsageError"
+    assert kernel.run("P")[2] is None
+
+
+@pytest.mark.parametrize(
+    ("wanted", "status"), [("([1, 2], 3)", "tb-good"), ("([1, 2], 4)", "tb-fault"), ("([1, 2],)", "tb-fault")]
+)
+def test_a_tuple_has_an_expected_value_for_each_result(wanted, status, kernel):
+    kernel.run(f"wanted = {wanted}")
+    for given in ("wanted", f"'{wanted}'"):
+        line = f"%%mlir --interpret --entry f --arg [1,2] --arg 3 --expect {given}\n"
+        assert f"tb-badge {status}" in kernel.run(line + identity("tensor<2xi8>", "i8"))[1]
+
+
+@pytest.mark.parametrize("call", ["tb.run('', 'bufferise')", "tb.sweep('', entry='bufferize', vary={'vl': None})"])
+def test_a_mistake_in_python_shows_its_line_and_its_message(call, kernel):
+    reply = kernel.client.execute_interactive(f"x = 1\n{call}", output_hook=id, timeout=120, stop_on_error=False)
+    line, message = reply["content"]["traceback"]
+    assert (line, message.startswith("UsageError: "), "'bufferize'" in message) == (f"line 2: {call}", True, True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "tb.run(FAULTS, 'lower-to-llvm', entry='spin', timeout=100)",
+        "tb.jit(FAULTS, 'lower-to-llvm', timeout=100).spin()",
+        "tb.sweep(FAULTS, 'lower-to-llvm', entry='spin', vary={'index-bitwidth': [64]}, timeout=100)",
+    ],
+    ids=["run", "jit", "sweep"],
+)
+def test_an_interrupt_in_python_is_one_line(call, kernel):
+    kernel.run(f"FAULTS = {FAULTS!r}")
+    kernel.client.execute(call, stop_on_error=False)
+    kernel.interrupt_once_it_spins()
+    reply = kernel.client.get_shell_msg(timeout=60)["content"]
+    assert (reply["ename"], len(reply["traceback"])) == ("KeyboardInterrupt", 1)
+
+
 def test_a_pass_written_in_a_cell(kernel):
     kernel.run("def fussy(module):\n    raise KeyError('from the cell')\nstep = PythonPass(fussy)")
     text, _, raised = kernel.run(f"%%mlir -p step{SCALE}")
@@ -104,23 +162,12 @@ def test_a_pass_written_in_a_cell(kernel):
 
 
 def test_an_interrupt_stops_the_job(kernel):
-    def spinning():
-        children = psutil.Process(kernel.manager.provisioner.pid).children(recursive=True)
-        # A short-lived process, such as one of the probe's, may be gone by now.
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return [child for child in children if len(child.parents()) > depth and child.cpu_times().user > 1]
-        return []
-
-    depth = len(psutil.Process().parents()) + 2
     kernel.run(f"%%mlir -p cse --name o{SCALE}")
     talkative = FAULTS + 'func.func @talk() { vector.print str "got this far\\n"\n call @spin() : () -> ()\n return }'
     kernel.client.execute(
         f"%%mlir -p lower-to-llvm --entry talk --timeout 100 --name o{talkative}", stop_on_error=False
     )
-    deadline = time.monotonic() + 60
-    while not (jobs := spinning()) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    kernel.manager.interrupt_kernel()
+    jobs = kernel.interrupt_once_it_spins()
     reply = kernel.client.get_shell_msg(timeout=60)["content"]
     assert (reply["ename"], len(reply["traceback"])) == ("KeyboardInterrupt", 1)
     messages = iter(lambda: kernel.client.get_iopub_msg(timeout=60), None)

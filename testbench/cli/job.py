@@ -142,4 +142,8 @@ def _values(option: Option, texts: list[str], variables: Mapping[str, Any] | Non
         if variables is not None and text.isidentifier() and text.lower() not in NUMBER_WORDS:
             raise UsageError(f"no variable is named '{text}'{suggestion(text, variables)}")
     read = iter(read_arguments(written_out) if option.name == "args" else read_values(written_out))
-    return [known[text] if text in known else next(read) for text in texts]
+    values = [known[text] if text in known else next(read) for text in texts]
+    if variables is not None and option.name == "expect":
+        # As in `tb.run`, a tuple has one value for each result.
+        return [one for value in values for one in (value if isinstance(value, tuple) else [value])]
+    return values

@@ -17,3 +17,10 @@ class Displayable:
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
+
+
+def shorten_interrupt(error: BaseException | None) -> None:
+    """Have a notebook show an interrupt as one line, in place of a traceback through our code."""
+    if isinstance(error, KeyboardInterrupt):
+        # Unlike a lambda, this lets the exception be pickled.
+        vars(error)["_render_traceback_"] = ["KeyboardInterrupt: the job was stopped"].copy

@@ -12,6 +12,7 @@ from testbench.model.case import Case, make_case
 from testbench.model.findings import GpuUse, MemoryUse
 from testbench.model.keywords import JitOptions
 from testbench.passes.pipeline import PipelineLike
+from testbench.plumbing.displayable import shorten_interrupt
 from testbench.running.session import Session
 from testbench.values.signature import Signature
 from testbench.values.views import copied_arguments
@@ -100,7 +101,7 @@ class JitModule:
                 if self._isolated:
                     self._session.executor.record.restart()
                 results = self._session.call(signature, arguments)
-            except Exception as error:
+            except BaseException as error:
                 self._session.remember_call(signature.name, args)
                 raise self._error_to_raise(error) from None
             if self._isolated:
@@ -118,6 +119,7 @@ class JitModule:
         """Turn an error of the job into Failed. A caller's mistake or an interrupt is returned as it is."""
         if isinstance(error, Exception) and not isinstance(error, UsageError):
             return self._session.failure(error)
+        shorten_interrupt(error)
         return error
 
     def close(self) -> None:

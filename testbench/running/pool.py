@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from testbench.errors import UsageError
 from testbench.isolation.watch import interrupted
+from testbench.plumbing.displayable import shorten_interrupt
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -29,7 +30,8 @@ class Pool(ThreadPoolExecutor):
         self._leaving = threading.Event()
         super().__init__(self.size, initializer=interrupted.set, initargs=((*interrupted.get(), self._leaving),))
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        shorten_interrupt(error)
         self._leaving.set()
         self.shutdown(cancel_futures=True)
 

@@ -9,6 +9,7 @@ from testbench.errors import Error, Failed, Status, UsageError
 from testbench.model.budget import Budget
 from testbench.model.case import Case
 from testbench.model.outcome import Outcome
+from testbench.plumbing.displayable import shorten_interrupt
 from testbench.running.explain import check_files_usable
 from testbench.running.session import Session
 from testbench.toolchain import builds
@@ -71,6 +72,7 @@ def _run_once(case: Case, in_place: bool) -> Outcome:
         except KeyboardInterrupt as interrupt:
             # A notebook shows this, since it is all that tells how far the program got.
             vars(interrupt)[PRINTED_SO_FAR] = session.printed()[0]
+            shorten_interrupt(interrupt)
             raise
         except Exception as error:
             failed = session.failure(error).outcome
