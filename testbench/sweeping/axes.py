@@ -99,6 +99,8 @@ class Axes:
             (self._alias,) = spans
         if self._alias not in spans:
             raise UsageError(f"no sparse encoding is named {self._alias}; the source has: {', '.join(spans) or 'none'}")
+        if len(re.findall(rf"{re.escape(self._alias or '')}(?![\w$.])", re.sub(r"//.*", "", self._text))) < 2:
+            raise UsageError(f"no type uses {self._alias}, so varying it would try nothing")
         return spans[self._alias]
 
     @property

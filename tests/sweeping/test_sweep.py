@@ -149,6 +149,7 @@ def test_a_sweep_parametrizes_a_test(configuration):
     ("options", "words"),
     [
         ({"alias": "CRS"}, "the source has: #CSR"),
+        ({"source": SPMV["source"].read_text().replace(", #CSR>", ">") + "// #CSR"}, "no type uses #CSR"),
         ({"vary": {"vll": None}}, "'vl'"),
         ({"vary": {"encoding": ["cooo"]}}, "'coo'"),
         ({"vary": {"vl": list(range(20_000))}}, "sweep pairwise"),
