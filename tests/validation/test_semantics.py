@@ -211,3 +211,16 @@ def test_without_them_validation_starts_after_the_lowering():
         source, Pipeline(lowering, "convert-arith-to-llvm", replaced("llvm.mul", "llvm.sub"))
     ).functions
     assert (wrong.verdict, wrong.culprit) == ("differs", "edit")
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("f16", "float16"), ("f32", "float32"), ("complex<f32>", "complex64")])
+def test_an_operand_has_its_own_dtype_on_every_call(element, dtype, tmp_path):
+    (file := tmp_path / "s.py").write_text(
+        "from testbench.semantics import operation\n"
+        "@operation('my.twice')\n"
+        f"def twice(x):\n    assert x.dtype == '{dtype}', x.dtype\n    return x + x\n"
+    )
+    twice = f'%y = "my.twice"(%x) : ({element}) -> {element} %z = "my.twice"(%y) : ({element}) -> {element}'
+    source = f"func.func @f(%x: {element}) -> {element} {{ {twice} return %z : {element} }}"
+    (function,) = tb.validate(source, against=source.replace("return %z", "return %y"), semantics=file).functions
+    assert function.verdict == "differs"

@@ -115,9 +115,7 @@ class _Call:
         """Call the function on these numbers. Give what it returned, its outputs, and what it printed."""
         arguments, types = list(self._operands), self._op.operand_types
         for position, array in zip(self._numeric, arrays, strict=True):
-            # Floats come wider than their type when the bound on rounding is being found.
-            is_float = np.asarray(array).dtype.kind in "fc"
-            arguments[position] = np.array(array) if is_float else to_plain(array, types[position])
+            arguments[position] = to_plain(array, types[position])
         try:
             with contextlib.redirect_stdout(io.StringIO()) as printed:
                 returned = self._function(*arguments, **self._keywords)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, format_of
+from testbench.interpret.own.converting import to_held
 from testbench.interpret.rounding import LIBRARY_ULPS, distance_between, widened
 from testbench.ir.types import Type
 from testbench.values.types import Array
@@ -60,11 +61,17 @@ def from_rounding(
         bounds = [np.where(bound == ANYTHING, 0.0, bound) for bound in bounds]
     else:
         open_ = [np.zeros(result.shape) for result in results]
-    in_float64 = function(centres)
-    inherited = _sensitivity(function, centres, bounds, in_float64, np.maximum)
     steps = [_one_ulp(centre, type_) for centre, type_ in zip(centres, types, strict=True)]
+
+    def in_own_types(arrays: Sequence[Array]) -> list[Array]:
+        pairs = zip(arrays, types, strict=True)
+        return function([to_held(array, type_) if array.dtype.kind in "fc" else array for array, type_ in pairs])
+
+    # The function takes only numbers of its operands' types, in which a smaller move than one ulp would be lost.
+    bounds = [np.where(bound > 0, np.maximum(bound, step), 0.0) for bound, step in zip(bounds, steps, strict=True)]
+    inherited = _sensitivity(in_own_types, centres, bounds, results, np.maximum)
     # Where the function jumps, as a comparison does, only one side moves. That is no matter of rounding.
-    own = _sensitivity(function, centres, steps, in_float64, np.minimum)
+    own = _sensitivity(in_own_types, centres, steps, results, np.minimum)
     of_magnitudes = function([np.abs(one.array) if one.array.dtype.kind == "f" else one.array for one in operands])
     largest = max((centre.size for centre in centres), default=1)
     doubts = []
@@ -74,9 +81,8 @@ def from_rounding(
             continue
         # The errors of a sum grow with the root of the number of its terms.
         ulps = LIBRARY_ULPS + math.sqrt(largest / max(result.size, 1))
-        (cancelled,) = _distances([in_float64[number]], [result])
-        bound = _MARGIN * (inherited[number] + own[number] + cancelled) + ulps * format_of(type_).step_at(result)
-        bound = np.where(np.isfinite(result), bound, cancelled + inherited[number])
+        bound = _MARGIN * (inherited[number] + own[number]) + ulps * format_of(type_).step_at(result)
+        bound = np.where(np.isfinite(result), bound, inherited[number])
         doubts.append(
             np.maximum(open_[number], np.where(_may_overflow(of_magnitudes[number], result, centres), ANYTHING, bound))
         )
