@@ -29,12 +29,16 @@ class Configuration:
 
         The Outcome is `unsupported` if the values do not suit the data, as when blocks do not divide its shape.
         """
+        return self._tried()[0]
+
+    def _tried(self) -> tuple[Outcome, bool]:
+        """The Outcome, and whether these values make a program that could be run at all."""
         if self._misfit:
-            return refused(self._case, self._misfit)
+            return refused(self._case, self._misfit), False
         try:
-            return with_culprit(verdict(self._case))
+            return with_culprit(verdict(self._case)), True
         except (Misfit, NotLowered) as mistake:
-            return refused(self._case, str(mistake))
+            return refused(self._case, str(mistake)), False
 
     def __str__(self) -> str:
         return label(self.values)
@@ -54,6 +58,7 @@ class Judge:
         checks = [name for name in ("expect", "check", "reference") if getattr(case, name) is not None]
         self.name = " and ".join(checks) or None
         self._voters: list[tuple[Outcome, str | None]] = []
+        self._unjudged: set[Outcome] = set()
         # By final IR, the pass after which the program is first wrong.
         self._culprits: dict[str | None, str | None] = {}
 
@@ -77,8 +82,11 @@ class Judge:
 
     def _run(self, rows: Sequence[Values], what: str) -> list[Outcome]:
         outcomes = []
-        for outcome in in_order(self._pool, Configuration.run, configured(self._axes, rows), 2 * self._pool.size):
+        tried = in_order(self._pool, Configuration._tried, configured(self._axes, rows), 2 * self._pool.size)
+        for outcome, is_a_program in tried:
             outcomes.append(outcome)
+            if is_a_program and outcome.status is Status.UNSUPPORTED:
+                self._unjudged.add(outcome)
             self._report(f"{len(outcomes)} of {len(rows)} {what}")
         return outcomes
 
@@ -92,8 +100,9 @@ class Judge:
         results = []
         for values, outcome in zip(rows, outcomes, strict=True):
             blamed = replace(outcome, culprit=self._culprits[outcome.ir]) if _lacks_a_culprit(outcome) else outcome
-            is_declined = outcome.status in (Status.REJECTED, Status.UNSUPPORTED)
-            results.append(Result(values, blamed, None, None, unchecked=outcome.status.value if is_declined else None))
+            results.append(
+                Result(values, blamed, None, None, unchecked="unsupported" if outcome in self._unjudged else None)
+            )
         return results
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from programs import CASES, EXAMPLES, command, identity
 
 import testbench as tb
+from testbench.engine.gpu.driver import has_driver
 from testbench.sweeping import causes, combinations, timing
 
 MATRIX, X = np.array([[1.0, 2, 3, 4], [0, 5, 0, 0], [6, 0, 0, 7], [0, 0, 0, 0]]), np.array([1.0, 10, 100, 1000])
@@ -72,7 +73,7 @@ def test_a_mistake_in_an_argument_is_not_taken_for_a_misfit():
 
 def test_a_configuration_that_is_not_lowered_is_unsupported():
     swept = tb.sweep(identity("i8"), "bufferize", entry="f", args=(1,), vary={"copy-before-write": None})
-    assert [result.unchecked for result in swept.results] == ["unsupported"] * 2
+    assert [result.outcome.status for result in swept.results] == ["unsupported"] * 2
 
 
 def test_a_wrong_expectation_is_one_row_that_needs_nothing():
@@ -91,19 +92,15 @@ def test_a_rare_failure_invents_no_needs_for_a_general_one_that_it_hides(status)
 def test_the_exit_code_says_that_a_configuration_was_not_checked():
     call = ["--entry=spmv", "--arg=[[1, 2, 3]]", "--arg=[1, 1, 1]", "--arg=[0]", "--expect=[6]"]
     arguments = ("sweep", SPMV["source"], "--alias=CSR", *call)
-    done = command(*arguments, "--vary=encoding=csr,bsr")
-    assert (done.returncode, "not checked: 1 unsupported" in done.stdout) == (4, True)
-    assert command(*arguments, "--vary=encoding=csr,bsr", "--allow-unchecked").returncode == 0
+    assert command(*arguments, "--vary=encoding=csr,bsr").returncode == 0
     assert command(*arguments, "--vary=encoding=bsr", "--allow-unchecked").returncode == 4
     assert command(*arguments, "--vary=encoding=bsr", "--vary=encoding=csr").returncode == 2
 
 
-def test_a_rejected_configuration_is_not_checked():
-    source = "func.func @f(%t: tensor<2xi8>) { 'my.op'(%t) : (tensor<2xi8>) -> () return }".replace("'", '"')
-    swept = tb.sweep(source, "bufferize", vary={"allow-unknown-ops": None}, allow_unregistered=True)
-    assert [result.unchecked for result in swept.results] == ["rejected", None]
-    with pytest.raises(tb.Failed, match="not checked: 1 rejected"):
-        swept.assert_ok()
+@pytest.mark.skipif(has_driver(), reason="this machine can run it")
+def test_a_configuration_that_cannot_be_run_is_not_checked():
+    swept = tb.sweep(**SPMV, gpu="cuda", expect=MATRIX @ X, vary={"gpu": ["libgen"]})
+    assert [result.unchecked for result in swept.results] == ["unsupported"]
 
 
 @pytest.mark.parametrize("others", [{}, {"enable-arm-neon": None}], ids=["alone", "beside-the-same-code"])
