@@ -40,6 +40,9 @@ class Status(StrEnum):
         return self not in (Status.OK, Status.REJECTED, Status.UNDEFINED, Status.INTERNAL_ERROR, Status.UNSUPPORTED)
 
 
+EXIT_CODES = dict.fromkeys(Status, 1) | {Status.OK: 0, Status.INTERNAL_ERROR: 3, Status.UNSUPPORTED: 4}
+
+
 class Error(Exception):
     """The root of everything that testbench raises."""
 

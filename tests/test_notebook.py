@@ -80,7 +80,7 @@ def test_the_manuals_cell_checks_its_numbers(kernel):
 def test_a_cell_can_be_interpreted_or_held_to_the_interpreter(kernel):
     cell = "func.func @main(%n: i8) -> i8 { %r = arith.divui %n, %n : i8 return %r : i8 }"
     for flags in ("--interpret", "-p lower-to-llvm --reference interpreter"):
-        assert "result 0 = 1" in kernel.run(f"%%mlir {flags} --entry main --arg 3\n{cell}")[0]
+        assert "returned value 1 = 1" in kernel.run(f"%%mlir {flags} --entry main --arg 3\n{cell}")[0]
         text, html, error = kernel.run(f"%%mlir {flags} --entry main --arg 0\n{cell}")
         assert (error, "undefined" in text, "division-by-zero" in html) == (None, True, True)
 

@@ -22,14 +22,14 @@ _LISTED_ELEMENTS = 6
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Closeness:
     # For each element: zero if it agrees, and else its error.
     errors: Array
     rtol: float
     atols: Array
 
 
-def judge(got: Array, want: Array, precision: Precision, standard: Standard, signless_bits: int = 0) -> Judgement:
+def judge(got: Array, want: Array, precision: Precision, standard: Standard, signless_bits: int = 0) -> Closeness:
     """Compare two flat arrays. With `signless_bits`, `got` may be read as signed or as unsigned integers that wide."""
     rtol = precision.rtol if standard.rtol is None else standard.rtol
     with np.errstate(all="ignore"):
@@ -43,7 +43,7 @@ def judge(got: Array, want: Array, precision: Precision, standard: Standard, sig
         errors[np.isfinite(errors) & (errors <= atols + relative)] = 0
     if standard.signed_zeros and precision is not EXACT:
         errors[(errors == 0) & _are_opposite_zeros(got, want)] = sys.float_info.min
-    return Judgement(errors, rtol, atols)
+    return Closeness(errors, rtol, atols)
 
 
 def compare(
@@ -54,26 +54,37 @@ def compare(
     atol: float | None,
     *,
     elements: Sequence[Scalar] = (),
+    parameters: Sequence[str] = (),
     signed_zeros: bool = False,
 ) -> str | None:
     """Compare a call's values with the expected ones. Returns None if all are close, or else how they differ.
 
-    `elements` has the element type of each result and then of each memref, where those are known.
+    `elements` has the element type of each result and then of each memref, where those are known, and
+    `parameters` has the function's parameter types.
     """
     validate_tolerances(rtol, atol)
     if not expected:
         raise UsageError("no expected value is given, so nothing would be checked")
     if len(expected) not in (len(results), len(results) + len(memrefs)):
         also = f" and {len(memrefs)} memref argument(s)" if memrefs else ""
-        lacking = f", so nothing is expected of result {len(expected)}" if len(expected) < len(results) else ""
+        lacking = (
+            f", so nothing is expected of returned value {len(expected) + 1}" if len(expected) < len(results) else ""
+        )
         return f"{len(expected)} value(s) are expected, but there are {len(results)} result(s){also}{lacking}"
-    labels = [f"result {n}" for n in range(len(results))] + [f"memref {n}" for n in range(len(memrefs))]
+    labels = value_labels(len(results), len(memrefs), parameters)
     standard = Standard(rtol, atol, signed_zeros)
     differences = []
     for number, (actual, wanted) in enumerate(zip([*results, *memrefs], expected, strict=False)):
         if difference := _difference(actual, wanted, standard, elements[number] if elements else None):
             differences.append(f"{labels[number]}: {difference}")
     return "\n".join(differences) or None
+
+
+def value_labels(results: int, memrefs: int, parameters: Sequence[str]) -> list[str]:
+    """The names by which every message and view calls a function's results, and then its memref arguments."""
+    positions = [number for number, type_ in enumerate(parameters, start=1) if type_.startswith("memref<")]
+    arguments = [f"argument {number}" for number in positions or range(1, memrefs + 1)]
+    return [f"returned value {number}" for number in range(1, results + 1)] + arguments[:memrefs]
 
 
 def wrong_places(actual: Any, expected: object, standard: Standard, element: Scalar | None) -> Places | None:
@@ -85,7 +96,7 @@ def wrong_places(actual: Any, expected: object, standard: Standard, element: Sca
     return _indices_of(np.flatnonzero(_judge_by_dtype(got, want, standard, element).errors), stored, actual.shape)
 
 
-def _judge_by_dtype(got: Array, want: Array, standard: Standard, element: Scalar | None) -> Judgement:
+def _judge_by_dtype(got: Array, want: Array, standard: Standard, element: Scalar | None) -> Closeness:
     signless_bits = element.bits if element and element.bits and not element.signedness else 0
     return judge(got, want, PRECISIONS.get(got.dtype.name, EXACT), standard, signless_bits)
 

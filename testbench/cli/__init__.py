@@ -7,8 +7,8 @@ import sys
 import traceback
 from typing import NoReturn
 
-from testbench.cli.output import EXIT_CODES, USAGE_EXIT_CODE, print_error
-from testbench.errors import Halt, Status, UsageError
+from testbench.cli.output import USAGE_EXIT_CODE, print_error
+from testbench.errors import EXIT_CODES, Halt, Status, UsageError
 from testbench.toolchain import TOOLCHAIN_VARIABLE
 
 _COMMANDS_WITH_JOBS = ("run", "validate", "trace", "copies", "reduce", "replay", "sweep")

@@ -8,7 +8,8 @@ from typer import Argument, Exit, Option
 import testbench as tb
 from testbench.cli.job import PipelineParts
 from testbench.cli.options import AsJson, ToolchainPath
-from testbench.cli.output import EXIT_CODES, print_json, print_outcome
+from testbench.cli.output import print_json, print_outcome
+from testbench.errors import EXIT_CODES
 from testbench.model.case import OPTIONS
 from testbench.passes.pipeline import Pipeline
 

@@ -7,8 +7,9 @@ from typer import Exit, Option
 
 import testbench as tb
 from testbench.cli.job import Job, PipelineParts, takes_job
-from testbench.cli.options import AsJson, Gpu, ToolchainPath, Workers
-from testbench.cli.output import EXIT_CODES, ProgressLine, print_json
+from testbench.cli.options import AllowUnchecked, AsJson, Gpu, ToolchainPath, Workers
+from testbench.cli.output import ProgressLine, print_json
+from testbench.errors import EXIT_CODES
 from testbench.model.case import SEMANTICS_HELP
 from testbench.passes.pipeline import Pipeline
 
@@ -65,6 +66,7 @@ def hunt(
     ] = None,
     confirm: Annotated[str | None, Option(metavar="PATH", help="A second toolchain to try each fault on.")] = None,
     reduce: Annotated[bool, Option(help="--no-reduce keeps each symptom's first case as it is.")] = True,
+    allow_unchecked: AllowUnchecked = False,
     semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run the cases on this Dask cluster.")] = None,
     timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit of each case.")] = 20,
@@ -85,6 +87,7 @@ def hunt(
             known=known or (),
             confirm=confirm,
             reduce=reduce,
+            allow_unchecked=allow_unchecked,
             semantics=semantics,
             gpu=gpu,
             scheduler=scheduler,

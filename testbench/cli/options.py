@@ -10,6 +10,9 @@ from testbench.model.case import OPTIONS, TOOLCHAIN_HELP
 
 _UNITS = {"": 0, "k": 10, "m": 20, "g": 30, "t": 40}
 
+AllowUnchecked = Annotated[
+    bool, Option("--allow-unchecked", help="Exit 0 even if some of what the pipeline changed could not be compared.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, for errors too.")]
 ToolchainPath = Annotated[str | None, Option("--toolchain", metavar="PATH", help=TOOLCHAIN_HELP)]
 Gpu = Annotated[Literal["emulated", "cuda"] | None, Option("--gpu", help=OPTIONS["gpu"].help)]

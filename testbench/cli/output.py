@@ -14,7 +14,6 @@ from testbench.errors import Status
 if TYPE_CHECKING:
     from testbench.model.outcome import Outcome
 
-EXIT_CODES = dict.fromkeys(Status, 1) | {Status.OK: 0, Status.INTERNAL_ERROR: 3, Status.UNSUPPORTED: 4}
 USAGE_EXIT_CODE = 2
 
 
@@ -36,9 +35,8 @@ def print_outcome(outcome: Outcome, *, show_ir: bool) -> None:
     sys.stdout.write(outcome.stdout)
     if show_ir and outcome.status is Status.OK:
         sys.stdout.write(outcome.ir or "")
-    for label, values in (("result", outcome.values), ("memref", outcome.memrefs)):
-        for number, value in enumerate(values):
-            print(f"{label} {number} = {value!s}")
+    for label, value in outcome._labelled_values.items():
+        print(f"{label} = {value!s}")
     sys.stdout.flush()
     for diagnostic in outcome.diagnostics:
         if diagnostic.severity in ("warning", "remark"):

@@ -9,8 +9,8 @@ from typer import Exit, Option
 import testbench as tb
 from testbench.cli.job import Job, takes_job
 from testbench.cli.options import AsJson
-from testbench.cli.output import EXIT_CODES, print_diff, print_json, print_outcome
-from testbench.errors import Halt
+from testbench.cli.output import print_diff, print_json, print_outcome
+from testbench.errors import EXIT_CODES, Halt
 
 
 @takes_job()

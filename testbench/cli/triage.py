@@ -10,8 +10,8 @@ from typer import Exit, Option
 import testbench as tb
 from testbench.cli.job import Job, takes_job
 from testbench.cli.options import AsJson, Workers
-from testbench.cli.output import EXIT_CODES, ProgressLine, print_diff, print_json
-from testbench.errors import Status, UsageError
+from testbench.cli.output import ProgressLine, print_diff, print_json
+from testbench.errors import EXIT_CODES, Status, UsageError
 
 
 @takes_job()
@@ -94,7 +94,7 @@ def replay(
         print_json(outcome_json(replayed.outcome) | about)
     else:
         print(replayed.outcome.stdout + str(replayed))
-    raise Exit(EXIT_CODES[replayed.outcome.status])
+    raise Exit(EXIT_CODES[replayed._status])
 
 
 @takes_job("toolchain")

@@ -7,8 +7,9 @@ from typer import Argument, Exit, Option
 
 import testbench as tb
 from testbench.cli.job import PipelineParts
-from testbench.cli.options import AsJson, Gpu, ToolchainPath, Workers
-from testbench.cli.output import EXIT_CODES, ProgressLine, print_json
+from testbench.cli.options import AllowUnchecked, AsJson, Gpu, ToolchainPath, Workers
+from testbench.cli.output import ProgressLine, print_json
+from testbench.errors import EXIT_CODES
 from testbench.model.case import SEMANTICS_HELP
 from testbench.passes.pipeline import Pipeline
 
@@ -23,6 +24,7 @@ def validate(
         int | None, Option(metavar="N", help="Inputs for each function.", show_default="100, or fewer if they are slow")
     ] = None,
     finite: Annotated[bool, Option("--finite", help="Leave infinities and NaN out of the inputs.")] = False,
+    allow_unchecked: AllowUnchecked = False,
     semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="DIR", help="Save a lit test for each function that differs.")
@@ -43,6 +45,7 @@ def validate(
             seed=seed,
             trials=trials,
             finite=finite,
+            allow_unchecked=allow_unchecked,
             semantics=semantics,
             gpu=gpu,
             out=out,
@@ -52,7 +55,7 @@ def validate(
             progress=progress,
         )
     if as_json:
-        print_json({"functions": [function._json() for function in validation.functions]})
+        print_json(validation._json())
     else:
         print(validation)
     raise Exit(EXIT_CODES[validation.status])

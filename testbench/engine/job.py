@@ -60,6 +60,7 @@ class Job:
             messages.Unload: lambda _: self.close(),
             comparison.LoadSource: self._load_source,
             comparison.LoadResult: lambda request: self._loaded_pair.load_result(request),
+            comparison.CompareLooseOperations: lambda _: self._loaded_pair.compare_loose_operations(),
             comparison.Extract: lambda request: self._loaded_pair.extract(request),
             comparison.Compare: lambda request: self._loaded_pair.compare(request),
         }
@@ -78,12 +79,12 @@ class Job:
     def _load_source(self, request: comparison.LoadSource) -> comparison.Listed:
         from testbench.engine.compare.pair import Pair
 
-        self._pair = Pair(request, self._context)
+        self._pair = Pair(request, self._context, self._journal)
         return self._pair.listed()
 
     def _prepare(self, request: messages.Prepare) -> str | messages.Refusal:
         try:
-            self._stages, text = build(parse(request.pipeline), request.payloads, self._context)
+            self._stages, text = build(parse(request.pipeline), request.payloads, self._context, request.verifies)
         except RefusedStep as refusal:
             return messages.Refusal(refusal.step.name, refusal.reason)
         return text

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,8 +50,6 @@ class Campaign:
     # This is any one of the hunt's cases, which differ only in their index.
     template: Specimen
     ledger: Ledger
-    # The name of the known fault that each signature stands for.
-    known: Mapping[str, str]
     confirm_on: str | None
     reduces: bool
     workers: int | None
@@ -79,7 +77,7 @@ class Campaign:
     def _examine(self, indices: range, slots: int) -> None:
         size = 1 if self.template.pipeline is None else _CASES_IN_A_TASK
         tasks = (list(map(self._specimen, indices[start : start + size])) for start in range(0, len(indices), size))
-        work, saved = functools.partial(examine, known=frozenset(self.known)), time.monotonic()
+        work, saved = functools.partial(examine, known=frozenset(self.ledger.excused)), time.monotonic()
         with contextlib.closing(in_order(self._executor, work, tasks, _AHEAD_PER_WORKER * slots)) as results:
             for sighting in (sighting for sightings in results for sighting in sightings):
                 self._record(sighting)
@@ -90,8 +88,8 @@ class Campaign:
 
     def _record(self, sighting: Sighting) -> None:
         """Count one case's result. A fault that may be new is also saved and reduced."""
-        if sighting.known or not sighting.status.is_fault:
-            self._count(sighting, self.known.get(sighting.known or ""))
+        if sighting.known or not sighting.is_fault:
+            self._count(sighting, sighting.known)
             return
         findings = self.ledger.findings
         alike = [
@@ -121,9 +119,9 @@ class Campaign:
             return
         self._report(f"; reducing case {entry['case']}")
         others = {other["signature"]: other for other in self.ledger.findings if other is not entry}
-        stem, taken = entry["reproducer"].removesuffix(".mlir"), frozenset([*others, *self.known])
+        stem, taken = entry["reproducer"].removesuffix(".mlir"), frozenset([*others, *self.ledger.excused])
         settled = self._executor.submit(settle, specimen, stem, self.workers, self.confirm_on, taken).result()
-        known_as = self.known.get(settled) if isinstance(settled, str) else None
+        known_as = settled if isinstance(settled, str) and settled in self.ledger.excused else None
         if uncounted:
             self._count(uncounted, known_as)
         elif known_as:

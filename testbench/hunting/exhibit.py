@@ -45,14 +45,14 @@ class Exhibit:
 def exhibit(found: Validated) -> Exhibit | None:
     """None if the JIT does not show the difference, as it may not where the result has undefined behaviour."""
     case, checked = found.outcome._case, found.checked
-    assert case and checked
+    assert case
     generic = rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=Probes(generic=True))).ir
-    if checked.arguments is None or generic is None:
+    if checked.function.arguments is None or generic is None:
         return None
     module, resources = parse_generic(generic)
     stage = _Stage(
         case,
-        Driver(rewritten(module, _as_a_private_script), found.entry, checked.arguments),
+        Driver(rewritten(module, _as_a_private_script), found.entry, checked.function.arguments),
         resources,
         found.outcome.culprit or "",
     )

@@ -39,6 +39,7 @@ def hunt(
     known: PathName | Sequence[PathName] = (),
     confirm: PathName | None = None,
     reduce: bool = True,
+    allow_unchecked: bool = False,
     semantics: PathName | None = None,
     gpu: Literal["emulated", "cuda"] | None = None,
     scheduler: str | None = None,
@@ -70,10 +71,11 @@ def hunt(
     identity = {"family": family, "seed": seed, "toolchain": found.description} | _own_identity(template, chunks)
     identity["gpu"] = gpu
     with executor_for(scheduler, workers) as (executor, slots):
-        ledger = Ledger(folder, identity, (corpus_family if family == _CORPUS else FAMILIES[family]).GENERATOR)
+        generator = (corpus_family if family == _CORPUS else FAMILIES[family]).GENERATOR
+        ledger = Ledger(folder, identity, generator, signatures)
         if ledger.restart_reason:
             print(ledger.restart_reason, file=sys.stderr)
-        campaign = Campaign(template, ledger, signatures, other, reduce, workers, report)
+        campaign = Campaign(template, ledger, other, reduce, workers, report)
         earlier_cases, interrupted = ledger.cases, False
         try:
             if family == _CORPUS and ledger.cases < cases:
@@ -87,9 +89,8 @@ def hunt(
             f"the pipeline changed none of the {ledger.counts['compared']} program(s) that were compared, so the hunt "
             f"tested nothing: {advice}"
         )
-    return hunt_of(
-        ledger, folder, found, earlier_cases=earlier_cases, interrupted=interrupted, is_emulated=gpu == "emulated"
-    )
+    how = {"_earlier_cases": earlier_cases, "_is_emulated": gpu == "emulated", "_allows_unchecked": allow_unchecked}
+    return hunt_of(ledger, folder, interrupted=interrupted, _toolchain=found, **how)
 
 
 def _paths(given: PathName | Sequence[PathName]) -> list[Path]:

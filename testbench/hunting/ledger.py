@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +22,14 @@ _REASONS_KEPT = 50
 
 
 class Ledger:
-    def __init__(self, folder: Path, identity: dict[str, Any], generator: int) -> None:
+    def __init__(self, folder: Path, identity: dict[str, Any], generator: int, excused: Mapping[str, str]) -> None:
         """Open the hunt in `folder`, or begin one there.
 
         `identity` and the `generator`'s version decide the cases and their verdicts, so a folder serves only one hunt.
+        `excused` has the name of the known fault that each signature stands for.
         """
         self._folder, self._file, self._identity = folder, folder / "hunt.json", identity
-        self._generator = generator
+        self._generator, self.excused = generator, excused
         # Why the hunt starts again from its first case, if it does.
         self.restart_reason: str | None = None
         try:
@@ -43,11 +44,16 @@ class Ledger:
                     raise UsageError(f"{folder} holds a hunt with another {key} ({found}): choose another folder")
             self.cases = int(stored.get("cases", 0))
             self.counts: Counter[str] = Counter(stored.get("counts", {}))
+            # A record without this count does not say which of its unsupported cases the pipeline changed.
+            self.counts.setdefault("unchecked", self.counts[Status.UNSUPPORTED])
             self.findings: list[dict[str, Any]] = list(stored.get("findings", []))
             self.internal_errors: list[dict[str, Any]] = list(stored.get("internal_errors", []))
             # How many cases each known fault took, and how many were not compared for each reason.
             self.known: Counter[str] = Counter(stored.get("known", {}))
             self.reasons: Counter[str] = Counter(stored.get("reasons", {}))
+            # A record without the signatures of its known faults has only their names.
+            by_name = [signature for signature, name in excused.items() if name in self.known]
+            self._passed_over = set(stored.get("known_signatures", by_name))
             # What a corpus hunt has learnt.
             self.population: dict[str, Any] = dict(stored.get("population", {}))
             self._earlier: list[dict[str, Any]] = list(stored.get("earlier", []))
@@ -64,6 +70,14 @@ class Ledger:
             )
         if stored_generator < generator:
             self._start_again(stored_generator)
+        withdrawn = self._passed_over - excused.keys()
+        if "known_signatures" not in stored:
+            withdrawn = self.known.keys() - excused.values()
+        if withdrawn or (self.counts["known"] and not excused):
+            raise UsageError(
+                f"{folder} holds a hunt that passed over a known fault ({min(withdrawn, default='without a name')}) "
+                "which --known does not name now: give it again, or choose another folder to have it reported"
+            )
 
     def _start_again(self, old_generator: int) -> None:
         """Keep the findings, but not the count of cases: the same indices now stand for programs that were not run."""
@@ -74,6 +88,7 @@ class Ledger:
         )
         done = {"cases": self.cases, "counts": self.counts, "internal_errors": self.internal_errors}
         self.known, self.reasons, self.population = Counter(), Counter(), {}
+        self._passed_over = set()
         self._earlier.append({"generator": old_generator, **done})
         self.cases, self.counts, self.internal_errors = 0, Counter(), []
 
@@ -86,23 +101,25 @@ class Ledger:
         return [entry for entry in ours if not self._test_of(entry).is_edited()]
 
     def count(self, sighting: Sighting, known_as: str | None) -> None:
+        """`known_as` is the known signature that takes the case, if one does."""
         self.cases = sighting.index + 1
         if known_as:
             kind = "known"
-            self.known[known_as] += 1
-        elif sighting.status is Status.REJECTED:
+            self._pass_over(known_as, 1)
+        elif sighting.status is Status.REJECTED and not sighting.is_fault:
             kind = "invalid" if sighting.phase == "parse" else "declined"
         else:
             kind = sighting.status
         self.counts[kind] += 1
         # Adding 0 still makes the key, so the record always has it.
         self.counts["compared"] += 1 if sighting.phase == "check" else 0
+        self.counts["unchecked"] += sighting.is_unchecked
         if sighting.is_unchanged:
             self.counts["unchanged"] += 1
-        if kind in ("declined", Status.UNSUPPORTED):
+        if kind in ("declined", Status.UNSUPPORTED) or sighting.is_unchecked:
             reason = f"{kind}: {first_error(sighting.message)}"
-            if reason in self.reasons or len(self.reasons) < _REASONS_KEPT:
-                self.reasons[reason] += 1
+            is_kept = reason in self.reasons or len(self.reasons) < _REASONS_KEPT
+            self.reasons[reason if is_kept else f"{kind}: for other reasons"] += 1
         if sighting.status is Status.INTERNAL_ERROR and len(self.internal_errors) < _INTERNAL_ERRORS_KEPT:
             self.internal_errors.append({"case": sighting.index, "message": sighting.message})
 
@@ -115,7 +132,11 @@ class Ledger:
         """Move the cases of a finding that has turned out to be a known fault."""
         self.counts[entry["status"]] -= min(entry["count"], self.counts[entry["status"]])
         self.counts["known"] += entry["count"]
-        self.known[known_as] += entry["count"]
+        self._pass_over(known_as, entry["count"])
+
+    def _pass_over(self, signature: str, cases: int) -> None:
+        self.known[self.excused[signature]] += cases
+        self._passed_over.add(signature)
 
     def stem_for(self, sighting: Sighting) -> str:
         """The file name, without its suffix, for the reproducer of this sighting."""
@@ -164,6 +185,7 @@ class Ledger:
             "findings": self.findings,
             "internal_errors": self.internal_errors,
             "known": self.known,
+            "known_signatures": sorted(self._passed_over),
             "reasons": self.reasons,
             "population": self.population,
         }

@@ -12,8 +12,6 @@ from testbench.hunting.signatures import could_shrink_to
 from testbench.model.outcome import Outcome
 from testbench.model.toolchain import Toolchain
 
-_REASONS_SHOWN = 3
-
 
 @dataclass(frozen=True)
 class Fault:
@@ -45,17 +43,20 @@ class Hunt:
     _reasons: Counter[str] = field(repr=False)
     # How many of the cases an earlier run did.
     _earlier_cases: int = field(repr=False)
-    _is_emulated: bool = field(default=False, repr=False)
+    _is_emulated: bool = field(repr=False)
+    _allows_unchecked: bool = field(repr=False)
 
     @property
     def status(self) -> Status:
-        """The status of the first finding. Without any it is `ok`, unless the hunt was cut short or checked nothing."""
+        """The status of the first finding. Without any it is `ok`, unless something was not checked."""
+        if findings := (*self.faults, *self.unconfirmed):
+            status = findings[0].status
+            return status if status.is_fault or status is Status.REJECTED else Status.MISMATCH
         if self.internal_errors:
             return Status.INTERNAL_ERROR
-        if findings := (*self.faults, *self.unconfirmed):
-            return findings[0].status if findings[0].status.is_fault else Status.MISMATCH
-        is_empty = self.cases and not (self.counts.get("compared") or self.counts.get("known"))
-        return Status.UNSUPPORTED if is_empty or self.interrupted else Status.OK
+        is_empty = not (self.counts.get("compared") or self.counts.get("known"))
+        is_partial = self.interrupted or (self.counts.get("unchecked") and not self._allows_unchecked)
+        return Status.UNSUPPORTED if is_empty or is_partial else Status.OK
 
     def assert_ok(self) -> None:
         if self.status is not Status.OK:
@@ -71,15 +72,17 @@ class Hunt:
         for error in self.internal_errors:
             yield f"case {error['case']} met a fault of the testbench, not of the compiler:\n{error['message']}"
         yield from (f"known: {name} took {count} case(s)" for name, count in self.known.items())
-        yield from (f"{count} case(s) {reason}" for reason, count in self._reasons.most_common(_REASONS_SHOWN))
+        yield from (f"{count} case(s) {reason}" for reason, count in self._reasons.most_common())
         counts = ", ".join(f"{count} {kind}" for kind, count in self.counts.items())
         yield f"{self.cases} cases on {self._toolchain.description}: {counts}"
         if self._is_emulated:
             yield "GPU code was emulated, and not run on a device"
         if self._earlier_cases:
             yield f"{self._earlier_cases} of them are from an earlier run, and were not run again"
-        if self.cases and not self.counts.get("compared"):
+        if not self.counts.get("compared"):
             yield "nothing was compared"
+        elif self.counts.get("unchecked") and not self._allows_unchecked:
+            yield f"the results of {self.counts['unchecked']} case(s) were not checked; --allow-unchecked accepts that"
         yield f"{len(self.faults)} distinct fault(s)" + (
             f", {len(self.unconfirmed)} unconfirmed" if self.unconfirmed else ""
         )
@@ -114,18 +117,15 @@ def _notes(fault: Fault, findings: tuple[Fault, ...]) -> Iterator[str]:
         yield f"it needs all that case {twin.case} does, and may have the same cause"
 
 
-def hunt_of(
-    ledger: Ledger, folder: Path, toolchain: Toolchain, *, earlier_cases: int, interrupted: bool, is_emulated: bool
-) -> Hunt:
+def hunt_of(ledger: Ledger, folder: Path, **about: Any) -> Hunt:
+    """`about` has the fields that the ledger does not know."""
+
     def faults(*, confirmed: bool) -> tuple[Fault, ...]:
         return tuple(_fault(entry, folder) for entry in ledger.findings if entry["confirmed"] is confirmed)
 
     counts = {str(kind): count for kind, count in ledger.counts.items() if count or kind == "compared"}
     found = faults(confirmed=True), faults(confirmed=False), dict(ledger.known.most_common())
-    errors = tuple(ledger.internal_errors)
-    return Hunt(
-        ledger.cases, counts, *found, errors, interrupted, toolchain, ledger.reasons, earlier_cases, is_emulated
-    )
+    return Hunt(ledger.cases, counts, *found, tuple(ledger.internal_errors), _reasons=ledger.reasons, **about)
 
 
 def _fault(entry: Mapping[str, Any], folder: Path) -> Fault:

@@ -14,6 +14,7 @@ from testbench.hunting.validated import Validated
 from testbench.model.case import Case
 from testbench.model.outcome import Outcome
 from testbench.model.serialize import outcome_json
+from testbench.model.verdict import Verdict
 from testbench.passes.pipeline import Pipeline
 from testbench.passes.syntax import PYTHON_PASS, ROOT, Step, nest
 from testbench.running.runner import refused, rerun
@@ -43,7 +44,7 @@ def finding_of_job(outcome: Outcome, stem: str, other_toolchain: str | None) -> 
         return _finding_in_python(outcome, stem)
     test, elsewhere = LitTest(outcome, stem), None
     text, side_files, is_stock = test.text, test.side_files, test.is_stock
-    if not is_stock and outcome.phase == "passes" and outcome.status is Status.CRASH:
+    if not is_stock and outcome.phase == "passes" and outcome.status in (Status.CRASH, Status.REJECTED):
         # It has a transform script or a program, and an `*-opt` command can run either.
         (text, side_files), is_stock = _stock_test(outcome, None, stem), True
     if other_toolchain:
@@ -52,7 +53,7 @@ def finding_of_job(outcome: Outcome, stem: str, other_toolchain: str | None) -> 
         except UsageError as mistake:
             there = refused(replace(case, toolchain=other_toolchain), str(mistake))
         elsewhere = _elsewhere(there)
-    return Finding(outcome_json(outcome), text, side_files, is_stock and outcome.status.is_fault, elsewhere)
+    return Finding(outcome_json(outcome), text, side_files, is_stock and _has_failed(outcome), elsewhere)
 
 
 def _finding_in_python(outcome: Outcome, stem: str) -> Finding:
@@ -61,13 +62,13 @@ def _finding_in_python(outcome: Outcome, stem: str) -> Finding:
     lines = [*_heading(outcome), "Its pipeline has a Python pass, which only `testbench.run` can repeat."]
     text = _commented([*map(without_lit_keywords, lines), "", "UNSUPPORTED: true", "RUN: false", "END."])
     test = sealed(f"{text}\n{outcome.source.strip()}\n", [program_digest(outcome._case.source)], stem, {})
-    return Finding(outcome_json(outcome), test, {}, is_confirmed=outcome.status.is_fault)
+    return Finding(outcome_json(outcome), test, {}, is_confirmed=_has_failed(outcome))
 
 
 def finding_of_difference(found: Validated, stem: str, other_toolchain: str | None) -> Finding:
     """The Finding for a function that differs. Its test runs `testbench validate` only if no stock one can be made."""
     outcome, case = found.outcome, found.outcome._case
-    assert case and found.checked and outcome.toolchain
+    assert case and outcome.toolchain
     # Stock tools run GPU code only on a device.
     shown = None if case.gpu else exhibit(found)
     if shown is None or _has_a_python_pass(case):
@@ -78,7 +79,14 @@ def finding_of_difference(found: Validated, stem: str, other_toolchain: str | No
     else:
         test = _stock_test(outcome, shown, stem)
     elsewhere = _repeated_on(other_toolchain, case, shown) if other_toolchain and shown else None
-    return Finding(outcome_json(outcome), *test, is_confirmed=shown is not None, elsewhere=elsewhere)
+    # Damage can be seen in the result's text, with no run.
+    is_confirmed = shown is not None or found.reason.verdict is Verdict.FAILED
+    return Finding(outcome_json(outcome), *test, is_confirmed, elsewhere)
+
+
+def _has_failed(outcome: Outcome) -> bool:
+    """Whether a finding came again when its case was run once more. Only invalid IR gets here as `rejected`."""
+    return outcome.status.is_fault or outcome.status is Status.REJECTED
 
 
 def _has_a_python_pass(case: Case) -> bool:

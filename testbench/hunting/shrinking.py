@@ -10,6 +10,7 @@ from testbench.errors import Failed, Halt, Status, UsageError
 from testbench.hunting.validated import Validated, validated
 from testbench.ir.tree import Op
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Reason
 from testbench.passes.syntax import leaves, split_options
 from testbench.running.pool import Pool
 from testbench.running.runner import rerun
@@ -28,7 +29,7 @@ _STORAGE = re.compile(r"\b(singleton|loose_compressed|nonordered|structured(?=\[
 
 
 def reduced_compiler_failure(outcome: Outcome, workers: int | None) -> Outcome:
-    """The Outcome of the smallest case on which the passes crash or hang in the same way."""
+    """The Outcome of the smallest case on which the passes fail or hang in the same way."""
     case = outcome._case
     assert case
     with contextlib.suppress(UsageError, Failed, Halt):
@@ -52,13 +53,13 @@ def reduced_difference(found: Validated) -> Validated:
         search = Search(problem, pool, None)
         search.run()
         smallest = problem.tried(search.best) or found
-    assert smallest.checked and search.best.tree
+    assert search.best.tree
     needs = sorted([*_needs(search.best, smallest.checked.result.decode()), *_symptom_words(smallest)])
     return replace(smallest, outcome=replace(smallest.outcome, _needs=", ".join(needs) or "nothing"))
 
 
 def _symptom_words(found: Validated) -> list[str]:
-    return [UNDEFINED_TRAIT] if found.is_result_undefined else []
+    return [UNDEFINED_TRAIT] if found.reason is Reason.UNDEFINED_RESULT else []
 
 
 def traits_of(found: Validated, generic_text: str) -> frozenset[str]:
@@ -85,7 +86,7 @@ class _Difference(Problem):
         assert found.outcome._case
         self.first, self.case, self.culprit = found.outcome, found.outcome._case, found.outcome.culprit
         self.is_judged = True
-        self._may_be_undefined = found.is_result_undefined
+        self._may_be_undefined = found.reason is Reason.UNDEFINED_RESULT
         self._entry, self._comparer = found.entry, comparer
         # The input that showed the fault may come later for a smaller function, so each gets more than in the hunt.
         self._effort = found.effort._replace(trials=3 * found.effort.trials, total_steps=3 * found.effort.total_steps)
@@ -106,7 +107,7 @@ class _Difference(Problem):
         except UsageError:
             return None
         # Wrong values can be shown with stock tools, so they must not give way to undefined behaviour.
-        is_worse = verdict.is_result_undefined and not self._may_be_undefined
+        is_worse = verdict.reason is Reason.UNDEFINED_RESULT and not self._may_be_undefined
         return verdict if verdict.outcome.signature == self.first.signature and not is_worse else None
 
     def shows_the_fault(self, candidate: Candidate) -> Outcome | None:

@@ -1,12 +1,13 @@
 """One case of a hunt, and how it is run."""
 
+import functools
 import itertools
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from testbench.errors import NOT_LOWERED, Lacking, Status, UsageError
+from testbench.errors import Lacking, NotLowered, Status, UsageError
 from testbench.hunting.corpus.effects import effects
 from testbench.hunting.corpus.mutants import mutants
 from testbench.hunting.corpus.population import Offspring
@@ -20,10 +21,12 @@ from testbench.ir.source import Source
 from testbench.model.case import INTERPRETER, Case, make_case
 from testbench.model.comparison import Effort
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Reason
 from testbench.passes.pipeline import Pipeline
 from testbench.running.reference import verdict
 from testbench.running.runner import refused
 from testbench.validation.comparer import Comparer
+from testbench.validation.failures import left_invalid_ir
 
 FAMILIES = {"sparse": sparse, "bufferize": bufferize, "dealloc": dealloc}
 _ENTRY = "kernel"
@@ -44,6 +47,20 @@ class Trial:
     # The validation behind the Outcome, if that is where it came from.
     validation: Validated | None = None
     offspring: Offspring = field(default_factory=Offspring)
+
+    @functools.cached_property
+    def is_fault(self) -> bool:
+        """A pass that reports an error has declined the program. One that makes it invalid has a fault."""
+        if self.validation and self.outcome.status is Status.REJECTED:
+            return self.validation.reason is Reason.INVALID_IR
+        return self.outcome.status.is_fault or left_invalid_ir(self.outcome)
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether the pipeline was given a program that we can run, and we cannot judge what came of it."""
+        if self.validation:
+            return self.validation.checked.function.is_unchecked and self.outcome.phase != "parse"
+        return self.outcome.status is Status.UNSUPPORTED
 
 
 @dataclass(frozen=True)
@@ -105,7 +122,7 @@ class Specimen:
             outcome = refused(case, str(lack))
         except UsageError as mistake:
             # An operation that the passes left behind is the compiler's doing. Any other mistake is the generator's.
-            status = Status.REJECTED if NOT_LOWERED in str(mistake) else Status.INTERNAL_ERROR
+            status = Status.REJECTED if isinstance(mistake, NotLowered) else Status.INTERNAL_ERROR
             outcome = replace(refused(case, str(mistake)), status=status)
         # The runtime library declines with a message and `exit`, as it has no other way to.
         if outcome.phase == "run" and "unsupported combination of types" in outcome.message:
@@ -127,7 +144,7 @@ class Specimen:
             if trial.outcome.phase != "parse" and trial.outcome.status is not Status.UNDEFINED:
                 break
         found = trial.validation
-        if not (found and found.checked and found.is_changed and trial.outcome.status is Status.OK):
+        if not (found and found.is_changed and trial.outcome.status is Status.OK):
             return trial
         text = comparer.extract(None)
         return replace(

@@ -13,6 +13,7 @@ from testbench.hunting.signatures import could_shrink_to
 from testbench.hunting.specimen import FAMILIES, Specimen, Trial
 from testbench.model.case import INTERPRETER
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Reason
 from testbench.running.culprit import with_culprit
 from testbench.running.reference import verdict
 from testbench.validation.comparer import Comparer
@@ -31,6 +32,8 @@ class Sighting:
     signature: str | None
     message: str
     traits: frozenset[str]
+    is_fault: bool
+    is_unchecked: bool
     # Whether the signature tells its fault from others. If not, only the shrunk case's does.
     is_named: bool = True
     # The known signature that it has, if any.
@@ -49,7 +52,7 @@ def examine(specimens: Sequence[Specimen], known: Collection[str] = ()) -> list[
 def _sighting(specimen: Specimen, comparer: Comparer, known: Collection[str]) -> Sighting:
     trial = specimen.run(comparer)
     outcome, signature = trial.outcome, trial.outcome.signature
-    is_named = not outcome.status.is_fault or _names_its_fault(outcome)
+    is_named = not trial.is_fault or _names_its_fault(outcome)
     if not is_named and any(could_shrink_to(signature, trial.traits, one) for one in set(known) - {signature}):
         signature = _shrunk(specimen, trial, comparer, workers=1).outcome.signature
     is_compared = trial.validation is not None and outcome.phase == "check"
@@ -60,8 +63,10 @@ def _sighting(specimen: Specimen, comparer: Comparer, known: Collection[str]) ->
         outcome.signature,
         _message(outcome),
         trial.traits,
+        trial.is_fault,
+        trial.is_unchecked,
         is_named,
-        known=next((one for one in (signature, outcome.signature) if outcome.status.is_fault and one in known), None),
+        known=next((one for one in (signature, outcome.signature) if trial.is_fault and one in known), None),
         is_unchanged=is_compared and trial.validation is not None and not trial.validation.is_changed,
         offspring=trial.offspring,
     )
@@ -84,7 +89,7 @@ def draft(specimen: Specimen, stem: str) -> Finding:
     """The Finding for the case as it was made, to keep while it is being reduced."""
     with Comparer(specimen.template) as comparer:
         trial = specimen.run(comparer)
-    if trial.validation and trial.validation.is_result_undefined:
+    if trial.validation and trial.validation.reason is Reason.UNDEFINED_RESULT:
         # This keeps it from taking the later cases with wrong values, which make better tests.
         outcome = replace(trial.outcome, _needs=UNDEFINED_TRAIT)
         trial = Trial(outcome, validation=replace(trial.validation, outcome=outcome))
@@ -105,7 +110,7 @@ def settle(
 
 
 def _shrunk(specimen: Specimen, trial: Trial, comparer: Comparer, workers: int | None) -> Trial:
-    if not trial.outcome.status.is_fault:
+    if not trial.is_fault:
         return trial
     if trial.outcome.phase in ("parse", "passes"):
         return Trial(reduced_compiler_failure(trial.outcome, workers))
@@ -151,7 +156,7 @@ def _digest(specimen: Specimen) -> int:
 
 def _finding(trial: Trial, stem: str, other_toolchain: str | None) -> Finding:
     outcome = trial.outcome
-    if trial.validation and outcome.status is Status.MISMATCH:
+    if trial.validation and outcome.phase == "check":
         return finding_of_difference(trial.validation, stem, other_toolchain)
     finding = finding_of_job(outcome, stem, other_toolchain)
     if outcome._case and outcome._needs and not outcome.culprit:

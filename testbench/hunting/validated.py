@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 from testbench.errors import Halt, Status
 from testbench.model.case import Case
-from testbench.model.comparison import UNDEFINED_RESULT, Compare, Effort
-from testbench.model.outcome import Outcome
+from testbench.model.comparison import Compare, Effort
+from testbench.model.outcome import Outcome, Phase
+from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.validation.chunk import Checked, ChunkCheck
-from testbench.validation.comparer import OUR_FAULT, Comparer
+from testbench.validation.comparer import Comparer
 from testbench.validation.files import Chunk
 
 # A hunt gains more from another program than from another input, so each gets a small part of validate's usual work.
 HUNTING_EFFORT = Effort(trials=24, total_steps=600, steps_in_a_run=20_000, prefers_wrong_values=True)
-_STATUSES = {"agrees": Status.OK, "differs": Status.MISMATCH, "undefined": Status.UNDEFINED}
+_NEED_NO_SECOND_LOOK = (Reason.DECLINED, Reason.UNREADABLE_SOURCE, Reason.INTERNAL_ERROR)
 
 
 @dataclass(frozen=True)
@@ -21,44 +22,45 @@ class Validated:
     outcome: Outcome
     entry: str
     effort: Effort
-    checked: Checked | None = None
+    checked: Checked
 
     @property
-    def is_result_undefined(self) -> bool:
-        return self.outcome.status is Status.MISMATCH and self.outcome.message.startswith(UNDEFINED_RESULT)
+    def reason(self) -> Reason:
+        return self.checked.function.reason
 
     @property
     def is_changed(self) -> bool:
         """Whether the pipeline is known to have changed the function."""
-        is_compared = self.outcome.phase == "check" and self.checked is not None
-        return is_compared and self.checked is not None and not self.checked.function._is_unchanged
+        return self.outcome.phase == "check" and not self.checked.function.is_unchanged
 
 
 def validated(case: Case, entry: str, effort: Effort, comparer: Comparer) -> Validated:
     """Validate the function `entry` of the Case's source, in the form in which MLIR prints it."""
     try:
         listed = comparer.load_source(case.source.data, case.source.name, reprints=True)
+        if listed.has_callers.get(entry, True):
+            raise Halt(Status.REJECTED, f"@{entry} is gone")
     except Halt as halt:
-        return Validated(Outcome(Status.REJECTED, "parse", halt.message, _case=case), entry, effort)
+        is_ours = halt.status is Status.INTERNAL_ERROR
+        unread = Judgement(Reason.INTERNAL_ERROR if is_ours else Reason.UNREADABLE_SOURCE, halt.message)
+        outcome = Outcome(halt.status if is_ours else Status.REJECTED, "parse", halt.message, _case=case)
+        return Validated(outcome, entry, effort, Checked(unread))
     case = case.with_text(listed.reprinted.decode(errors="replace"))
-    if listed.has_callers.get(entry, True):
-        return Validated(Outcome(Status.REJECTED, "parse", f"@{entry} is gone", _case=case), entry, effort)
     check = ChunkCheck(Chunk(case.source), case, effort)
     checked = check.loaded_function(comparer, entry)
     compiled, function = replace(check.compile(), _case=case), checked.function
-    if compiled.status is not Status.OK:
-        alone = comparer.compare(Compare(entry, effort), None) if compiled.status.is_fault else None
-        if alone is None or alone.verdict == "agrees":
-            return Validated(compiled, entry, effort)
-        # Only a defined program gets a pass blamed.
-        return Validated(_not_compared(compiled, alone.verdict, alone.message), entry, effort)
-    if function.verdict not in ("agrees", "differs"):
-        return Validated(_not_compared(compiled, function.verdict, function.message), entry, effort)
-    message = function.message if function.verdict == "differs" else ""
-    outcome = replace(compiled, status=_STATUSES[function.verdict], phase="check", message=message)
-    return Validated(replace(outcome, culprit=function.culprit), entry, effort, checked)
+    if not (function.is_compared or function.reason in _NEED_NO_SECOND_LOOK):
+        alone = comparer.compare(Compare(entry, effort), None)
+        if alone.verdict is not Verdict.AGREES:
+            # Only a defined program gets a pass blamed, and one that we cannot run says nothing of the pipeline.
+            return Validated(_with_verdict(compiled, alone), entry, effort, Checked(alone))
+    outcome = _with_verdict(compiled, function) if compiled.status is Status.OK else compiled
+    return Validated(outcome, entry, effort, checked)
 
 
-def _not_compared(compiled: Outcome, verdict: str, message: str) -> Outcome:
-    status = Status.INTERNAL_ERROR if message.startswith(OUR_FAULT) else _STATUSES.get(verdict, Status.UNSUPPORTED)
-    return replace(compiled, status=status, phase="run", message=message, culprit=None, stack="")
+def _with_verdict(compiled: Outcome, function: Judgement) -> Outcome:
+    phase: Phase = "check" if function.is_compared or function.is_fault else "run"
+    message = "" if function.verdict is Verdict.AGREES else function.message
+    return replace(
+        compiled, status=function.reason.status, phase=phase, message=message, culprit=function.culprit, stack=""
+    )

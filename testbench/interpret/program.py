@@ -20,7 +20,6 @@ Item = TypeVar("Item")
 # In a list of static offsets, sizes or strides, this marks one that is an operand.
 DYNAMIC = -(2**63)
 _RESOURCE = re.compile(r'^\s*("[^"]*"|[\w$.-]+): "(0x[0-9A-F]*)"', re.MULTILINE)
-_MODULES = ("builtin.module", "gpu.module")
 
 
 class Block:
@@ -136,7 +135,7 @@ class Operation:
     def resolve(self, reference: SymbolReference) -> "Operation":
         """Find what a symbol in this operation refers to."""
         found = self.parent
-        while found is not None and found.name not in _MODULES:
+        while found is not None and found.name not in tree.MODULES:
             found = found.parent
         for name in reference.names:
             if found is None or name not in found.symbols:
@@ -183,7 +182,7 @@ class Program:
 def _functions_in(module: Operation, prefix: str) -> Iterator[tuple[str, Operation]]:
     unnamed = itertools.count()
     for op in (op for block in module.regions[0] for op in block.operations):
-        if op.name in _MODULES:
+        if op.name in tree.MODULES:
             name = op.written.symbol if op.has("sym_name") else f"module{next(unnamed)}"
             yield from _functions_in(op, f"{prefix}{name}::")
         elif op.name.endswith(".func") and op.has_body and op.has("sym_name"):

@@ -1,10 +1,13 @@
 """Taking a function's header out of a text that nothing at hand can parse, as one in someone's own dialect."""
 
 import re
+from collections.abc import Iterator
 
 from testbench.ir.brackets import STRING, closing
 
 _STRING_OR_COMMENT = re.compile(rf"({STRING})|//.*")
+# Every string is matched too, so that the search never starts inside one.
+_HEADER_OR_STRING = re.compile(rf"\bfunc\s+(?:\w+\s+)*@([\w$.-]+|{STRING})\s*(?=\()|{STRING}")
 _ALIAS = re.compile(r"^[ \t]*([#!][\w$.-]+)[ \t]*=[ \t]*", re.MULTILINE)
 _ALIAS_USE = re.compile(r"[#!][\w$.-]+")
 _ARROW = re.compile(r"\s*->\s*")
@@ -15,20 +18,28 @@ _BODY = re.compile(r"\s*(?:attributes\b|\{)")
 def function_stub(text: str, name: str) -> str | None:
     """IR with a function of the same name and types as the one in `text`, or None if that defines none."""
     text = _STRING_OR_COMMENT.sub(r"\1", text)
-    symbol = re.escape(name)
-    # Every string is matched too, so that the search never starts inside one.
-    found = re.finditer(rf'\bfunc\s+(?:\w+\s+)*(@(?:{symbol}|"{symbol}"))\s*(?=\()|{STRING}', text)
-    for header in (one for one in found if one[1]):
+    for header, signature in _definitions(text):
+        if header[1].strip('"') == name:
+            aliases = _aliases_for(signature, text[: header.start()])
+            # Locations may be defined after their use, and say nothing of the types.
+            signature = re.sub(r"\bloc\(#[\w$.-]+\)", "", signature)
+            return f'{aliases}func.func @{header[1]}{signature} {{ "stub.end"() : () -> () }}\n'
+    return None
+
+
+def function_names(text: str) -> tuple[str, ...]:
+    """The names of the functions that the text defines."""
+    return tuple(header[1].strip('"') for header, _ in _definitions(_STRING_OR_COMMENT.sub(r"\1", text)))
+
+
+def _definitions(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Yield the header, which ends with the name, and the signature of each function that has a body."""
+    for header in (one for one in _HEADER_OR_STRING.finditer(text) if one[1]):
         end = closing(text, header.end())
         if arrow := _ARROW.match(text, end):
             end = _end_of_term(text, arrow.end())
         if _BODY.match(text, end):
-            signature = text[header.end() : end]
-            aliases = _aliases_for(signature, text[: header.start()])
-            # Locations may be defined after their use, and say nothing of the types.
-            signature = re.sub(r"\bloc\(#[\w$.-]+\)", "", signature)
-            return f'{aliases}func.func {header[1]}{signature} {{ "stub.end"() : () -> () }}\n'
-    return None
+            yield header, text[header.end() : end]
 
 
 def _end_of_term(text: str, start: int) -> int:

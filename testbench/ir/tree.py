@@ -13,7 +13,7 @@ from testbench.ir.attributes import Attribute, DenseArray
 from testbench.ir.brackets import closing, split_list, unescaped
 from testbench.ir.reader import read_attribute
 
-_MODULES = ("builtin.module", "gpu.module")
+MODULES = ("builtin.module", "gpu.module")
 
 
 class Value(NamedTuple):
@@ -91,7 +91,7 @@ class Op:
 
     def removable_children(self) -> list["Op"]:
         """List the operations directly inside this one, except the terminators of its blocks."""
-        end = None if self.name in _MODULES else -1
+        end = None if self.name in MODULES else -1
         return [op for block in self.blocks for op in block.operations[:end]]
 
 

@@ -1,6 +1,7 @@
 """Messages between a caller and its worker: a pickle, followed by the raw bytes of the arrays that it refers to.
 
 Arrays stay out of the pickle, which saves a copy, and because the two sides may have different versions of NumPy.
+An array of Python's own integers, which are for types wider than 64 bits, has no raw bytes and is pickled.
 """
 
 import io
@@ -28,7 +29,7 @@ class _Pickler(pickle.Pickler):
     def persistent_id(self, value: Any) -> tuple[str, tuple[int, ...]] | None:
         # A job that only compiles never loads NumPy.
         numpy = sys.modules.get("numpy")
-        if numpy is None or not isinstance(value, numpy.ndarray):
+        if numpy is None or not isinstance(value, numpy.ndarray) or value.dtype.hasobject:
             return None
         self.arrays.append(value.ravel().view("uint8"))
         return value.dtype.str, value.shape

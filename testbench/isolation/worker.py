@@ -39,8 +39,18 @@ def work(context: Any, door: socket.socket) -> None:
         while True:
             reply = _answer(job, request)
             native.flush_output()
-            wire.send(channel, reply)
+            _send(channel, reply)
             request = wire.receive(channel)
+
+
+def _send(channel: socket.socket, reply: object) -> None:
+    try:
+        wire.send(channel, reply)
+    except ConnectionError:
+        raise
+    except Exception:
+        # The reply cannot be pickled, and that comes before any of it is sent.
+        wire.send(channel, Raised(Status.INTERNAL_ERROR, traceback.format_exc()))
 
 
 def _adopt(surroundings: Surroundings, descriptors: list[int]) -> None:

@@ -49,11 +49,11 @@ class MlirTest(FileBasedTest):  # type: ignore[misc]
     def execute(self, test: Any, lit_config: Any) -> Any:
         workspace = getattr(test, "workspace", None) or _workspace(test.config, lit_config)
         checks = [] if lit_config.noExecute else coverage.asked_checks(lit_config.params)
-        covered = {check: Coverage(check, "idle") for check in checks}
+        covered = {check: Coverage(check) for check in checks}
         try:
             return _execute(test, lit_config, workspace, covered)
         except (UsageError, Halt) as error:
-            covered = {check: Coverage(check, "unchecked") for check in checks}
+            covered = {check: Coverage(check, has_gap=True) for check in checks}
             is_unsupported = isinstance(error, Halt) and error.status is Status.UNSUPPORTED
             return Test.Result(Test.UNSUPPORTED if is_unsupported else Test.UNRESOLVED, str(error))
         finally:
@@ -82,23 +82,13 @@ def adopt(test: Any, lit_config: Any) -> None:
         test.workspace = getattr(test, "workspace", None) or _workspace(config, lit_config)
         return
     for check in coverage.asked_checks(lit_config.params):
-        coverage.note(Coverage(check, "unchecked"), scratch_folder())
-
-
-def report_coverage(params: Mapping[str, str]) -> bool:
-    """Print how many tests were checked as asked, and return whether each check that was asked for has seen one."""
-    lines, errors = coverage.report(scratch_folder(), coverage.asked_checks(params))
-    for line in lines:
-        print(line, flush=True)
-    for error in errors:
-        print(error, file=sys.stderr, flush=True)
-    return not errors
+        coverage.note(Coverage(check, has_gap=True), scratch_folder())
 
 
 @functools.cache
 def _report_when_stock_lit_ends(params: tuple[tuple[str, str], ...]) -> None:
     def report() -> None:
-        if not report_coverage(dict(params)):
+        if coverage.report(scratch_folder(), dict(params)):
             # An exit handler has no other way to change the exit code.
             shutil.rmtree(scratch_folder(), ignore_errors=True)
             os._exit(1)
@@ -180,8 +170,8 @@ def _run(test: Any, lit_config: Any, workspace: Workspace, shell: Shell, covered
     unchecked = shell.real_runners()
     if sanitize and unchecked and result.code == Test.PASS:
         raise unsupported(f"the memory checker cannot watch a real program ({unchecked[0]})")
-    if "sanitize" in covered and (unchecked or shell.has_run_the_memory_checker()):
-        covered["sanitize"] = Coverage("sanitize", "unchecked" if unchecked else "checked")
+    if "sanitize" in covered:
+        covered["sanitize"] = Coverage("sanitize", shell.has_run_the_memory_checker(), has_gap=bool(unchecked))
     if result.code == Test.PASS and Status.MEMORY_ERROR in reasons:
         # Without pipefail, or under `not`, the exit code is lost.
         result.code = Test.FAIL
@@ -196,8 +186,7 @@ def _run(test: Any, lit_config: Any, workspace: Workspace, shell: Shell, covered
     if "validate" in covered:
         from testbench.lit.validating import validate_test
 
-        tally = validate_test(test, result, shell, workspace, lit_config.params.get("semantics"))
-        covered["validate"] = Coverage("validate", tally.state, tally)
+        covered["validate"] = validate_test(test, result, shell, workspace, lit_config.params)
     return result
 
 

@@ -10,8 +10,8 @@ import lit.discovery
 import lit.main
 import lit.Test
 
+from testbench.lit import coverage
 from testbench.lit.discovery import find_tests
-from testbench.lit.format import report_coverage
 from testbench.lit.janitor import Janitor
 from testbench.lit.workspace import scratch_folder
 
@@ -42,8 +42,10 @@ def main(arguments: Sequence[str]) -> int:
         lit.main.main(params)
     except SystemExit as ending:
         code = ending.code if isinstance(ending.code, int) else 2
-    if any(test.result for test in tests) and not report_coverage(params):
-        code = code or 1
-    janitor.all_tests_finished = not any(test.result and test.result.code == lit.Test.SKIPPED for test in tests)
+    results = {test.result.code for test in tests if test.result}
+    if results and (uncovered := coverage.report(scratch_folder(), params)):
+        has_failure = any(result.isFailure for result in results - {coverage.UNCHECKED})
+        code = (has_failure and code) or uncovered
+    janitor.all_tests_finished = lit.Test.SKIPPED not in results
     # After Ctrl-C or its own time limit, lit would exit 0 with tests that it never ran.
     return code if janitor.all_tests_finished else code or 1

@@ -18,8 +18,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from testbench import cli
-from testbench.cli.output import EXIT_CODES
-from testbench.errors import Status
+from testbench.errors import EXIT_CODES, Status
 from testbench.lit.served import StandIn
 
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,67 +11,71 @@ from lit import Test
 
 from testbench.errors import UsageError
 from testbench.ir.source import Source
-from testbench.lit.coverage import State
+from testbench.lit.coverage import UNCHECKED, Coverage, allows_unchecked
 from testbench.lit.own_compilers import Rewrite
 from testbench.lit.shell import Shell
 from testbench.lit.workspace import Workspace
 from testbench.model.case import Case, make_case
 from testbench.model.comparison import Effort
 from testbench.model.journal import Rewrote
+from testbench.model.verdict import Judgement, Verdict
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.syntax import parse
-from testbench.toolchain import builds, programs
 from testbench.validation.chunk import ChunkCheck
 from testbench.validation.comparer import Comparer
 from testbench.validation.files import Chunk
-from testbench.validation.report import FunctionVerdict, summary
+from testbench.validation.report import function_count, summary
 
 # A whole suite has to stay quick, so each function gets less work than `testbench validate` gives it.
 _EFFORT = Effort(trials=24, total_steps=2_000, steps_in_a_run=15_000)
 _WAIVER = re.compile(r"//[ \t]*MAY-DIFFER:(.*)")
-_WAIVED_NAMES = re.compile(r"(?:\s*@([\w$.-]+),?)")
+# A name may end a sentence, so a full stop counts only inside it. The `@` of an address follows a letter.
+_WAIVED_NAME = re.compile(r"""(?<!\w)@(?:"([^"]*)"|([\w$]+(?:(?:[.-]+|::)[\w$]+)*))""")
 
 
 class Tally(NamedTuple):
     """What validation did in one test."""
 
-    functions: list[FunctionVerdict]
+    functions: list[Judgement]
     through_callers: int
     waived: int
     # How many commands of a compiler did work that we could not see.
     unseen_commands: int
 
-    @property
-    def compared(self) -> int:
-        return sum(function.verdict in ("agrees", "differs") for function in self.functions)
 
-    @property
-    def state(self) -> State:
-        if self.compared:
-            return "checked"
-        return "unchecked" if self.functions or self.unseen_commands else "idle"
-
-
-def validate_test(test: Any, result: Any, shell: Shell, workspace: Workspace, semantics: str | None) -> Tally:
-    """Validate what the test's commands did, and make lit's result a failure if a function differs."""
+def validate_test(test: Any, result: Any, shell: Shell, workspace: Workspace, params: Mapping[str, str]) -> Coverage:
+    """Validate what the test's commands did. lit's result stays a pass only if all that they changed agrees."""
     waivers = _waivers(Path(test.getSourcePath()).read_text("utf-8-sig", errors="replace"))
     rewrites, unseen_commands = _rewrites(shell, workspace)
-    options = {"toolchain": workspace.tools.python or sys.executable, "semantics": semantics}
+    options = {"toolchain": workspace.tools.python or sys.executable, "semantics": params.get("semantics")}
     template = make_case("", None, options | {"allow_unregistered": True})
-    functions, through_callers, waived = [], 0, 0
+    functions, unwaived, through_callers = [], [], 0
     for check, pipeline, found in _checked(rewrites, template):
         through_callers += sum(check.functions.values())
         functions += found
-        for function in (function for function in found if function.verdict == "differs"):
-            reason = waivers.get(function.name) or waivers.get(None)
+        for function in (function for function in found if function.verdict is not Verdict.AGREES):
             result.output += f"\n{function}\n  pipeline: {pipeline}\n"
-            if reason:
-                waived += 1
+            reason = waivers.get(function.name) or waivers.get(None)
+            if reason and function.verdict is not Verdict.INTERNAL_ERROR:
                 result.output += f"  waived: {reason}\n"
-            else:
-                result.code = Test.FAIL
+                continue
+            unwaived.append(function)
+            if function.is_fault and function.name:
                 result.output += f"  If it is meant to, write in the test: // MAY-DIFFER: @{function.name} REASON\n"
-    return Tally([replace(function, message="") for function in functions], through_callers, waived, unseen_commands)
+    if unseen_commands:
+        result.output += f"\n{_unseen(unseen_commands)}\n"
+    has_gap = bool(unseen_commands) or any(function.is_unchecked for function in unwaived)
+    if any(function.is_fault for function in unwaived):
+        result.code = Test.FAIL
+    elif any(function.verdict is Verdict.INTERNAL_ERROR for function in unwaived):
+        result.code, has_gap = Test.UNRESOLVED, True
+    elif has_gap and not (result.code.isFailure or allows_unchecked(params)):
+        result.code = UNCHECKED
+    waived = sum(function.is_fault for function in functions) - sum(function.is_fault for function in unwaived)
+    # The summary needs only the counts, and a large suite's messages would fill its memory.
+    counted = [replace(function, message="", arguments=None) for function in functions]
+    has_checked = any(function.is_compared or function.is_fault for function in functions)
+    return Coverage("validate", has_checked, has_gap, Tally(counted, through_callers, waived, unseen_commands))
 
 
 def _rewrites(shell: Shell, workspace: Workspace) -> tuple[list[Rewrite], int]:
@@ -88,16 +92,14 @@ def _rewrites(shell: Shell, workspace: Workspace) -> tuple[list[Rewrite], int]:
     return rewrites, unseen
 
 
-def _checked(rewrites: Sequence[Rewrite], template: Case) -> Iterator[tuple[ChunkCheck, str, list[FunctionVerdict]]]:
+def _checked(rewrites: Sequence[Rewrite], template: Case) -> Iterator[tuple[ChunkCheck, str, list[Judgement]]]:
     # A suite often runs the same command twice, for two sets of CHECK lines.
-    distinct = {(one.source, one.result): one for one in rewrites if b"func" in one.source}
+    distinct = {(one.source, one.result): one for one in rewrites}
     with Comparer(template) as comparer:
         for rewrite in distinct.values():
             chunk = Chunk(Source(rewrite.source, rewrite.file, is_original_text=True))
             case, program = replace(template, pipeline=rewrite.pipeline), rewrite.pipeline._first_program
-            bindings = builds.probe(builds.locate(template.toolchain))
-            is_other_version = program is not None and programs.probe_program(program).major != bindings.major
-            check = ChunkCheck(chunk, case, _EFFORT, rewrite.result, printed_by=program if is_other_version else None)
+            check = ChunkCheck(chunk, case, _EFFORT, rewrite.result, printed_by=program)
             yield check, rewrite.written, [checked.function for checked in check.verdicts(comparer, entry=None)]
 
 
@@ -113,23 +115,28 @@ def _waivers(text: str) -> dict[str | None, str]:
     """The reason why each function may differ. The key None stands for every function of the test."""
     waivers: dict[str | None, str] = {}
     for rest in _WAIVER.findall(text):
-        names: list[str | None] = []
-        while name := _WAIVED_NAMES.match(rest):
-            names.append(name[1])
-            rest = rest[name.end() :]
-        if not re.search(r"\w", rest):
+        if not re.search(r"\w", _WAIVED_NAME.sub("", rest)):
             raise UsageError("a MAY-DIFFER comment needs a reason: // MAY-DIFFER: @name why the meaning changes")
+        names = [quoted or bare for quoted, bare in _WAIVED_NAME.findall(rest)]
+        if "@" in rest and not names:
+            raise UsageError(f"this MAY-DIFFER comment has an @ and no function's name: {rest.strip()}")
         waivers |= dict.fromkeys(names or [None], rest.strip())
     return waivers
 
 
+def _unseen(commands: int) -> str:
+    return f"{commands} command(s) of a compiler could not be followed, and were not validated"
+
+
 def run_summary(tallies: Sequence[Tally]) -> str:
     functions = [function for tally in tallies for function in tally.functions]
-    total, compared = sum(function.name is not None for function in functions), sum(tally.compared for tally in tallies)
+    total, compared = sum(map(function_count, functions)), sum(function.is_compared for function in functions)
     lines = [f"Validation: {compared} function(s) compared, and {total - compared} not"]
-    lines += summary(functions, sum(tally.through_callers for tally in tallies)).splitlines()
+    lines += summary(functions, sum(tally.through_callers for tally in tallies))
     if waived := sum(tally.waived for tally in tallies):
         lines.append(f"{waived} of those that differ are waived")
     if unseen := sum(tally.unseen_commands for tally in tallies):
-        lines.append(f"{unseen} command(s) of a compiler could not be followed, and were not validated")
+        lines.append(_unseen(unseen))
+    if total > compared:
+        lines.append("lit's -a lists each function that was not compared, with its reason")
     return "\n  ".join(lines)

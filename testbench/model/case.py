@@ -33,6 +33,8 @@ class Probes:
     trace: bool = False
     # Whether a trace's steps need their times and their counts of operations, which cost a program further runs.
     measures: bool = False
+    # Whether the IR is verified after each pass.
+    verifies: bool = True
     # Print the final IR in generic form, and with its locations.
     generic: bool = False
     locations: bool = False

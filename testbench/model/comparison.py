@@ -1,17 +1,12 @@
 """What a caller and its worker say to each other to compare a function before and after a pipeline."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from testbench.ir.source import Source
 from testbench.model.messages import Message, Request
 from testbench.model.toolchain import Toolchain
-
-Verdict = Literal["agrees", "differs", "failed", "undefined", "unsupported"]
-VERDICTS: tuple[Verdict, ...] = ("agrees", "differs", "failed", "undefined", "unsupported")
-
-# The message of a difference begins with this if the interpreter found the result undefined.
-UNDEFINED_RESULT = "the result is undefined"
+from testbench.model.verdict import Judgement
 
 # The kind of numbers that fill an input's arrays. `refinement/numbers.py` describes each.
 Style = Literal["plain", "fine", "signed", "specials", "edges", "close", "bits", "zeros"]
@@ -49,30 +44,11 @@ class Trial(NamedTuple):
     vscale: int = 1
 
 
-class Judged(NamedTuple):
-    """The verdict on one function."""
-
-    verdict: Verdict
-    message: str
-    # On how many inputs both sides ran and agreed.
-    inputs: int = 0
-    is_unchanged: bool = False
-    # For `differs`, the input that shows it.
-    witness: Trial | None = None
-    # For `unsupported`, the operation or the type that was lacking, if that was the reason.
-    lacking: str | None = None
-    ran_on_jit: bool = False
-    # For `unsupported`, whether the source is what the interpreter cannot run.
-    is_source_lacking: bool = False
-    # For `differs` and `undefined`, the input as the arguments of a job.
-    arguments: list[Any] | None = None
-    # For `agrees`, whether the function has only the one input, and has something to show for it.
-    is_exhaustive: bool = False
-
-
 class Listed(Message):
     # Each function that has a body, with whether it is validated only through its callers.
     has_callers: Mapping[str, bool]
+    # Whether it has operations that belong to no function.
+    has_loose_operations: bool
     # The text that was loaded, if the request asked for it to be printed again.
     reprinted: bytes = b""
 
@@ -101,13 +77,17 @@ class LoadResult(Request[None]):
     kernels: tuple[str, ...] = ()
 
 
-class Compare(Request[Judged]):
+class Compare(Request[Judgement]):
     name: str
     effort: Effort
     # Try this input alone.
     only: Trial | None = None
     # Hold the result, like the source, to the strictest reading of MLIR's documents.
     is_strict: bool = False
+
+
+class CompareLooseOperations(Request[Judgement | None]):
+    """The reply is None if the result has the source's operations outside functions as they were."""
 
 
 class Extract(Request[str]):

@@ -89,6 +89,7 @@ class Prepare(Request[str | Refusal]):
     pipeline: str
     # One for each PythonPass or Transform, in order.
     payloads: Sequence[bytes] = ()
+    verifies: bool = True
 
 
 class Parse(Request[dict[str, Declared]]):

@@ -153,6 +153,21 @@ class Outcome(Displayable):
         types = map(parse_type, [*results, *(text for text in parameters if text.startswith("memref<"))])
         return [type_ if isinstance(type_, Scalar) else type_.element for type_ in types]
 
+    @property
+    def _parameters(self) -> list[str]:
+        return self._declared.parameters if self._declared else []
+
+    @property
+    def _labelled_values(self) -> dict[str, Any]:
+        """The results and then the memref arguments, each by the name that messages give it."""
+        if not (self.values or self.memrefs):
+            # A job that only compiles never loads NumPy.
+            return {}
+        from testbench.checks.numeric import value_labels
+
+        labels = value_labels(len(self.values), len(self.memrefs), self._parameters)
+        return dict(zip(labels, (*self.values, *self.memrefs), strict=True))
+
     def assert_ok(self) -> None:
         __tracebackhide__ = True
         if self.status is not Status.OK:
@@ -188,7 +203,8 @@ class Outcome(Displayable):
 
         __tracebackhide__ = True
         self.assert_ok()
-        difference = compare(self.values, self.memrefs, expected, rtol, atol, elements=self._elements)
+        types: dict[str, Any] = {"elements": self._elements, "parameters": self._parameters}
+        difference = compare(self.values, self.memrefs, expected, rtol, atol, **types)
         self._require_no(difference, check=None, expect=expected, rtol=rtol, atol=atol)
 
     def _require_no(self, difference: str | None, **asked: Any) -> None:
@@ -216,7 +232,7 @@ class Outcome(Displayable):
         return "\n".join(filter(None, lines))
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        values = [f"result {number} = {value!s}" for number, value in enumerate(self.values)]
+        values = [f"{label} = {value!s}" for label, value in self._labelled_values.items()]
         printer.text("\n".join(filter(None, [self.stdout[:20_000].rstrip(), *values, str(self)])))
 
     def _headline(self) -> str:

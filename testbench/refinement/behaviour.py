@@ -15,6 +15,7 @@ from testbench.interpret.program import Operation
 from testbench.interpret.speculation import SpeculatingMachine
 from testbench.ir.types import MemRefType, Type
 from testbench.model.comparison import Trial
+from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.inputs import Contents, Input
 from testbench.refinement.subject import Subject
 
@@ -46,6 +47,12 @@ class Behaviour:
 
 class Misbehaved(Exception):
     """The result did something that the source does not, such as crash. The message completes "the result ..."."""
+
+    def __init__(self, message: str, undefined_kind: str = "") -> None:
+        """`undefined_kind` is the kind of undefined behaviour, if the interpreter found that."""
+        super().__init__(message)
+        reason = Reason.UNDEFINED_RESULT if undefined_kind else Reason.WRONG_VALUES
+        self.judgement = Judgement(reason, f"the result {message}", detail=undefined_kind)
 
 
 def new_machine(

@@ -1,20 +1,14 @@
 """Comparing the source and the result on one input."""
 
-from typing import Literal, NamedTuple
-
 from testbench.interpret.faults import Exhausted, Undecided
+from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.behaviour import Behaviour, Misbehaved
 from testbench.refinement.difference import Allowance, difference
 from testbench.refinement.result import Result
 from testbench.refinement.source import DefinedRun, Source
 
 _TAME_STYLES = ("plain", "fine", "bits", "zeros")
-
-
-class Compared(NamedTuple):
-    # "undefined" and "undecided" are for a difference that proves nothing. An "exhausted" result did not finish.
-    kind: Literal["same", "different", "undefined", "undecided", "exhausted"]
-    message: str = ""
+_SAME = Judgement(Reason.NO_DIFFERENCE, "")
 
 
 def is_tame(run: DefinedRun) -> bool:
@@ -22,42 +16,50 @@ def is_tame(run: DefinedRun) -> bool:
     return run.trial.style in _TAME_STYLES
 
 
-def compared(source: Source, result: Result, run: DefinedRun, most_steps: float) -> Compared:
-    """Most results are the source's to the last bit. Only one that is not costs the runs that could excuse it."""
+def compared(source: Source, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
+    """Compare the two runs exactly. If they differ, run both again with error bounds."""
     try:
-        found = _difference(source, result, run, most_steps)
-        if found is None:
-            return Compared("same")
+        exact = _compared_once(source, result, run, most_steps)
+        if not exact.is_fault:
+            return exact
         if run.machine.has_seen_an_address:
-            return Compared("undecided", f"{found}\nbut the source depends on where its buffers lie")
-        return _after_excuses(source, result, run, most_steps, found)
+            return _inconclusive(exact, "the source depends on where its buffers lie")
+        return _with_error_bounds(source, result, run, most_steps, exact)
     except Exhausted as limit:
-        return Compared("exhausted", str(limit))
+        return Judgement(Reason.TOO_LARGE, f"the result is too large to run: {limit}")
 
 
-def _after_excuses(source: Source, result: Result, run: DefinedRun, most_steps: float, found: str) -> Compared:
+def _with_error_bounds(
+    source: Source, result: Result, run: DefinedRun, most_steps: float, exact: Judgement
+) -> Judgement:
     try:
         bounded = source.run(run.trial, most_steps, tracks_rounding=True)
         if not isinstance(bounded, DefinedRun):
             raise Undecided
-        if (beyond_rounding := _difference(source, result, bounded, most_steps)) is None:
-            return Compared("same")
+        beyond_rounding = _compared_once(source, result, bounded, most_steps)
+        if not beyond_rounding.is_fault:
+            return beyond_rounding
         backwards = source.run(run.trial, most_steps, tracks_rounding=True, runs_backwards=True)
     except Undecided:
-        return Compared("undecided", f"{found}\nbut a legal change of rounding could send the program another way")
+        return _inconclusive(exact, "a legal change of rounding could send the program another way")
     if not isinstance(backwards, DefinedRun) or not _is_same_run(source, bounded, backwards.behaviour):
-        return Compared("undefined", "what it does depends on the order of iterations that may run in any order")
-    return Compared("different", beyond_rounding)
+        message = "what it does depends on the order of iterations that may run in any order"
+        return Judgement(Reason.ORDER_DEPENDENT, message)
+    return beyond_rounding
 
 
-def _difference(source: Source, result: Result, run: DefinedRun, most_steps: float) -> str | None:
+def _inconclusive(found: Judgement, objection: str) -> Judgement:
+    return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {objection}")
+
+
+def _compared_once(source: Source, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
     try:
         readings = result.run(run, most_steps)
     except Misbehaved as fault:
-        return f"the result {fault}"
+        return fault.judgement
     allowance = Allowance(not source.subject.is_sparse, result.has_bounds, is_tame(run))
     found = [difference(source.subject, run.behaviour, reading, allowance) for reading in readings]
-    return None if None in found else found[0]
+    return _SAME if None in found else Judgement(Reason.WRONG_VALUES, str(found[0]))
 
 
 def _is_same_run(source: Source, run: DefinedRun, other: Behaviour) -> bool:

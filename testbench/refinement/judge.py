@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from testbench.errors import Halt, Status, unsupported
@@ -9,10 +10,13 @@ from testbench.interpret.faults import Exhausted, Undefined
 from testbench.interpret.own.converting import to_plain
 from testbench.interpret.program import Operation
 from testbench.interpret.sparse import SparseValue
-from testbench.model.comparison import UNDEFINED_RESULT, Compare, Judged, Trial
+from testbench.model.comparison import Compare, Trial
+from testbench.model.fingerprint import first_error
+from testbench.model.verdict import EarlyVerdict, Judgement, Reason, Verdict
 from testbench.refinement.behaviour import new_machine
-from testbench.refinement.comparison import Compared, compared, is_tame
-from testbench.refinement.result import InterpretedResult, Result, require_same_globals
+from testbench.refinement.comparison import compared, is_tame
+from testbench.refinement.damage import require_every_result, require_same_globals
+from testbench.refinement.result import InterpretedResult, Result
 from testbench.refinement.showing import shown_input
 from testbench.refinement.source import DefinedRun, Source, StoppedRun
 from testbench.refinement.subject import Lacks, Subject
@@ -38,32 +42,41 @@ class Judge:
     ) -> None:
         """`on_jit` compiles the result, and `place_of` gives the file and the line of an operation in the source."""
         self._subjects = source, result
+        self._is_unchanged = source.is_same_as(result)
         self._request = request
         self._effort = request.effort
         self._on_jit = on_jit
         self._place_of = place_of
         self._agreed = 0
         # The first difference that proved nothing, and whether one came on an ordinary input.
-        self._excused: Compared | None = None
+        self._excused: Judgement | None = None
         self._is_in_doubt = False
         # The result cannot be run on an input that takes the source this much work.
         self._too_much_work = float("inf")
         # Whether the last input was of no use because of its sizes.
         self._wants_smaller_sizes = False
 
-    def verdict(self) -> Judged:
+    def verdict(self) -> Judgement:
         try:
-            self._source = Source(self._subjects[0])
-        except Lacks as lack:
-            return Judged("unsupported", lack.message, lacking=lack.name, is_source_lacking=True)
-        try:
-            require_same_globals(*self._subjects)
-            self._result = self._executor()
-            return self._judge(self._request.only)._replace(ran_on_jit=not isinstance(self._result, InterpretedResult))
+            judgement = self._judge(self._request.only)
+        except EarlyVerdict as early:
+            judgement = early.judgement
         except Halt as halt:
             if halt.status is not Status.UNSUPPORTED:
                 raise
-            return Judged("unsupported", halt.message, lacking=halt.name if isinstance(halt, Lacks) else None)
+            judgement = Judgement(Reason.CANNOT_RUN, halt.message, detail=first_error(halt.message))
+        return replace(judgement, is_unchanged=self._is_unchanged)
+
+    def _judge(self, only: Trial | None) -> Judgement:
+        source, result = self._subjects
+        require_every_result(source.function, result.function)
+        require_same_globals(source, result)
+        try:
+            self._source = Source(source)
+        except Lacks as lack:
+            return replace(lack.judgement, reason=Reason.SOURCE_LACKS)
+        self._result = self._executor()
+        return replace(self._on_inputs(only), ran_on_jit=not isinstance(self._result, InterpretedResult))
 
     def _executor(self) -> Result:
         source, result = self._subjects
@@ -80,11 +93,9 @@ class Judge:
             except Halt:
                 raise lack from None
 
-    def _judge(self, only: Trial | None) -> Judged:
-        source, result = self._subjects
-        is_unchanged = source.text == result.text
+    def _on_inputs(self, only: Trial | None) -> Judgement:
         stopped: StoppedRun | None = None
-        second_best: tuple[DefinedRun, str] | None = None
+        second_best: tuple[DefinedRun, Judgement] | None = None
         for run in self._runs(only):
             if isinstance(run, StoppedRun):
                 stopped = stopped or run
@@ -92,20 +103,19 @@ class Judge:
                 if not self._is_second_best(found):
                     return self._differs(run, found, simplifies=only is None)
                 second_best = second_best or (run, found)
-            if self._agreed and is_unchanged:
+            if self._agreed and self._is_unchanged:
                 break
         if second_best:
             return self._differs(*second_best, simplifies=only is None)
         if self._agreed and not self._is_in_doubt:
+            source = self._source.subject
             has_output = source.function.function_type.results or "print" in source.text
             is_exhaustive = bool(has_output) and not self._source.inputs.can_vary
-            return Judged(
-                "agrees", self._coverage(is_unchanged), self._agreed, is_unchanged, is_exhaustive=is_exhaustive
-            )
-        return self._without_agreement(stopped)
+            return Judgement(Reason.NO_DIFFERENCE, self._coverage(), is_exhaustive=is_exhaustive)
+        return self._excused or self._without_a_defined_run(stopped)
 
-    def _is_second_best(self, difference: str) -> bool:
-        return self._effort.prefers_wrong_values and difference.startswith(UNDEFINED_RESULT)
+    def _is_second_best(self, difference: Judgement) -> bool:
+        return self._effort.prefers_wrong_values and difference.reason is Reason.UNDEFINED_RESULT
 
     def _runs(self, only: Trial | None) -> Iterator[DefinedRun | StoppedRun]:
         source, effort = self._source, self._effort
@@ -126,32 +136,31 @@ class Judge:
                 return
             yield next(runs)
 
-    def _difference_on(self, run: DefinedRun) -> str | None:
+    def _difference_on(self, run: DefinedRun) -> Judgement | None:
         """Compare on one input. Whatever comes of it but a proven difference is noted for the verdict."""
         work = run.machine.steps + run.machine.elements
         self._wants_smaller_sizes = work >= self._too_much_work
         if self._wants_smaller_sizes or not self._result.takes(run):
             return None
         outcome = compared(self._source, self._result, run, self._effort.steps_in_a_run)
-        if outcome.kind == "exhausted" and self._has_moved_to_jit():
+        if outcome.reason is Reason.TOO_LARGE and self._has_moved_to_jit():
             if not self._result.takes(run):
                 return None
             outcome = compared(self._source, self._result, run, self._effort.steps_in_a_run)
-        if outcome.kind == "different" and self._breaks_a_promise():
-            self._excused = self._excused or Compared(
-                "undefined", "its sizes are larger than the script's vector sizes"
-            )
+        if outcome.is_fault and self._breaks_a_promise():
+            message = "its sizes are larger than the script's vector sizes"
+            self._excused = self._excused or Judgement(Reason.UNDEFINED_SOURCE, message)
             self._wants_smaller_sizes = True
             return None
-        if outcome.kind == "different":
-            return outcome.message
-        if outcome.kind == "same":
+        if outcome.is_fault:
+            return outcome
+        if outcome.verdict is Verdict.AGREES:
             self._agreed += 1
             self._source.reached |= run.machine.reached
-        elif outcome.kind == "exhausted":
+        elif outcome.reason is Reason.TOO_LARGE:
             if work * _STEPS_FOR_AN_ELEMENT < self._effort.steps_in_a_run:
-                lines = [f"the result may never end: {outcome.message}", *shown_input(self._source.subject, run)]
-                raise unsupported("\n".join(lines))
+                lines = [f"{outcome.message}, so it may never end", *shown_input(self._source.subject, run)]
+                raise EarlyVerdict(Reason.TOO_LARGE, "\n".join(lines))
             self._too_much_work, self._excused = work / 2, self._excused or outcome
             self._result.steps, self._wants_smaller_sizes = 0, True
         else:
@@ -173,7 +182,7 @@ class Judge:
             return False
         return True
 
-    def _differs(self, run: DefinedRun, found: str, *, simplifies: bool) -> Judged:
+    def _differs(self, run: DefinedRun, found: Judgement, *, simplifies: bool) -> Judgement:
         attempts = itertools.count(1)
         most_steps = self._source.steps + self._result.steps + self._effort.total_steps
         candidates = simpler(run.trial) if simplifies else iter(())
@@ -181,20 +190,18 @@ class Judge:
             other = self._source.run(trial, self._effort.steps_in_a_run)
             if isinstance(other, DefinedRun) and self._result.takes(other):
                 outcome = compared(self._source, self._result, other, self._effort.steps_in_a_run)
-                is_worse = self._is_second_best(outcome.message) and not self._is_second_best(found)
-                if outcome.kind == "different" and not self._breaks_a_promise() and not is_worse:
-                    run, found, candidates = other, outcome.message, simpler(trial)
+                is_worse = self._is_second_best(outcome) and not self._is_second_best(found)
+                if outcome.is_fault and not self._breaks_a_promise() and not is_worse:
+                    run, found, candidates = other, outcome, simpler(trial)
             if self._source.steps + self._result.steps > most_steps:
                 break
         if doubt := self._result.doubt_about(self._source, run):
-            raise unsupported(f"{found}\nbut {doubt}")
-        lines = [found, *shown_input(self._source.subject, run)]
-        return Judged(
-            "differs", "\n".join(lines), self._agreed, witness=run.trial, arguments=self._arguments(run.trial)
-        )
+            return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {doubt}")
+        message = "\n".join([found.message, *shown_input(self._source.subject, run)])
+        return replace(found, message=message, witness=run.trial, arguments=self._arguments(run.trial))
 
-    def _coverage(self, is_unchanged: bool) -> str:
-        if is_unchanged:
+    def _coverage(self) -> str:
+        if self._is_unchanged:
             return "unchanged, and run on 1 input"
         message = f"on {self._agreed} input{'s' if self._agreed > 1 else ''}"
         operations = self._source.subject.operations
@@ -202,21 +209,14 @@ class Judge:
             message += f", none of which reached {self._place_of(unreached[0])}"
         return message
 
-    def _without_agreement(self, stopped: StoppedRun | None) -> Judged:
-        if self._excused and self._excused.kind == "undefined":
-            return Judged("undefined", self._excused.message)
-        if self._excused:
-            is_large = self._excused.kind == "exhausted"
-            return Judged(
-                "unsupported", ("the result is too large to run: " if is_large else "") + self._excused.message
-            )
+    def _without_a_defined_run(self, stopped: StoppedRun | None) -> Judgement:
         if stopped is None:
-            return Judged("unsupported", "the source is defined only on inputs that the JIT cannot be given")
+            raise unsupported("the source is defined only on inputs that the JIT cannot be given")
         fault = stopped.fault
         if isinstance(fault, Exhausted):
-            return Judged("unsupported", f"the source is too large to run, or never ends: {fault}")
+            return Judgement(Reason.TOO_LARGE, f"the source is too large to run, or never ends: {fault}")
         message = f"{self._place_of(fault.at)}: {fault.kind}: {fault.message}"
-        return Judged("undefined", message, arguments=self._arguments(stopped.trial))
+        return Judgement(Reason.UNDEFINED_SOURCE, message, arguments=self._arguments(stopped.trial))
 
     def _arguments(self, trial: Trial) -> list[Any] | None:
         """The trial's arguments as plain arrays, or None if they cannot be made."""

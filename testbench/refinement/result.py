@@ -4,15 +4,15 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from testbench.errors import Halt, unsupported
-from testbench.interpret.data import width_of
+from testbench.errors import unsupported
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Value
 from testbench.interpret.memory import allocate
 from testbench.interpret.program import is_sparse
 from testbench.interpret.runner_utilities import utility_named
 from testbench.interpret.speculation import may_be_speculated
-from testbench.ir.types import FunctionType, IndexType, IntegerType, MemRefType, TensorType, Type
+from testbench.ir.types import FunctionType, MemRefType, TensorType, Type
+from testbench.model.verdict import EarlyVerdict, Reason
 from testbench.refinement.behaviour import (
     Behaviour,
     Misbehaved,
@@ -23,10 +23,11 @@ from testbench.refinement.behaviour import (
     passed_as,
     run_function,
 )
+from testbench.refinement.damage import dropped_result, stands_for
 from testbench.refinement.externals import Replayer
 from testbench.refinement.source import DefinedRun, Source
 from testbench.refinement.sparse_parts import Parts
-from testbench.refinement.subject import Lacks, Subject, is_private
+from testbench.refinement.subject import Lacks, Subject
 
 _MOST_READINGS = 64
 
@@ -70,12 +71,9 @@ class InterpretedResult:
         self._after = FunctionType(self._parameters.joined, self._results.joined)
         self._out_parameters = _out_parameters(self._before, self._after)
         self._places = list(itertools.islice(self._ways_to_place_results(), _MOST_READINGS))
-        if not self._places or not all(map(_stands_for, self._after.inputs, self._before.inputs)):
-            raise self._unmatched()
+        if not self._places or not all(map(stands_for, self._after.inputs, self._before.inputs)):
+            raise _unmatched(f"the result's signature cannot be matched with the source's: {self._after}")
         self.steps = 0.0
-
-    def _unmatched(self) -> Halt:
-        return unsupported(f"the result's signature cannot be matched with the source's: {self._after}")
 
     def _ways_to_place_results(self) -> Iterator[tuple[int, ...]]:
         """Yield, for each of the source's results, an index into the result's arguments followed by its results.
@@ -97,7 +95,7 @@ class InterpretedResult:
                     p for p, old in enumerate(before.inputs) if type(old) is type(type_) and _is_memref(types[p])
                 ]
                 places = [fixed[number]] if number in fixed else buffers
-                choices.append([place for place in places if _stands_for(types[place], type_)])
+                choices.append([place for place in places if stands_for(types[place], type_)])
             yield from itertools.product(*choices)
 
     def takes(self, source_run: DefinedRun) -> bool:
@@ -124,7 +122,7 @@ class InterpretedResult:
             if fault.kind == "invalid-free" and self._may_free_a_tensor_argument:
                 raise unsupported("the source frees a tensor, and who owns a tensor argument is left open") from None
             where = f" at {fault.at.name}" if fault.at else ""
-            raise Misbehaved(f"is undefined{where}: {fault.kind}: {fault.message}") from None
+            raise Misbehaved(f"is undefined{where}: {fault.kind}: {fault.message}", fault.kind) from None
         finally:
             self.steps += machine.steps
             self.has_cut_a_mask = machine.has_cut_a_mask
@@ -170,8 +168,12 @@ class InterpretedResult:
 
         possible = [places for places in self._places if all(itertools.starmap(is_possible, enumerate(places)))]
         if not possible:
-            raise self._unmatched()
+            raise dropped_result(self._source.function, len(self._after.results))
         return possible
+
+
+def _unmatched(message: str) -> EarlyVerdict:
+    return EarlyVerdict(Reason.CHANGED_SIGNATURE, message)
 
 
 def _out_parameters(before: FunctionType, after: FunctionType) -> list[int]:
@@ -180,22 +182,13 @@ def _out_parameters(before: FunctionType, after: FunctionType) -> list[int]:
     added = after.inputs[len(before.inputs) :]
     for numbers in itertools.combinations(shaped, len(added)):
         pairs = zip(added, (before.results[number] for number in numbers), strict=True)
-        if all(isinstance(new, MemRefType) and new.shape is not None and _stands_for(new, old) for new, old in pairs):
+        if all(isinstance(new, MemRefType) and new.shape is not None and stands_for(new, old) for new, old in pairs):
             return list(numbers)
     return []
 
 
 def _is_memref(type_: Type) -> bool:
     return isinstance(type_, MemRefType)
-
-
-def _stands_for(new: Type, old: Type) -> bool:
-    """Whether a value of the old type can be handed over as one of the new."""
-    if isinstance(new, MemRefType) and isinstance(old, TensorType | MemRefType) and not is_sparse(old):
-        return (new.shape, new.element) == (old.shape, old.element)
-    if isinstance(new, IndexType | IntegerType) and isinstance(old, IndexType | IntegerType):
-        return width_of(new) == width_of(old)
-    return new == old
 
 
 def _require_same_externals(source: Subject, result: Subject) -> None:
@@ -208,15 +201,5 @@ def _require_same_externals(source: Subject, result: Subject) -> None:
             raise Lacks(f"@{name}", f"the result calls @{name}, which it only declares")
         before, after = old.function_type, result.symbols[name].function_type
         for new_types, old_types in ((after.inputs, before.inputs), (after.results, before.results)):
-            if len(new_types) != len(old_types) or not all(map(_stands_for, new_types, old_types)):
-                raise unsupported(f"the result's signature of @{name} cannot be matched with the source's: {after}")
-
-
-def require_same_globals(source: Subject, result: Subject) -> None:
-    """Raise `unsupported` unless each global that the source or the result can write can be compared."""
-    for name, old in source.mutable_globals.items():
-        new = result.module.symbols.get(name)
-        if new is None and not is_private(old):
-            raise unsupported(f"the result has no global @{name}")
-        if new and new.name == "memref.global" and not _stands_for(new.attribute("type"), old.attribute("type")):
-            raise unsupported(f"the result's type of the global @{name} cannot be matched with the source's")
+            if len(new_types) != len(old_types) or not all(map(stands_for, new_types, old_types)):
+                raise _unmatched(f"the result's signature of @{name} cannot be matched with the source's: {after}")

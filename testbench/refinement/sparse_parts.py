@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.data import index, unset
 from testbench.interpret.dialects.sparse_tensor.buffers import length_fields
 from testbench.interpret.faults import Undefined
@@ -14,6 +13,7 @@ from testbench.interpret.memory import holding
 from testbench.interpret.program import is_sparse, split
 from testbench.interpret.sparse import SparseValue, buffer_layout, encoding_of
 from testbench.ir.types import IndexType, MemRefType, Type
+from testbench.model.verdict import EarlyVerdict, Reason
 from testbench.values.storage import Storage
 from testbench.values.types import Array
 
@@ -31,7 +31,8 @@ class Parts:
         if any(str(type_).startswith(_SPECIFIER) for type_ in new):
             self._counts = [len(buffer_layout(encoding_of(t.encoding))) + 2 if is_sparse(t) else 1 for t in old]  # type: ignore[union-attr]
             if sum(self._counts) != len(new) or not all(map(_is_plain_group, self._groups(new), old)):
-                raise unsupported("the result's sparse buffers cannot be matched with the source's tensors")
+                message = "the result's sparse buffers cannot be matched with the source's tensors"
+                raise EarlyVerdict(Reason.CHANGED_SIGNATURE, message)
             self.joined = tuple(
                 group[0] if len(group) == 1 else one for group, one in zip(self._groups(new), old, strict=True)
             )

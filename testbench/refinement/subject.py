@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from testbench.errors import Halt, Status
+from testbench.errors import Halt
 from testbench.interpret import constants
 from testbench.interpret.data import element_of
 from testbench.interpret.meanings import meaning_of
@@ -15,10 +15,12 @@ from testbench.interpret.program import Operation, Program
 from testbench.ir import tree
 from testbench.ir.attributes import Elements, Number
 from testbench.ir.brackets import STRING, unescaped
+from testbench.model.verdict import EarlyVerdict, Reason
 
 # A plain string is matched too, so that an `@` inside one is passed over.
 _SYMBOL_USE = re.compile(rf"@({STRING}|[\w$.-]+)|{STRING}")
 _VALUE_NAME = re.compile(rf"{STRING}|([%^]\w+)")
+_RESOURCE_USE = re.compile(r"dense_resource<([^>]*)>")
 _MARKED_READ_ONLY = re.compile(r'bufferization\.(writable = false|access = "read")')
 _SCALABLE = re.compile(r'vector<[^<>]*\[|"vector\.vscale"')
 _RUN_BY_SPARSE_KERNELS = frozenset(f"sparse_tensor.{name}" for name in ("unary", "binary", "reduce", "select"))
@@ -26,12 +28,11 @@ _LONGEST_CONSTANT = 200
 _MOST_CONSTANTS = 40
 
 
-class Lacks(Halt):
-    """The interpreter lacks an operation or a type."""
+class Lacks(EarlyVerdict):
+    """The interpreter lacks the operation or the type of this name. The judge says on which side."""
 
     def __init__(self, name: str, message: str) -> None:
-        super().__init__(Status.UNSUPPORTED, message)
-        self.name = name
+        super().__init__(Reason.RESULT_LACKS, message, name)
 
 
 class Subject:
@@ -63,15 +64,19 @@ class Subject:
 
     @functools.cached_property
     def text(self) -> str:
-        """A module with nothing but those symbols. Its values are numbered afresh, so that it can be compared."""
+        """A module with nothing but those symbols."""
         block = tree.Block("^module", (), tuple(symbol.written for symbol in self.symbols.values()))
         module = replace(self.module.written, name="builtin.module", properties=(), regions=((block,),))
-        numbers: dict[str, int] = {}
+        return renumbered(module)
 
-        def renumbered(found: re.Match[str]) -> str:
-            return f"{found[1][0]}n{numbers.setdefault(found[1], len(numbers))}" if found[1] else found[0]
+    def is_same_as(self, other: "Subject") -> bool:
+        return self._text_and_resources() == other._text_and_resources()
 
-        return _VALUE_NAME.sub(renumbered, tree.printed(module))
+    def _text_and_resources(self) -> list[str]:
+        """The text in parts, with each resource's data for its name. MLIR renames one that it has parsed before."""
+        parts = _RESOURCE_USE.split(self.text)
+        parts[1::2] = (self.program.resources.get(name, name) for name in parts[1::2])
+        return parts
 
     @functools.cached_property
     def declared_functions(self) -> list[str]:
@@ -111,6 +116,16 @@ class Subject:
         """The finite numbers that its constants have, and those in its affine maps and static sizes."""
         found = dict.fromkeys(number for op in self.operations for number in _numbers_in(op))
         return tuple(itertools.islice(found, _MOST_CONSTANTS))
+
+
+def renumbered(op: tree.Op) -> str:
+    """The operation's text with its values and blocks numbered from zero, so that it can be compared with another."""
+    numbers: dict[str, int] = {}
+
+    def new_name(found: re.Match[str]) -> str:
+        return f"{found[1][0]}n{numbers.setdefault(found[1], len(numbers))}" if found[1] else found[0]
+
+    return _VALUE_NAME.sub(new_name, tree.printed(op))
 
 
 def is_private(symbol: Operation) -> bool:

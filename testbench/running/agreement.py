@@ -17,7 +17,11 @@ def difference(outcome: Outcome, other: Outcome) -> str | None:
     """How the values and output of `outcome` differ from those of `other`, or None if they agree."""
     standard = standard_between_runs(other)
     if wanted := (*other.values, *other.memrefs):
-        options: dict[str, Any] = {"elements": outcome._elements, **standard._asdict()}
+        options: dict[str, Any] = {
+            "elements": outcome._elements,
+            "parameters": outcome._parameters,
+            **standard._asdict(),
+        }
         if returned := compare(outcome.values, outcome.memrefs, wanted, **options):
             return returned
     return printed_difference(outcome.stdout, other.stdout, standard)

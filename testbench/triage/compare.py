@@ -74,12 +74,9 @@ def _column(outcome: Outcome) -> dict[str, str]:
     """The cells that describe one toolchain's Outcome, by the label of their row."""
     cells = {"toolchain": str(outcome.toolchain or ""), "status": outcome.status, "signature": outcome.signature or ""}
     cells |= {"message": outcome.message[:600], "printed": outcome.stdout[:600].rstrip(), "gpu": str(outcome.gpu or "")}
-    for label, values in (("result", outcome.values), ("memref", outcome.memrefs)):
-        for number, value in enumerate(values):
-            small = value.toarray() if is_sparse(value) and math.prod(value.shape) < 1e6 else value
-            cells[f"{label} {number}"] = (
-                repr(small) if is_sparse(small) else np.array2string(np.asarray(small), threshold=40)
-            )
+    for label, value in outcome._labelled_values.items():
+        small = value.toarray() if is_sparse(value) and math.prod(value.shape) < 1e6 else value
+        cells[label] = repr(small) if is_sparse(small) else np.array2string(np.asarray(small), threshold=40)
     return cells
 
 

@@ -1,23 +1,27 @@
 """Validating the functions of one chunk."""
 
+import contextlib
 import re
 import threading
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
-from testbench.errors import Halt, Status
+from testbench.errors import Halt, Status, UsageError
+from testbench.ir.headers import function_names
 from testbench.model.case import Case, Probes
-from testbench.model.comparison import Compare, Effort, Judged, Listed, Verdict
+from testbench.model.comparison import Compare, Effort, Listed
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Judgement, Reason
 from testbench.passes.syntax import leaves
 from testbench.running.runner import rerun
-from testbench.toolchain import builds
-from testbench.validation.comparer import Comparer
+from testbench.toolchain import builds, programs
+from testbench.validation.comparer import Comparer, internal_error, unreadable_result
 from testbench.validation.culprit import culprit_of, only_pass
+from testbench.validation.failures import not_compiled
 from testbench.validation.files import Chunk
 from testbench.validation.late_start import judged_from_a_later_step
-from testbench.validation.report import NO_GPU_CODE, FunctionVerdict
+from testbench.validation.report import NO_GPU_CODE
 from testbench.validation.steps import Steps, read_for_the_bindings, readable
 
 _GIVES_VECTOR_SIZES = re.compile(rb"transform\.structured\.vectorize\s[^:]*\bvector_sizes\b")
@@ -27,13 +31,10 @@ _GIVES_VECTOR_SIZES = re.compile(rb"transform\.structured\.vectorize\s[^:]*\bvec
 class Checked:
     """A verdict, with what it takes to save it as a test."""
 
-    function: FunctionVerdict
+    function: Judgement
     # The job that gave the result, or None if the result came from a file.
     case: Case | None = None
     result: bytes = b""
-    # These are as in Judged.
-    arguments: list[Any] | None = None
-    is_exhaustive: bool = False
 
 
 class ChunkCheck:
@@ -50,7 +51,7 @@ class ChunkCheck:
     ) -> None:
         """`template` has the pipeline, the toolchain and the limits.
 
-        If `result` is given, the pipeline is not run. `printed_by` is the program that must read it for the bindings.
+        If `result` is given, the pipeline is not run. `printed_by` is the program that gave it, if one did.
         """
         self.chunk = chunk
         self._case = replace(template, source=chunk.source, probes=Probes(generic=True, ends_in_bindings=True))
@@ -66,16 +67,20 @@ class ChunkCheck:
         self._has_failed_alone = False
 
     def verdicts(self, comparer: Comparer, entry: str | None, share: int = 0, shares: int = 1) -> Iterator[Checked]:
-        """Yield the verdicts on every `shares`-th function. Share 0 gives the one on a chunk that has none."""
+        """Yield the verdicts on every `shares`-th function. Share 0 also gives that on the rest of the chunk."""
         try:
-            self.functions = dict(self.load_source(comparer).has_callers)
+            listed = self.load_source(comparer)
         except Halt as halt:
+            self._has_failed_alone = True
             if share == 0:
-                yield self._unparsed(halt)
+                yield Checked(self._placed(None, self._unparsed(halt)))
             return
+        self.functions = dict(listed.has_callers)
         names = [name for name, has_callers in self.functions.items() if not has_callers and entry in (None, name)]
         for name in names[share::shares]:
             yield self.loaded_function(comparer, name)
+        if share == 0 and entry is None and listed.has_loose_operations and (loose := self._loose_operations(comparer)):
+            yield Checked(self._placed(None, loose))
 
     def load_source(self, comparer: Comparer) -> Listed:
         """A source in a dialect that only a program knows is read by that program, and handed over."""
@@ -95,7 +100,10 @@ class ChunkCheck:
         if self._result is not None or self._has_failed_alone:
             return None
         compiled = self.compile()
-        return None if compiled.status is Status.OK or compiled.phase == "parse" else self._not_compiled(None, compiled)
+        is_unread = (compiled.status, compiled.phase) == (Status.REJECTED, "parse") and self.functions
+        return (
+            None if compiled.status is Status.OK or is_unread else Checked(self._placed(None, not_compiled(compiled)))
+        )
 
     def compile(self) -> Outcome:
         """Run the pipeline, unless another thread has."""
@@ -106,11 +114,20 @@ class ChunkCheck:
 
     def loaded_function(self, comparer: Comparer, name: str) -> Checked:
         """The verdict on one function. The comparer must hold the chunk as its source."""
+        try:
+            checked = self._function(comparer, name)
+        except UsageError:
+            raise
+        except Exception:
+            checked = Checked(internal_error(traceback.format_exc()))
+        return replace(checked, function=self._placed(name, checked.function))
+
+    def _function(self, comparer: Comparer, name: str) -> Checked:
         case, kernels = self._case, tuple[str, ...]()
         try:
-            result = self._given_result()
+            result = self._given_result(comparer)
         except Halt as halt:
-            return Checked(self._verdict(name, Judged("unsupported", f"the result cannot be read: {halt.message}")))
+            return Checked(unreadable_result(halt), None, self._result or b"")
         if result is None:
             compiled = whole = self.compile()
             if compiled.status is not Status.OK and sum(not called for called in self.functions.values()) > 1:
@@ -120,24 +137,40 @@ class ChunkCheck:
             if compiled.ir is None or compiled.status is not Status.OK:
                 self._has_failed_alone = True
                 # Only the run on the whole chunk has the user's own lines in its message.
-                return self._not_compiled(name, whole if compiled.signature == whole.signature else compiled)
+                return Checked(not_compiled(whole if compiled.signature == whole.signature else compiled))
             result, kernels = compiled.ir.encode(), compiled._kernels
         judged = comparer.compare(request := Compare(name, self._effort), result, kernels)
-        if case.gpu and judged.verdict in ("agrees", "differs"):
-            judged = judged._replace(message=f"{judged.message}\n{_where_it_ran(case.gpu, result)}")
+        if case.gpu and judged.is_compared:
+            judged = replace(judged, message=f"{judged.message}\n{_where_it_ran(case.gpu, result)}")
         if not any(leaves(case.pipeline._steps)):
-            return Checked(self._verdict(name, judged), None, result)
-        culprit = None
-        if judged.witness:
+            return Checked(judged, None, result)
+        if judged.reason is Reason.LOST_SYMBOL and _was_made_private(case, self._steps_of(case), request, result):
+            judged = Judgement(Reason.MOVED, "the pipeline made it private, and then removed it")
+        elif judged.is_fault:
             culprit = culprit_of(comparer, self._steps_of(case), request, judged) or only_pass(case.pipeline)
-        elif judged.is_source_lacking and not _still_has(result, judged.lacking):
-            judged, culprit = judged_from_a_later_step(case, self._steps_of(case), request, judged, result)
-        return Checked(self._verdict(name, judged, culprit), case, result, judged.arguments, judged.is_exhaustive)
+            judged = replace(judged, culprit=culprit)
+        elif judged.reason is Reason.SOURCE_LACKS and not _still_has(result, judged.detail):
+            judged = judged_from_a_later_step(case, self._steps_of(case), request, judged, result)
+        return Checked(judged, case, result)
 
-    def _given_result(self) -> bytes | None:
+    def _loose_operations(self, comparer: Comparer) -> Judgement | None:
+        """The verdict on what the chunk has outside its functions. There is none if it is unchanged."""
+        try:
+            result = self._given_result(comparer)
+        except Halt as halt:
+            return unreadable_result(halt)
+        if result is None and (ir := self.compile().ir) is not None:
+            result = ir.encode()
+        return None if result is None else comparer.compare_loose_operations(result)
+
+    def _given_result(self, comparer: Comparer) -> bytes | None:
+        """The result in a form that the bindings read. Only the program that printed it can say that it is invalid."""
         with self._compiling:
-            if self._result is not None and self._printed_by:
-                self._result, self._printed_by = readable(self._result, self._printed_by, self._case), None
+            if self._result is not None and (program := self._printed_by):
+                bindings = builds.probe(builds.bindings_for(builds.locate(self._case.toolchain)))
+                if programs.probe_program(program).major != bindings.major or not comparer.reads(self._result):
+                    self._result = readable(self._result, program, self._case)
+                self._printed_by = None
             return self._result
 
     def _steps_of(self, case: Case) -> Steps:
@@ -148,32 +181,35 @@ class ChunkCheck:
             self._steps = self._steps or Steps(case)
             return self._steps
 
-    def _verdict(self, name: str | None, judged: Judged, culprit: str | None = None) -> FunctionVerdict:
-        file = self.chunk.source.name
-        return FunctionVerdict(
-            file, name, judged.verdict, judged.message, culprit, None, judged.is_unchanged, judged.lacking
-        )
+    def _placed(self, name: str | None, judged: Judgement) -> Judgement:
+        return replace(judged, file=self.chunk.source.name, name=name)
 
-    def _not_compiled(self, name: str | None, outcome: Outcome) -> Checked:
-        does_not_parse = (outcome.status, outcome.phase) == (Status.REJECTED, "parse")
-        is_compilers_doing = outcome.status not in (Status.UNSUPPORTED, Status.INTERNAL_ERROR) and not does_not_parse
-        verdict: Verdict = "failed" if is_compilers_doing else "unsupported"
-        message = f"{outcome.status}: {outcome.message}"
-        return Checked(self._verdict(name, Judged(verdict, message), outcome.culprit if is_compilers_doing else None))
-
-    def _unparsed(self, halt: Halt) -> Checked:
-        where = f"the chunk at line {self.chunk.first_line}"
+    def _unparsed(self, halt: Halt) -> Judgement:
+        where, source = f"the chunk at line {self.chunk.first_line}", self.chunk.source
+        if halt.status is Status.INTERNAL_ERROR:
+            return internal_error(halt.message)
         if halt.status is Status.CRASH:
-            return Checked(self._verdict(None, Judged("failed", f"{where} crashes the parser: {halt.message}")))
-        if halt.status is not Status.REJECTED:
-            return Checked(self._verdict(None, Judged("unsupported", f"{where} cannot be read: {halt.message}")))
-        how = "is meant not to parse" if b"expected-error" in self.chunk.source.data else "does not parse"
-        return Checked(self._verdict(None, Judged("unsupported", f"{where} {how}: {halt.message}")))
+            return Judgement(Reason.CRASH, f"{where} crashes the parser: {halt.message}")
+        how = "is meant not to parse" if b"expected-error" in source.data else "does not parse"
+        message = f"{where} {how if halt.status is Status.REJECTED else 'cannot be read'}: {halt.message}"
+        if names := function_names(source.text):
+            message += f"\nnot compared: {', '.join(f'@{name}' for name in names)}"
+        return Judgement(Reason.UNREADABLE_SOURCE, message, unread_functions=names)
 
 
-def _still_has(result: bytes, lacking: str | None) -> bool:
+def _was_made_private(case: Case, steps: Steps, request: Compare, result: bytes) -> bool:
+    """Whether a function that the result lacks was private in the last step that has it. A pass may then remove it."""
+    with Comparer(case) as comparer:
+        for position in reversed(range(len(steps.changing) - 1)):
+            with contextlib.suppress(Halt):
+                if request.name in comparer.load_source(steps.text(position), "<step>").has_callers:
+                    return comparer.compare(request, result).reason is Reason.DEAD_CODE
+    return False
+
+
+def _still_has(result: bytes, lacking: str) -> bool:
     """Whether the operation that the interpreter lacks outlasts the pipeline, so that no step is worth a try."""
-    return lacking is not None and re.search(rf"(?<![\w.]){re.escape(lacking)}(?![\w.])".encode(), result) is not None
+    return re.search(rf"(?<![\w.]){re.escape(lacking)}(?![\w.])".encode(), result) is not None
 
 
 def _where_it_ran(gpu: str, result: bytes) -> str:

@@ -1,16 +1,19 @@
 """The worker that compares functions. If one function ends it, the next gets a new one."""
 
+import re
 from typing import Self
 
 from testbench.errors import Halt, Status
 from testbench.isolation.client import server_for
 from testbench.isolation.forked import Forked
 from testbench.model.case import Case
-from testbench.model.comparison import Compare, Extract, Judged, Listed, LoadResult, LoadSource
+from testbench.model.comparison import Compare, CompareLooseOperations, Extract, Listed, LoadResult, LoadSource
 from testbench.model.messages import Reply, Request
+from testbench.model.verdict import Judgement, Reason
 from testbench.toolchain import builds
 
-OUR_FAULT = "a fault of the testbench stopped the comparison"
+# This is how MLIR's parser says that the toolchain, and not the text, is wanting.
+_LACKS_A_DIALECT = re.compile(r"Dialect `\w+' not found")
 
 
 class Comparer:
@@ -42,16 +45,32 @@ class Comparer:
     def extract(self, name: str | None) -> str:
         return self._request(Extract(name))
 
-    def compare(self, request: Compare, result: bytes | None, kernels: tuple[str, ...] = ()) -> Judged:
+    def compare(self, request: Compare, result: bytes | None, kernels: tuple[str, ...] = ()) -> Judgement:
         """Compare a function of the source with the one of that name in `result`, or for None with itself.
 
         It agrees with itself if the interpreter can run it, and finds an input on which it is defined.
         """
+        return self._answer(request, result, kernels)
+
+    def compare_loose_operations(self, result: bytes, kernels: tuple[str, ...] = ()) -> Judgement | None:
+        return self._answer(CompareLooseOperations(), result, kernels)
+
+    def reads(self, result: bytes) -> bool:
+        try:
+            self._load_result(result, ())
+        except Halt:
+            return False
+        return True
+
+    def _answer(self, request: Request[Reply], result: bytes | None, kernels: tuple[str, ...]) -> Reply | Judgement:
         try:
             self._load_result(result, kernels)
+        except Halt as halt:
+            return unreadable_result(halt)
+        try:
             return self._request(request)
         except Halt as halt:
-            return Judged("unsupported", _reason(halt))
+            return _stopped(halt)
 
     def _load_result(self, text: bytes | None, kernels: tuple[str, ...]) -> None:
         last = self._loaded[-1]
@@ -70,9 +89,21 @@ class Comparer:
         return self._worker.request(request)
 
 
-def _reason(halt: Halt) -> str:
-    if halt.status is Status.REJECTED:
-        return f"the result does not parse: {halt.message}"
+def unreadable_result(halt: Halt) -> Judgement:
+    """The verdict on a result whose reading ended in this way."""
+    if halt.status in (Status.REJECTED, Status.CRASH) and not _LACKS_A_DIALECT.search(halt.message):
+        return Judgement(Reason.INVALID_IR, f"{Reason.INVALID_IR.words}: {halt.message}")
     if halt.status is Status.INTERNAL_ERROR:
-        return f"{OUR_FAULT}:\n{halt.message}"
-    return halt.message if halt.status is Status.UNSUPPORTED else f"the comparison was stopped: {halt.message}"
+        return internal_error(halt.message)
+    return Judgement(Reason.UNREADABLE_RESULT, f"the result cannot be read: {halt.message}")
+
+
+def internal_error(details: str) -> Judgement:
+    return Judgement(Reason.INTERNAL_ERROR, f"{Reason.INTERNAL_ERROR.words}:\n{details}")
+
+
+def _stopped(halt: Halt) -> Judgement:
+    if halt.status is Status.INTERNAL_ERROR:
+        return internal_error(halt.message)
+    reason = Reason.TOO_LARGE if halt.status in (Status.TIMEOUT, Status.RESOURCE_LIMIT) else Reason.CANNOT_RUN
+    return Judgement(reason, f"the comparison was stopped: {halt.message}")

@@ -3,25 +3,26 @@
 from collections.abc import Callable
 
 from testbench.errors import Halt
-from testbench.model.comparison import Compare, Judged
+from testbench.model.comparison import Compare
+from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.passes.pipeline import Pipeline
 from testbench.passes.syntax import leaves
 from testbench.validation.comparer import Comparer
 from testbench.validation.steps import Steps
 
 
-def culprit_of(comparer: Comparer, steps: Steps, request: Compare, final: Judged, source: int = -1) -> str | None:
+def culprit_of(comparer: Comparer, steps: Steps, request: Compare, final: Judgement, source: int = -1) -> str | None:
     """The pass from which on the function is wrong on the input that `final` has, or None if there is no trace.
 
     If the steps just before it cannot be run, any of them may be at fault, and they are all named. `source` is the
     position of the step that the comparer holds as its source, where -1 stands for the pipeline's input.
     """
 
-    def judge(position: int, *, is_strict: bool = False) -> Judged:
+    def judge(position: int, *, is_strict: bool = False) -> Judgement:
         try:
             text = steps.text(position)
         except Halt as halt:
-            return Judged("unsupported", halt.message)
+            return Judgement(Reason.UNREADABLE_RESULT, halt.message)
         return comparer.compare(Compare(request.name, request.effort, final.witness, is_strict), text, steps.kernels)
 
     if not steps.changing:
@@ -32,21 +33,24 @@ def culprit_of(comparer: Comparer, steps: Steps, request: Compare, final: Judged
     return steps.names(last_right + 1, first_wrong + 1)
 
 
-def _bisected(judge: Callable[[int], Judged], source: int, count: int, final: Judged) -> tuple[int, int, Judged]:
+def _bisected(
+    judge: Callable[[int], Judgement], source: int, count: int, final: Judgement
+) -> tuple[int, int, Judgement]:
     """Find a right step and a wrong one with none between them that can be run."""
     last_right, first_wrong, wrong = source, count - 1, final
     untried = list(range(count - 1))
     while untried := [position for position in untried if last_right < position < first_wrong]:
         position = untried.pop(len(untried) // 2)
         judged = judge(position)
-        if judged.verdict == "agrees":
-            last_right = position
-        elif judged.verdict == "differs":
+        if judged.verdict is final.verdict:
             first_wrong, wrong = position, judged
+        elif judged.verdict is Verdict.AGREES or final.verdict is Verdict.FAILED:
+            # Damage shows in the text, so a step that cannot be run is known not to have it.
+            last_right = position
     return last_right, first_wrong, wrong
 
 
-def _source_of_open_question(judge: Callable[..., Judged], right_steps: range) -> int | None:
+def _source_of_open_question(judge: Callable[..., Judgement], right_steps: range) -> int | None:
     """The position of the step from which on the IR relies on something that MLIR's documents leave open, if any.
 
     The interpreter and the lowering can answer such a question differently. Then the IR looks right for as long as it
@@ -56,9 +60,9 @@ def _source_of_open_question(judge: Callable[..., Judged], right_steps: range) -
     for position in reversed(right_steps):
         strict = judge(position, is_strict=True)
         # The sparsifier's own code writes the values of a tensor in place, which its dialect forbids.
-        if strict.verdict == "agrees" or "input-written" in strict.message:
+        if strict.verdict is Verdict.AGREES or strict.detail == "input-written":
             break
-        if strict.verdict == "differs":
+        if strict.verdict is Verdict.DIFFERS:
             found = position
     return found
 

@@ -1,17 +1,18 @@
 """Validating a function whose source the interpreter cannot run, from the first pass after which it can."""
 
+from dataclasses import replace
+
 from testbench.errors import Halt
 from testbench.model.case import Case
-from testbench.model.comparison import Compare, Judged
+from testbench.model.comparison import Compare
+from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.validation.comparer import Comparer
 from testbench.validation.culprit import culprit_of
 from testbench.validation.steps import Steps
 
 
-def judged_from_a_later_step(
-    case: Case, steps: Steps, request: Compare, lack: Judged, result: bytes
-) -> tuple[Judged, str | None]:
-    """The verdict and its culprit. `lack` is the verdict on the source.
+def judged_from_a_later_step(case: Case, steps: Steps, request: Compare, lack: Judgement, result: bytes) -> Judgement:
+    """The verdict from the first step that can be interpreted. `lack` is the verdict on the source.
 
     It is never `agrees`, because the passes before that step are not checked.
     """
@@ -24,13 +25,15 @@ def judged_from_a_later_step(
             if request.name not in listed.has_callers:
                 continue
             judged = comparer.compare(request, result)
-            if judged.is_source_lacking:
+            if judged.reason is Reason.SOURCE_LACKS:
                 continue
             skipped = f"not checked: {steps.names(0, position + 1)}, because {lack.message}"
-            if judged.verdict == "differs":
+            if judged.verdict is Verdict.INTERNAL_ERROR:
+                return judged
+            if judged.is_fault:
                 message = f"{judged.message}\nthe source here is the IR after {step.name}\n{skipped}"
-                return judged._replace(message=message), culprit_of(comparer, steps, request, judged, position)
+                return replace(judged, message=message, culprit=culprit_of(comparer, steps, request, judged, position))
             if position == len(steps.changing) - 1:
-                return lack._replace(message=skipped), None
-            return lack._replace(message=f"{skipped}; the later passes get '{judged.verdict}': {judged.message}"), None
-    return lack, None
+                return replace(lack, message=skipped)
+            return replace(lack, message=f"{skipped}; the later passes get '{judged.verdict}': {judged.message}")
+    return lack

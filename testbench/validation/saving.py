@@ -71,7 +71,9 @@ def validating_test(
     if semantics:
         how += ["--semantics", keep("semantics.py", semantics.data)]
     file = "%s" if source.is_original_text else run_line_words([keep("bytecode", source.data)])
-    signature = signature or f"@{function.name} differs" + (f" after {function.culprit}" if function.culprit else "")
+    signature = signature or f"@{function.name} {function.verdict}" + (
+        f" after {function.culprit}" if function.culprit else ""
+    )
     about = [
         f"testbench case {FORMAT}: {signature}",
         f"Seen on {toolchain.description}.",

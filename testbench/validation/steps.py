@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from testbench.errors import Halt, Status, UsageError
+from testbench.errors import Halt, UsageError
 from testbench.model.case import Case, Probes
 from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import reading_in
@@ -16,12 +16,12 @@ def read_for_the_bindings(case: Case) -> Outcome:
 
 
 def readable(ir: bytes, program: str | None, case: Case) -> bytes:
-    """What a program has printed, as the bindings print it. It raises `unsupported` if they cannot read it."""
+    """What a program has printed, as the bindings print it. It raises a Halt if that cannot be done."""
     if program is None:
         return ir
     read = read_for_the_bindings(replace(case, source=replace(case.source, data=ir), pipeline=reading_in(program)))
     if read.ir is None:
-        raise Halt(Status.UNSUPPORTED, read.message)
+        raise Halt(read.status, read.message)
     return read.ir.encode()
 
 
@@ -42,7 +42,7 @@ class Steps:
         return ", ".join(dict.fromkeys(step.name for step in self.changing[start:stop]))
 
     def text(self, position: int) -> bytes:
-        """It raises `unsupported` if the bindings cannot read this step."""
+        """It raises a Halt if the bindings cannot read this step."""
         if position not in self._texts:
             step = self.changing[position]
             self._texts[position] = readable(step.ir.encode(), step.program, self._case)

@@ -11,6 +11,7 @@ from testbench.errors import UsageError, suggestion
 from testbench.ir.source import read_source
 from testbench.model.case import Case, make_case
 from testbench.model.comparison import Effort
+from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.passes.pipeline import PipelineLike
 from testbench.running.pool import Pool, in_order
 from testbench.running.runner import rerun
@@ -19,7 +20,7 @@ from testbench.validation import saving
 from testbench.validation.chunk import Checked, ChunkCheck
 from testbench.validation.comparer import Comparer
 from testbench.validation.files import Chunk, Unreadable, chunks_in, split
-from testbench.validation.report import FunctionVerdict, Validation
+from testbench.validation.report import Validation
 
 _FUNCTIONS_IN_A_SHARE = 4
 # A slow chunk holds up the report, and this keeps the other cores busy meanwhile.
@@ -36,6 +37,7 @@ def validate(
     seed: int = 0,
     trials: int | None = None,
     finite: bool = False,
+    allow_unchecked: bool = False,
     semantics: str | os.PathLike[str] | None = None,
     gpu: Literal["emulated", "cuda"] | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -59,24 +61,30 @@ def validate(
     if folder:
         saving.prepare_folder(folder)
     functions = [
-        FunctionVerdict(one.file, None, "unsupported", one.reason) for one in found if isinstance(one, Unreadable)
+        Judgement(Reason.UNREADABLE_SOURCE, one.reason, one.file) for one in found if isinstance(one, Unreadable)
     ]
     for check, checked in _run(checks, template, entry, workers, progress):
         function = checked.function
-        if folder and function.verdict == "differs":
+        if folder and function.verdict is Verdict.DIFFERS:
             flags = _flags(seed, trials, finite) + ([f"--gpu={gpu}"] if gpu else [])
-            path = saving.save(
-                checked, check.chunk.source, flags, template.semantics, builds.probe(builds.locate(toolchain)), folder
-            )
-            function = replace(function, reproducer=str(path))
+            function = _saved(checked, check.chunk, flags, template, folder)
         functions.append(function)
     listed = [function for check in checks for function in check.functions.items()]
-    if entry is not None:
-        _require_entry(entry, listed, functions)
-        return Validation(
-            tuple(function for function in functions if function.name or function.verdict == "failed"), 0, gpu
-        )
-    return Validation(tuple(functions), sum(has_callers for _, has_callers in listed), gpu)
+    if entry is None:
+        return Validation(tuple(functions), sum(has_callers for _, has_callers in listed), gpu, allow_unchecked)
+    _require_entry(entry, listed, functions)
+    functions = [one for one in functions if one.name or not one.is_unchecked or entry in one.unread_functions]
+    return Validation(tuple(functions), 0, gpu, allow_unchecked)
+
+
+def _saved(checked: Checked, chunk: Chunk, flags: list[str], template: Case, folder: Path) -> Judgement:
+    """The verdict with its saved test. A full disk must not cost the user the verdicts."""
+    toolchain = builds.probe(builds.locate(template.toolchain))
+    try:
+        path = saving.save(checked, chunk.source, flags, template.semantics, toolchain, folder)
+    except (UsageError, OSError) as error:
+        return replace(checked.function, message=f"{checked.function.message}\nno test was saved: {error}")
+    return replace(checked.function, reproducer=str(path))
 
 
 def _effort(seed: int, trials: int | None, finite: bool) -> Effort:
@@ -150,8 +158,8 @@ def _share_count(check: ChunkCheck, cores: int) -> int:
     return max(1, min(cores, math.ceil(check.chunk.source.data.count(b"func.func") / _FUNCTIONS_IN_A_SHARE)))
 
 
-def _require_entry(entry: str, listed: Sequence[tuple[str, bool]], functions: Sequence[FunctionVerdict]) -> None:
-    if (entry, False) in listed:
+def _require_entry(entry: str, listed: Sequence[tuple[str, bool]], functions: Sequence[Judgement]) -> None:
+    if (entry, False) in listed or any(function.verdict is Verdict.INTERNAL_ERROR for function in functions):
         return
     if (entry, True) in listed:
         raise UsageError(

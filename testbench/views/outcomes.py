@@ -18,7 +18,7 @@ from testbench.triage.reports.replay import Replay
 from testbench.values.untyped import is_sparse
 from testbench.views import listings, plots
 from testbench.views.listings import Note
-from testbench.views.parts import aside, badge, bars, fold, joined, table, tag, text
+from testbench.views.parts import aside, badge, bars, fold, joined, table, tag, text, tone
 
 _SEVERITIES = {"error": "tb-fault", "warning": "tb-declined"}
 _SHOWN_NUMBERS = 120
@@ -59,9 +59,8 @@ def _notes(shown: Outcome) -> Iterator[Note]:
 
 
 def _values(shown: Outcome) -> Iterator[Markup]:
-    labels = [f"result {n}" for n in range(len(shown.values))] + [f"memref {n}" for n in range(len(shown.memrefs))]
     wanted = _expected_values(shown)
-    for number, (label, value) in enumerate(zip(labels, (*shown.values, *shown.memrefs), strict=True)):
+    for number, (label, value) in enumerate(shown._labelled_values.items()):
         kind = f" {value.format if is_sparse(value) else 'dense'} {value.dtype.name}, shape {value.shape}"
         pictures = [
             _sparsity_plot(value),
@@ -141,7 +140,9 @@ def _details(shown: Outcome, budget: int, with_ir: bool) -> Iterator[Markup]:
 
 
 def replay(shown: Replay, budget: int) -> Markup:
-    verdict = tag("div", tag("b", f"verdict: {shown.verdict}"), class_="tb-head")
+    verdict = tag(
+        "div", tag("span", f"verdict: {shown.verdict}", class_=f"tb-badge {tone(shown._status)}"), class_="tb-head"
+    )
     return joined([verdict, text("\n".join([*shown._about(), *shown.changes])), outcome(shown.outcome, budget)])
 
 

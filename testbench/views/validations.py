@@ -2,31 +2,30 @@
 
 from markupsafe import Markup
 
-from testbench.validation.report import FunctionVerdict, Validation
-from testbench.views.parts import aside, badge, fold, joined, tag, text
+from testbench.model.verdict import Judgement, Verdict
+from testbench.validation.report import SEVERITY, Validation
+from testbench.views.parts import aside, fold, joined, tag, text, tone
 
-_TONES = {
-    "differs": "tb-fault",
-    "failed": "tb-fault",
-    "undefined": "tb-undecided",
-    "unsupported": "tb-undecided",
-    "agrees": "tb-good",
-}
 _MOST_FUNCTIONS = 200
 
 
 def validation(shown: Validation) -> Markup:
-    functions = sorted(shown.functions, key=lambda function: list(_TONES).index(function.verdict))
+    functions = sorted(shown.functions, key=lambda function: SEVERITY.index(function.verdict))
     more = aside(f"and {len(functions) - _MOST_FUNCTIONS} more") if len(functions) > _MOST_FUNCTIONS else None
     counts, *remarks = shown._summary().splitlines()
-    head = tag("div", badge(shown.status), f" {counts}", class_="tb-head")
-    return joined([head, *map(_function, functions[:_MOST_FUNCTIONS]), more, *map(aside, remarks)])
+    colour = "tb-fault" if functions and functions[0].is_fault else tone(shown.status)
+    head = tag("div", tag("span", shown.status, class_=f"tb-badge {colour}"), f" {counts}", class_="tb-head")
+    return joined([head, *map(aside, remarks), *map(_function, functions[:_MOST_FUNCTIONS]), more])
 
 
-def _function(function: FunctionVerdict) -> Markup:
-    verdict = tag("span", function.verdict, class_=f"tb-badge {_TONES[function.verdict]}")
+def _function(function: Judgement) -> Markup:
+    """A fault is shown whole. Any other function that was not compared has its reason in its headline."""
+    agrees = function.verdict is Verdict.AGREES
+    colour = "tb-fault" if function.is_fault else "tb-good" if agrees else "tb-undecided"
     culprit = f" ({function.culprit})" if function.culprit else ""
-    headline = joined([verdict, " ", tag("code", function._place), culprit])
+    reason = "" if function.is_compared else f": {function.reason.words}"
+    detail = f": {function.detail}" if reason and function.detail else ""
+    verdict = tag("span", function.verdict, class_=f"tb-badge {colour}")
+    headline = joined([verdict, " ", tag("code", function.place), culprit, reason, detail])
     saved = aside(f"saved as {function.reproducer}") if function.reproducer else None
-    is_fault = _TONES[function.verdict] == "tb-fault"
-    return fold(headline, text(function.message), saved, is_open=is_fault, class_="tb-function")
+    return fold(headline, text(function.message), saved, is_open=function.is_fault, class_="tb-function")

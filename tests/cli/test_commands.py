@@ -35,7 +35,7 @@ def test_arguments_from_files_and_literals(run, tmp_path, matrix):
     scipy.io.mmwrite(tmp_path / "y.mtx", np.array([[19.0], [2.0]]))
     arguments = ["--arg", matrix, "--arg", "x.npz", "--arg", "[-1, -1]", "--expect", "y.mtx"]
     done = run(spmv(element="f32"), "-p", "sparse-codegen", "--entry", "spmv", *arguments)
-    assert (done.returncode, done.stdout) == (0, "result 0 = [19.  2.]\n")
+    assert (done.returncode, done.stdout) == (0, "returned value 1 = [19.  2.]\n")
 
 
 def test_check_reads_the_files_own_lines(run):

@@ -189,3 +189,44 @@ def test_a_hunt_that_would_test_nothing_is_an_error(text, flags, words, tmp_path
     done = command("hunt", "--family=corpus", "--corpus", tmp_path, "--cases=5", "-o", tmp_path / "found", *flags)
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+def lose_a_terminator(module):
+    list(module.body.operations[0].regions[0].blocks[0].operations)[-1].erase()
+
+
+def test_invalid_ir_is_a_finding(tmp_path):
+    hunt = corpus_hunt(ARITHMETIC, PythonPass(lose_a_terminator) + "cse", tmp_path, cases=3, reduce=False)
+    assert (hunt.status, hunt.faults[0].culprit) == ("rejected", "lose_a_terminator")
+    assert "declined" not in hunt.counts
+
+
+def test_a_deleted_function_is_a_finding(tmp_path):
+    hunt = corpus_hunt(CEILING, edit("@f", "@other"), tmp_path, cases=1, reduce=False)
+    (fault,) = hunt.faults
+    assert (fault.culprit, "is gone" in fault.message) == ("planted", True)
+    assert lit_verdict(fault.reproducer) == "FAIL"
+
+
+def test_a_result_that_cannot_be_run_is_no_clean_hunt(tmp_path):
+    pipeline = edit(r"arith\.minsi (%\w+), (%\w+) : i32", r'"emitc.add"(\1, \2) : (i32, i32) -> i32')
+    hunt = corpus_hunt(ARITHMETIC, pipeline + "arith-expand", tmp_path)
+    assert hunt.counts["compared"] and hunt.counts["unchecked"]
+    assert hunt.status == "unsupported"
+    corpus_hunt(ARITHMETIC, pipeline + "arith-expand", tmp_path, allow_unchecked=True).assert_ok()
+
+
+def test_a_hunt_of_no_cases_is_not_ok(tmp_path):
+    assert tb.hunt("dealloc", "cse", out=tmp_path, cases=0).status == "unsupported"
+
+
+def test_a_known_fault_that_is_withdrawn_is_not_passed_over(tmp_path):
+    pipeline = edit("math.ceil", "math.floor")
+    fault, *_ = corpus_hunt(CEILING, pipeline, tmp_path, cases=4, out="first").faults
+    (listed := tmp_path / "known.txt").write_text(fault.signature)
+    for _ in range(2):
+        assert corpus_hunt(CEILING, pipeline, tmp_path, cases=4, known=listed).known[fault.signature]
+    listed.write_text("crash: another pass")
+    for known in ([], listed):
+        with pytest.raises(tb.UsageError, match="passed over a known fault"):
+            corpus_hunt(CEILING, pipeline, tmp_path, cases=4, known=known)

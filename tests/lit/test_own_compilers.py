@@ -79,7 +79,7 @@ def test_their_compilers_passes_are_validated(their_suite, lit):
         "wrong": f"// RUN: cat %s | OPT --split-input-file --cse --mlir-print-op-generic\n{CLEAN}// -----\n{PRODUCT}",
         "hidden": f"// RUN: sh -c 'OPT --cse' <%s\n{PRODUCT}",
     }
-    assert their_suite(tests, "-Dvalidate=1") == {"right": "PASS", "wrong": "FAIL", "hidden": "PASS"}
+    assert their_suite(tests, "-Dvalidate=1") == {"right": "PASS", "wrong": "FAIL", "hidden": "UNCHECKED"}
     assert "@f: differs after cse" in lit.outputs["wrong"]
     assert "-Dvalidate=1: 2 test(s) checked, 1 could not be checked" in lit.done.stdout
 
@@ -120,7 +120,7 @@ def test_semantics_come_from_a_parameter(lit, their_bin, tmp_path):
     )
     source = PRODUCT.replace("%r = arith.muli %a,", '%n = "my.neg"(%a) : (i8) -> i8 %r = arith.muli %n,')
     tests = {"t.mlir": f"// RUN: {their_bin}/my-opt %s --allow-unregistered-dialect --cse\n{source}"}
-    assert (lit(tests, "-Dvalidate=1"), lit.done.returncode) == ({"t": "PASS"}, 1)
+    assert (lit(tests, "-Dvalidate=1"), lit.done.returncode) == ({"t": "UNCHECKED"}, 1)
     assert lit(tests, "-Dvalidate=1", f"-Dsemantics={file}") == {"t": "FAIL"}
 
 

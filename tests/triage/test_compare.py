@@ -29,7 +29,7 @@ def test_different_output_is_a_difference():
     }"""
     compared = tb.compare(source, "lower-to-llvm", entry="f", toolchains=[None, None])
     assert not compared.agree
-    assert "result 0" in compared.differences[0]
+    assert "returned value 1" in compared.differences[0]
 
 
 def test_what_no_toolchain_has_is_no_agreement():

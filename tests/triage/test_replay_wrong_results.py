@@ -337,3 +337,29 @@ def test_a_pass_that_is_only_named_is_tried_alone_too():
     replayed = tb.replay(f"{fenced(PROGRAM, failing_lowering)}With `--{HOIST}` first, it gives a wrong result.")
     assert (replayed.verdict, replayed.outcome.culprit) == ("still there", HOIST)
     assert replayed.decided_by.startswith("mlir-opt, on")
+
+
+TWINS = "".join(f"func.func @{name}() -> i1 {{\n  %c = arith.constant true\n  return %c : i1\n}}\n" for name in "ab")
+
+
+@pytest.mark.parametrize(
+    ("ir", "flags", "verdict", "code"),
+    [
+        (TWINS, "--duplicate-function-elimination", "still there", 1),
+        (TWINS, "--cse", "gone", 0),
+        ("func.func @f(%p: !llvm.ptr) {\n  return\n}\n", "--cse", "cannot tell", 4),
+        (
+            f"func.func @f(%p: !llvm.ptr) {{\n  return\n}}\n// -----\n{TWINS}",
+            "--split-input-file --cse",
+            "cannot tell",
+            4,
+        ),
+    ],
+    ids=["deleted", "gone", "not compared", "an earlier chunk not compared"],
+)
+def test_the_exit_code_is_0_only_for_a_fault_that_is_gone(ir, flags, verdict, code, tmp_path):
+    (file := tmp_path / "report.md").write_text(
+        f"```mlir\n{ir}```\n\n`mlir-opt test.mlir {flags}` gives a wrong result."
+    )
+    done = command("replay", file, "--json")
+    assert (json.loads(done.stdout)["verdict"], done.returncode) == (verdict, code)

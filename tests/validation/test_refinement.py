@@ -296,12 +296,11 @@ def test_a_result_may_become_an_out_parameter():
     ("result", "words"),
     [
         (scalar("i16", "%r = arith.addi %a, %b : i16"), "signature"),
-        (PLAIN_SUM.replace("@f", "@g"), "no function of this name"),
         (PLAIN_SUM.replace("return", '"mine.effect"() : () -> ()\nreturn'), "mine.effect"),
         (PLAIN_SUM.replace("%r =", "cf.br ^again\n^again:\ncf.br ^again\n^never:\n%r ="), "may never end"),
-        ("not IR", "the result does not parse"),
+        (PLAIN_SUM.replace("arith.addf", "mine.add").replace("arith.addi", "mine.add"), "Dialect `mine' not found"),
     ],
-    ids=["signature", "gone", "unknown", "endless", "no IR"],
+    ids=["signature", "unknown", "endless", "another dialect"],
 )
 def test_a_result_that_cannot_be_compared_never_agrees(result, words):
     found = verdict(PLAIN_SUM, result)

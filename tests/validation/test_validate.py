@@ -120,7 +120,9 @@ def test_one_bad_function_or_chunk_costs_only_its_own_verdict():
     ]
     assert "is meant not to parse: line 14: use of undeclared" in validation.functions[3].message
     assert "1 agrees (0 changed, 1 unchanged)" in str(validation)
-    assert "most often unsupported: mine.op (1), !llvm.ptr (1)" in str(validation)
+    assert "2 because the source has something that the interpreter lacks: mine.op (1), !llvm.ptr (1)" in str(
+        validation
+    )
 
 
 def test_a_crash_of_the_compiler_fails_only_the_function_that_causes_it(assertions):

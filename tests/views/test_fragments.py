@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from IPython.lib.pretty import pretty
-from programs import CASES, EXAMPLES, HOSTILE, HOSTILE_IR, SCALE, encoding, identity, pipeline_of
+from programs import CASES, COMPILER_CRASH, EXAMPLES, HOSTILE, HOSTILE_IR, SCALE, encoding, identity, pipeline_of
 
 import testbench as tb
 from testbench.passes import Pass, Pipeline
@@ -156,3 +156,16 @@ def test_a_shortened_line_accounts_for_each_character(length, focus):
 def test_notes_that_are_left_out_are_counted():
     html = listings.annotated("line", [listings.Note(1, "tb-fault", "again")] * 130)
     assert (html.count("again"), "and 30 more notes" in html) == (100, True)
+
+
+def test_a_validation_is_green_only_if_all_of_it_was_checked(assertions):
+    def head(validation):
+        return re.search(r'tb-head"><span class="tb-badge ([\w-]+)">([\w-]+)', validation._repr_html_()).groups()
+
+    crashing, pipeline = COMPILER_CRASH
+    assert head(tb.validate(crashing, pipeline)) == ("tb-fault", "crash")
+    assert head(tb.validate(SCALE, against="")) == ("tb-fault", "mismatch")
+    assert head(tb.validate(SCALE, "cse")) == ("tb-good", "ok")
+    partial = tb.validate(f"{SCALE}// -----\nfunc.func @broken() {{ return 1 }}", "cse")
+    assert head(partial) == ("tb-undecided", "unsupported")
+    assert re.search(r"<summary>(?:(?!</summary>).)*the source does not parse", partial._repr_html_())

@@ -19,6 +19,7 @@ from testbench.model.findings import MemoryProbes
 from testbench.model.journal import Journal
 from testbench.model.messages import Declared, Load
 from testbench.model.toolchain import Toolchain
+from testbench.model.verdict import Verdict
 from testbench.passes.finishing import finishing_pipeline
 from testbench.passes.pipeline import Pipeline
 from testbench.refinement.behaviour import Behaviour, Misbehaved, new_machine, passed_as
@@ -165,7 +166,7 @@ class CompiledResult:
             return None
         try:
             control = CompiledResult(self._source, self._source, *self._compiler)
-            is_right = compared(source, control, run, run.machine.settings.most_steps).kind == "same"
+            is_right = compared(source, control, run, run.machine.settings.most_steps).verdict is Verdict.AGREES
         except Halt:
             is_right = False
         return None if is_right else "that may be the fault of the passes that were added to reach the JIT"

@@ -9,15 +9,19 @@ from testbench.engine.execute.interpreted import line_of, own_meanings, program_
 from testbench.errors import Halt, Status
 from testbench.interpret.program import Operation, Program
 from testbench.ir.tree import printed
-from testbench.model.comparison import Compare, Extract, Judged, Listed, LoadResult, LoadSource
+from testbench.model.comparison import Compare, Extract, Listed, LoadResult, LoadSource
+from testbench.model.journal import OUR_CODE, Journal
+from testbench.model.verdict import Judgement
+from testbench.refinement import damage
 from testbench.refinement.judge import Judge
 from testbench.refinement.result import Result
 from testbench.refinement.subject import Subject, called_functions
 
 
 class Pair:
-    def __init__(self, request: LoadSource, context: Any) -> None:
+    def __init__(self, request: LoadSource, context: Any, journal: Journal) -> None:
         self._request = request
+        self._journal = journal
         self._context = context
         # A function with an operation that nothing knows is `unsupported`, and should not cost the others theirs.
         context.allow_unregistered_dialects = True
@@ -39,7 +43,8 @@ class Pair:
 
     def listed(self) -> Listed:
         called = called_functions(self._source)
-        return Listed({name: one in called for name, one in self._source.functions.items()}, self._reprinted)
+        has_callers = {name: one in called for name, one in self._source.functions.items()}
+        return Listed(has_callers, bool(damage.loose_operations(self._source)), self._reprinted)
 
     def extract(self, request: Extract) -> str:
         if request.name is None:
@@ -52,19 +57,32 @@ class Pair:
         self._kernels = {name: text for module in modules for name, text in kernel_texts(module).items()}
         self._result = self._source if request.text is None else program_of(self._parsed(request.text), self._meanings)
 
-    def compare(self, request: Compare) -> Judged:
+    def compare(self, request: Compare) -> Judgement:
         assert self._result is not None
         source = Subject(self._source, self._source.functions[request.name])
         if request.name not in self._result.functions:
-            return Judged("unsupported", "the result has no function of this name with a body")
+            return damage.missing_function(source.function, self._result)
         result = Subject(self._result, self._result.functions[request.name])
         judge = Judge(source, result, request, functools.partial(self._on_jit, source, result), self._place_of)
-        return judge.verdict()
+        self._journal.set_activity(OUR_CODE)
+        try:
+            return judge.verdict()
+        finally:
+            self._journal.set_activity("")
+
+    def compare_loose_operations(self) -> Judgement | None:
+        assert self._result is not None
+        return damage.changed_outside_functions(self._source, self._result)
 
     def _on_jit(self, source: Subject, result: Subject) -> Result:
         from testbench.engine.compare.compiled import CompiledResult
 
-        return CompiledResult(source, result, self._context, self._request.toolchain, self._request.gpu, self._kernels)
+        # If the process dies while LLVM compiles the result, that is no fault of ours.
+        self._journal.set_activity("")
+        request = self._request
+        compiled = CompiledResult(source, result, self._context, request.toolchain, request.gpu, self._kernels)
+        self._journal.set_activity(OUR_CODE)
+        return compiled
 
     def _place_of(self, op: Operation | None) -> str:
         file, line = line_of(self._source_module, self._source, op) or ("", 0)

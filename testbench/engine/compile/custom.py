@@ -20,14 +20,14 @@ _OPERATION_CAPSULE = b"mlir.ir.Operation._CAPIPtr"
 
 
 class _CustomStage(ABC):
-    def __init__(self, name: str, payload: bytes) -> None:
-        self._name, self._payload = name, payload
+    def __init__(self, name: str, payload: bytes, verifies: bool) -> None:
+        self._name, self._payload, self._verifies = name, payload, verifies
 
     def run(self, module: Any, progress: Progress | None) -> bool:
         """Apply the stage and verify the module. Returns whether both succeeded."""
         if progress:
             progress.before(self._name, lambda: module.operation)
-        succeeded = self._apply(module) and _verifies(module)
+        succeeded = self._apply(module) and (not self._verifies or _is_valid(module))
         if progress:
             progress.after(self._name, failed=not succeeded)
         return succeeded
@@ -36,7 +36,7 @@ class _CustomStage(ABC):
     def _apply(self, module: Any) -> bool: ...
 
 
-def _verifies(module: Any) -> bool:
+def _is_valid(module: Any) -> bool:
     try:
         return bool(module.operation.verify())
     except ir.MLIRError:
@@ -85,8 +85,8 @@ class _TransformStage(_CustomStage):
         return bool(native.apply_named_sequence(*operations, native.new_transform_options()))
 
 
-def custom_stage(step: Step, payload: bytes) -> _CustomStage:
+def custom_stage(step: Step, payload: bytes, verifies: bool) -> _CustomStage:
     """The stage for a Python pass, whose payload is a pickle, or for a transform, whose payload is the schedule."""
     if step.name == PYTHON_PASS:
-        return _PythonStage(split_options(step.options)["name"], payload)
-    return _TransformStage(step.name, payload)
+        return _PythonStage(split_options(step.options)["name"], payload, verifies)
+    return _TransformStage(step.name, payload, verifies)

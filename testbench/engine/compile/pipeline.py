@@ -18,7 +18,9 @@ class Stage(Protocol):
     def run(self, module: Any, progress: Progress | None) -> bool: ...
 
 
-def build(steps: Sequence[Step], payloads: Sequence[bytes], context: Any) -> tuple[list[Stage], str]:
+def build(
+    steps: Sequence[Step], payloads: Sequence[bytes], context: Any, verifies: bool = True
+) -> tuple[list[Stage], str]:
     """Group the steps into stages. Returns the stages, and the text of the pipeline as MLIR accepted it.
 
     Each step whose name is in CARRIERS is a stage of its own, and takes the next payload.
@@ -31,10 +33,12 @@ def build(steps: Sequence[Step], payloads: Sequence[bytes], context: Any) -> tup
         if has_payloads:
             from testbench.engine.compile.custom import custom_stage
 
-            stages += [custom_stage(step, next(unused_payloads)) for step in members]
+            stages += [custom_stage(step, next(unused_payloads), verifies) for step in members]
         else:
             text = accepted_text(members, functools.partial(why_refused, context), _is_operation)
-            stages.append(Passes(passmanager.PassManager.parse(text, context)))
+            manager = passmanager.PassManager.parse(text, context)
+            manager.enable_verifier(verifies)
+            stages.append(Passes(manager))
             members = parse(text)
         accepted += members
     return stages, nest(ROOT, accepted)

@@ -14,9 +14,11 @@ from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op, printed
 from testbench.model.case import Case
 from testbench.model.comparison import Compare
+from testbench.model.verdict import Verdict
 from testbench.running.pool import Pool, in_order
 from testbench.validation.chunk import ChunkCheck
 from testbench.validation.comparer import Comparer
+from testbench.validation.failures import left_invalid_ir
 from testbench.validation.files import Chunk, chunks_in
 
 # Larger functions are slow to try and to shrink, and the mutators would seldom touch the part that matters.
@@ -84,7 +86,7 @@ def _seeds_in(chunk: Chunk, template: Case, comparer: Comparer) -> Iterator[Seed
     for name, text in texts.items():
         if text.count("\n") > _MOST_LINES or len(text) > _LARGEST_TEXT or "dense_resource<" in text:
             yield f"it has more than {_MOST_LINES} operations, or large constants"
-        elif (judged := comparer.compare(Compare(name, _EFFORT), None)).verdict != "agrees":
+        elif (judged := comparer.compare(Compare(name, _EFFORT), None)).verdict is not Verdict.AGREES:
             yield f"it is {judged.verdict}: {judged.message.splitlines()[0]}"
         else:
             usable[name] = text
@@ -105,7 +107,7 @@ def _results(check: ChunkCheck, comparer: Comparer, names: Sequence[str]) -> dic
     """What the pipeline makes of these functions. One that it crashes on or removes has an empty text."""
     compiled = check.compile()
     if compiled.status is not Status.OK or compiled.ir is None:
-        return dict.fromkeys(names, "") if compiled.status.is_fault else {}
+        return dict.fromkeys(names, "") if compiled.status.is_fault or left_invalid_ir(compiled) else {}
     try:
         remaining = comparer.load_source(compiled.ir.encode(), "<result>").has_callers
         return {name: _function_text(comparer, name) if name in remaining else "" for name in names}

@@ -24,7 +24,7 @@ class BindingsCompiler:
 
     def prepare(self) -> str | messages.Refusal:
         payloads = [step.payload for step in self._case.pipeline._steps if step.payload is not None]
-        return self.record.request(messages.Prepare(str(self._case.pipeline), payloads))
+        return self.record.request(messages.Prepare(str(self._case.pipeline), payloads, self._case.probes.verifies))
 
     def parse(self, *, wants_signatures: bool) -> dict[str, messages.Declared]:
         case = self._case

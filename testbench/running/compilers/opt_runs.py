@@ -102,7 +102,8 @@ class Runs:
 
     def _command(self, *flags: str) -> list[str]:
         unregistered = ["--allow-unregistered-dialect"] if self._case.allow_unregistered else []
-        return [self._program, "--mlir-disable-threading", *unregistered, *flags]
+        unverified = [] if self._case.probes.verifies else ["--verify-each=false"]
+        return [self._program, "--mlir-disable-threading", *unregistered, *unverified, *flags]
 
     @contextlib.contextmanager
     def _started(self, text: bytes, *flags: str, has_dumps: bool = True) -> Iterator[Started]:

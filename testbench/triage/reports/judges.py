@@ -10,6 +10,7 @@ from testbench.model.case import INTERPRETER, Case, Probes
 from testbench.model.comparison import Effort
 from testbench.model.findings import InterpreterProbes
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Verdict
 from testbench.passes.finishing import finishing_pipeline
 from testbench.passes.pipeline import Pipeline
 from testbench.running.culprit import with_culprit
@@ -76,16 +77,18 @@ def validated(case: Case, compiled: Outcome) -> Judged:
         return Judged(compiled, None if case.check else "the command runs no pass")
     case = _with_loose_operations_in_a_function(case)
     functions = _verdicts(case)
-    if wrong := next((one for one in functions if one.function.verdict == "differs"), None):
+    if wrong := next((one for one in functions if one.function.is_fault), None):
         job = _as_a_job(wrong, case, compiled)
         return Judged(job, to_reduce=_on_the_jit(job, compiled))
-    if undefined := next((one for one in functions if one.function.verdict == "undefined"), None):
+    if ours := next((one.function for one in functions if one.function.verdict is Verdict.INTERNAL_ERROR), None):
+        return Judged(replace(compiled, status=Status.INTERNAL_ERROR, phase="check", message=ours.message))
+    if undefined := next((one for one in functions if one.function.verdict is Verdict.UNDEFINED), None):
         return Judged(_as_undefined(undefined, case, compiled))
     if case.check:
         return Judged(compiled, None)
-    if other := next((one.function for one in functions if one.function.verdict != "agrees"), None):
-        return Judged(compiled, f"@{other.name} cannot be validated: {other.message}")
-    if varied := next((one.function for one in functions if not one.is_exhaustive), None):
+    if other := next((one.function for one in functions if one.function.verdict is not Verdict.AGREES), None):
+        return Judged(compiled, f"{f'@{other.name}' if other.name else 'it'} cannot be validated: {other.message}")
+    if varied := next((one.function for one in functions if not one.function.is_exhaustive), None):
         reason = f"@{varied.name} agrees {varied.message}, which need not include the report's"
         return Judged(compiled, reason, agrees=True)
     return Judged(compiled, None if functions else "it has no function to run", agrees=bool(functions))
@@ -95,7 +98,7 @@ def is_a_wrong_result(ir: str, case: Case) -> bool:
     """Whether validation finds that this IR, which a report shows, does not do what the Case's source does."""
     result = _with_loose_operations_in_a_function(case.with_text(ir)).source.data
     source = _with_loose_operations_in_a_function(replace(case, pipeline=Pipeline()))
-    return any(one.function.verdict == "differs" for one in _verdicts(source, result))
+    return any(one.function.verdict is Verdict.DIFFERS for one in _verdicts(source, result))
 
 
 def _verdicts(case: Case, result: bytes | None = None) -> list[Checked]:
@@ -123,9 +126,9 @@ def _with_loose_operations_in_a_function(case: Case) -> Case:
 def _as_a_job(wrong: Checked, case: Case, compiled: Outcome) -> Outcome:
     """A job that calls the function on the input on which it differs, so that it can be saved and reduced."""
     function = wrong.function
-    message = f"@{function.name} differs: {function.message}"
-    if wrong.arguments is not None:
-        call = {"entry": function.name, "args": tuple(wrong.arguments), "reference": INTERPRETER, "check": None}
+    message = f"@{function.name} {function.verdict}: {function.message}"
+    if function.arguments is not None:
+        call = {"entry": function.name, "args": tuple(function.arguments), "reference": INTERPRETER, "check": None}
         try:
             job = with_culprit(verdict(replace(case, interpret=True, probes=_WITHOUT_THE_JIT, **call)))  # type: ignore[arg-type]
         except UsageError:
@@ -154,8 +157,8 @@ def _on_the_jit(job: Outcome, compiled: Outcome) -> Case | None:
 def _as_undefined(undefined: Checked, case: Case, compiled: Outcome) -> Outcome:
     function = undefined.function
     outcome = replace(compiled, status=Status.UNDEFINED, phase="run")
-    if undefined.arguments is not None:
-        call = replace(case.unchecked(), entry=function.name, args=tuple(undefined.arguments))
+    if function.arguments is not None:
+        call = replace(case.unchecked(), entry=function.name, args=tuple(function.arguments))
         try:
             run = interpreted(call, is_strict=True, most_steps=_MOST_STEPS)
         except UsageError:

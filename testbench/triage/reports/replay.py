@@ -39,6 +39,14 @@ class Replay(Displayable):
     # A Case that has the fault, in the form that is best to reduce.
     _case: Case | None = field(default=None, repr=False)
 
+    @property
+    def _status(self) -> Status:
+        """The status that gives the exit code, and the colour."""
+        is_undecided = self.verdict == "cannot tell" and self.outcome.status is not Status.INTERNAL_ERROR
+        if self.verdict == "still there" and self.outcome.status is Status.OK:
+            return Status.MISMATCH
+        return Status.UNSUPPORTED if is_undecided else self.outcome.status
+
     def _about(self) -> list[str]:
         lines = [f"reported: {self.reported or 'no crash, error or wrong result that we recognise'}"]
         lines += [f"decided by: {self.decided_by}"] if self.decided_by else []

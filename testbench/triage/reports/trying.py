@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from testbench.errors import NOT_LOWERED, Lacking, Status, UsageError
+from testbench.errors import Lacking, NotLowered, Status, UsageError
 from testbench.ir import chunks
 from testbench.isolation.command import run_program
 from testbench.model.case import Case, Probes, make_case
@@ -63,10 +63,15 @@ class Trying:
             if self._command.splits
             else [text]
         )
+        passed = []
         for piece in pieces:
             judged = self._judged(make_case(piece + "\n", pipeline, self._options(piece, is_chunk=len(pieces) > 1)))
             if judged.outcome.status is not Status.OK:
                 break
+            passed.append(judged)
+        else:
+            # The fault may be in any chunk, so the one of which least is known speaks for them all.
+            judged = max(passed, key=lambda one: (one.unproven is not None, not one.agrees))
         has_a_judge = any(
             options.get("reference") is not None for options in (self._command.options, self._given_options)
         )
@@ -200,10 +205,8 @@ class Trying:
             return Judged(refused(case, reason))
         try:
             return self._unless_our_own_doing(executed(case))
-        except UsageError as mistake:
-            if NOT_LOWERED not in str(mistake):
-                raise
-        return self._executed_with_a_completed_lowering(case, compiled)
+        except NotLowered:
+            return self._executed_with_a_completed_lowering(case, compiled)
 
     def _executed_with_a_completed_lowering(self, case: Case, compiled: Outcome) -> Judged:
         finishing = finishing_pipeline(compiled.ir or "")
