@@ -1,10 +1,14 @@
 import os
 import shutil
+import sysconfig
 import tempfile
+from pathlib import Path
 
 import pytest
+import testbench_pipelines
 from hypothesis import HealthCheck, settings
 
+import testbench
 from testbench.toolchain import builds
 
 # It would hide the loss of buffered output in a crash.
@@ -16,6 +20,13 @@ os.environ["XDG_CACHE_HOME"] = _CACHE.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """With EXPECT_INSTALLED, refuse to test anything but the copy that pip installed."""
+    for package in (testbench, testbench_pipelines) if os.environ.get("EXPECT_INSTALLED") else ():
+        if not Path(package.__file__).is_relative_to(sysconfig.get_path("purelib")):
+            raise pytest.UsageError(f"EXPECT_INSTALLED is set, but the tests import {package.__file__}")
 
 
 @pytest.fixture(scope="session")
