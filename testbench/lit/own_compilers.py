@@ -6,16 +6,18 @@ import shlex
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from testbench.errors import UsageError
 from testbench.ir import chunks
-from testbench.isolation.command import run_program
+from testbench.isolation.command import Done, run_program
 from testbench.passes.flags import PIPELINE_FLAGS, Flag, read_command_line
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.programs import NO_PASS, in_program
 from testbench.passes.syntax import Step, parse
+from testbench.running.compilers.opt_output import module_and_rest
 from testbench.toolchain import programs
 
 # These flags change only what is printed, or where, and are left out when a command is run again.
@@ -68,10 +70,15 @@ class OwnCommand:
         script = self._script([flag for flag in kept if flag not in passes], scratch)
         words = list(map(_word, passes))
         pipeline = from_steps(in_program(script, _steps(passes) or [NO_PASS]))
+        written = shlex.join([Path(self.program).name, *map(_word, kept)])
+
+        def run(source: bytes, *more_flags: str) -> Done:
+            return run_program([script, *words, "--mlir-print-op-generic", *more_flags], source)
+
         for source in self._chunks():
-            done = run_program([script, *words, "--mlir-print-op-generic"], source)
-            written = shlex.join([Path(self.program).name, *map(_word, kept)])
-            yield Rewrite(self.file, source, done.stdout.encode(), written, pipeline) if done.is_ok else None
+            done = run(source)
+            module, _ = module_and_rest(done, partial(run, source))
+            yield Rewrite(self.file, source, module.encode(), written, pipeline) if done.is_ok else None
 
     def _chunks(self) -> Iterator[bytes]:
         splitting = next((flag for flag in self.flags if flag.name == "split-input-file"), None)

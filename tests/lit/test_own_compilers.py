@@ -137,3 +137,14 @@ def test_a_run_that_checked_nothing_fails(lit, check):
     of_its_own = PLAIN.replace("ShTest()", "ShTest(preamble_commands=['true'])")
     assert lit({"lit.cfg.py": of_its_own}, f"-D{check}=1") == {"t": "PASS"}
     assert (lit.done.returncode, "1 could not be checked" in lit.done.stdout) == (1, True)
+
+
+def test_what_their_compiler_prints_beside_the_module_is_not_taken_for_it(lit, their_bin):
+    (their_bin / "my-opt").write_text('#!/bin/sh\necho "3 loops tiled"\nexec "$(dirname "$0")/real" "$@"')
+    tests = {
+        "right.mlir": f"// RUN: {their_bin}/my-opt %s --cse\n{PRODUCT}",
+        "wrong.mlir": f"// RUN: {their_bin}/my-opt %s --canonicalize\n{(EXAMPLES / 'low_byte.mlir').read_text()}",
+    }
+    assert lit(tests, "-Dvalidate=1") == {"right": "PASS", "wrong": "FAIL"}
+    assert "@low_byte: differs after canonicalize" in lit.outputs["wrong"]
+    assert "2 test(s) checked" in lit.done.stdout

@@ -299,3 +299,54 @@ def test_a_signature_that_does_not_fit_is_never_called(tmp_path):
 
 def test_a_script_that_loses_the_exit_code_is_no_success(wrapper):
     assert tb.run(*COMPILER_CRASH, toolchain=wrapper(posing_as("22.1.0"))).status != "ok"
+
+
+PRINTS_BESIDE = """func.func @f() -> i32 {
+  %x = arith.constant 7 : i32
+  return %x : i32
+}
+module @schedule attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    transform.print %root {name = "here"} : !transform.any_op
+    transform.yield
+  }
+}
+"""
+
+
+def test_what_a_pass_prints_is_output_and_no_part_of_the_module(opt_program):
+    outcome = tb.run(PRINTS_BESIDE, "transform-interpreter", entry="f", expect=7, interpret=True, toolchain=opt_program)
+    outcome.assert_ok()
+    assert outcome.stdout.startswith("[[[ IR printer: here ]]]")
+    assert outcome.ir == tb.run(PRINTS_BESIDE, "transform-interpreter").ir
+    assert tb.validate(PRINTS_BESIDE, "transform-interpreter", toolchain=opt_program).functions[0].verdict == "agrees"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("no newline", ""), ("", "3 loops tiled\n"), ("module {\n}\n", ""), ("", "module {\n}\n"), ("// café\n", "}")],
+)
+def test_a_program_may_print_anything_around_its_module(wrapper, before, after):
+    program = wrapper(f'printf %s {shlex.quote(before)}; "$real" "$@" || exit; printf %s {shlex.quote(after)}')
+    outcome = tb.run(SCALE, "end-to-end", toolchain=program, **SCALING)
+    outcome.assert_ok()
+    assert outcome.stdout == before + after
+    assert tb.run(SCALE, OptProgram(program, "cse")).ir == tb.run(SCALE, "cse").ir
+
+
+def test_a_script_that_edits_the_module_is_never_bypassed(wrapper):
+    program = wrapper('"$real" "$@" | sed "s/7 : i32/8 : i32/"')
+    call = {"entry": "f", "expect": 7, "interpret": True, "toolchain": program}
+    assert tb.run(PRINTS_BESIDE, "cse", **call).status == "mismatch"
+    assert tb.run(PRINTS_BESIDE, "transform-interpreter", **call).status == "unsupported"
+
+
+def test_a_program_that_prints_only_its_module_is_not_run_again(wrapper):
+    source = """#map = affine_map<(i) -> (i)>
+    func.func @f() attributes {map = #map, data = dense_resource<blob> : tensor<1xi8>} { cf.br ^next ^next: return }
+    {-# dialect_resources: { builtin: { blob: "0x0100000007" } } #-}"""
+    for text in (source, "", "module @named {}"):
+        tb.run(text, "cse", toolchain=wrapper()).assert_ok()
+    tb.run(source, "cse", entry="f", interpret=True, toolchain=wrapper()).assert_ok()
+    assert tb.validate(source, "canonicalize", toolchain=wrapper()).status == "ok"
+    assert "-o=" not in wrapper.log.read_text()

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 from collections.abc import Collection
+from functools import partial
 
 from testbench.errors import Halt, Status, unsupported
 from testbench.ir.generic import parse_generic
@@ -16,6 +17,7 @@ from testbench.model.messages import Declared, Printing, Refusal, Transformed
 from testbench.model.toolchain import Toolchain
 from testbench.passes.syntax import RefusedStep
 from testbench.running.compilers import dumps, opt_trace
+from testbench.running.compilers.opt_output import module_and_rest
 from testbench.running.compilers.opt_pipeline import checked_pipeline
 from testbench.running.compilers.opt_runs import (
     GENERIC_FORM,
@@ -41,6 +43,7 @@ class ProgramCompiler:
         self._program = toolchain.opt
         self._input = case.source.data
         self._printing = Printing(case.probes.generic, case.probes.locations)
+        self._module = ""
         self._results: dict[Printing, str | None] = {}
 
     def prepare(self) -> str | Refusal:
@@ -64,7 +67,10 @@ class ProgramCompiler:
                 has_hung = self._attempt.done.has_timed_out
                 death = self._attempt.done.death if has_hung else parsed.death
                 raise death or Halt(Status.REJECTED, "the source does not parse")
-            return _signatures(reading.wait().stdout) if wants_signatures else {}
+            if not wants_signatures:
+                return {}
+            again = partial(self._runs.read, self._input, GENERIC_FORM, *WITHOUT_WEIGHTS)
+            return _signatures(module_and_rest(reading.wait(), again)[0])
 
     def adopt(self, text: bytes) -> str | None:
         self._input = text
@@ -95,7 +101,9 @@ class ProgramCompiler:
             for step in opt_trace.traced_steps(self._runs, self._input, self._program, **how):
                 self.record.journal.record(step)
         if named is None:
-            self._results[self._printing] = _as_ours(done.stdout)
+            self._module, printed = self._split(done, self._printing)
+            self.record.stdout += printed
+            self._results[self._printing] = _as_ours(self._module)
             return Transformed(self._results[self._printing], None, self._seconds_by_pass(), self._kernels())
         if self.toolchain.has_i1_defect and "getWidth() >= 8" in done.stderr:
             raise unsupported("this patched build cannot lower i1, and the repair needs its Python bindings")
@@ -107,6 +115,10 @@ class ProgramCompiler:
             raise done.death
         return Transformed(None, culprit, {})
 
+    def _split(self, done: Done, printing: Printing) -> tuple[str, str]:
+        """The module that a run of the pipeline gave, and what its passes printed."""
+        return module_and_rest(done, partial(self._runs.dumped, self._input, *printing_flags(printing)))
+
     def _seconds_by_pass(self) -> dict[str, float]:
         totals: dict[str, float] = {}
         for name, seconds in opt_trace.timings(self._runs, self._input) if self._case.timing else ():
@@ -114,7 +126,7 @@ class ProgramCompiler:
         return totals
 
     def _kernels(self) -> list[str]:
-        if self._case.gpu != "emulated" or "gpu.binary" not in self._attempt.done.stdout:
+        if self._case.gpu != "emulated" or "gpu.binary" not in self._module:
             return []
         flags = ["--mlir-print-ir-before=gpu-module-to-binary", WHOLE_MODULE, *printing_flags(Printing(locations=True))]
         return [_as_ours(dump.ir) for dump in dumps.read(self._runs.dumped(self._input, *flags).stderr) if dump.ir]
@@ -130,16 +142,16 @@ class ProgramCompiler:
 
     def result(self, printing: Printing) -> str | None:
         if printing not in self._results:
-            done = self._runs.read(self._attempt.done.stdout.encode(), *printing_flags(printing))
-            if not has_succeeded(done):
-                # A dialect's parser may not read what its printer wrote.
-                done = self._runs.dumped(self._input, *printing_flags(printing))
-            self._results[printing] = _as_ours(done.stdout) if has_succeeded(done) else None
+            module = self._runs.reprint(self._module.encode(), *printing_flags(printing))
+            # A dialect's parser may not read what its printer wrote.
+            if module is None and has_succeeded(done := self._runs.dumped(self._input, *printing_flags(printing))):
+                module = self._split(done, printing)[0]
+            self._results[printing] = module and _as_ours(module)
         return self._results[printing]
 
     def reprinted(self, text: bytes, *, generic: bool) -> bytes | None:
-        done = self._runs.read(text, *printing_flags(Printing(generic, locations=True)))
-        return _as_ours(done.stdout).encode() if has_succeeded(done) else None
+        module = self._runs.reprint(text, *printing_flags(Printing(generic, locations=True)))
+        return _as_ours(module).encode() if module else None
 
     def _note_diagnostics(self, done: Done) -> None:
         if done.death or not _DIAGNOSTIC.search(done.stderr):

@@ -5,13 +5,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from testbench.isolation.command import Done, Started, cannot_start
+from testbench.isolation.command import Done, Started, cannot_start, run_program
 from testbench.model.case import Case
 from testbench.model.messages import PassRun, Printing
 from testbench.passes.syntax import TRANSFORM
 from testbench.running.compilers import dumps
+from testbench.running.compilers.opt_output import module_and_rest
 
 GENERIC_FORM = "--mlir-print-op-generic"
 WHOLE_MODULE = "--mlir-print-ir-module-scope"
@@ -51,8 +53,12 @@ class Runs:
         return Started(self._command(*flags), text, self._case.limits)
 
     def read(self, text: bytes, *flags: str) -> Done:
-        with self.start_reading(text, *flags) as started:
-            return started.wait()
+        return run_program(self._command(*flags), text, self._case.limits)
+
+    def reprint(self, text: bytes, *flags: str) -> str | None:
+        """The module as the program prints it with no pass, or None if it cannot."""
+        done = self.read(text, *flags)
+        return module_and_rest(done, partial(self.read, text, *flags))[0] if has_succeeded(done) else None
 
     def compile(self, text: bytes, printing: Printing) -> Attempt:
         """One process serves a job that succeeds. The others start when it has failed, or has been slow for long.
