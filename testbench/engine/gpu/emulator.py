@@ -103,6 +103,8 @@ class Emulator(EmulatedLibrary):
         # Shared memory without a size is that which the launch asks for.
         dynamic = {name for name in self._shared if not stored_size(str(symbols[name].attributes["global_type"]))}
         intrinsics = Intrinsics(Editor(module, sites, runtime.PREFIX + SIDE), dynamic.__contains__)
+        for op in sites.ordering_atomics(operations) if races else ():
+            intrinsics.announce_atomic(op)
         for op in operations:
             intrinsics.replace(op)
 

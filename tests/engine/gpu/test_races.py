@@ -202,3 +202,114 @@ def test_a_tiled_matmul_needs_both_its_barriers(barrier):
     tb.run(source, "gpu-launch", **call).assert_close(a, a.T, a @ a.T)
     findings = tb.run(source.replace(barrier, "//"), "gpu-launch", **call).findings
     assert [finding.kind for finding in findings] == ["data-race"]
+
+
+ADD = " ".join([load("%v", "%c1"), "%w = arith.addi %v, %i1 : i32", store("%w", "%c1")])
+SPREADS = {"%tx": {"threads": (4, 1, 1)}, "%bx": {"threads": (1, 1, 1), "blocks": (4, 1, 1)}}
+
+
+def when(test, *body):
+    return f"%holds = arith.cmpi {test} : i32 scf.if %holds {{ {' '.join(body)} }}"
+
+
+def spin(step, test, *body):
+    condition = f"{step} %on = arith.cmpi {test} : i32 scf.condition(%on)"
+    return f"scf.while : () -> () {{ {condition} }} do {{ {' '.join(body)} scf.yield }}"
+
+
+def swapping(name, *update):
+    """A loop of compare-and-swap, which makes `%y` of `%x`."""
+    region = f"^bb0(%x: i32): {' '.join(update)} memref.atomic_yield %y : i32"
+    return f"{name} = memref.generic_atomic_rmw %m[%c0] : {M} {{ {region} }}"
+
+
+TICKET, AGAIN = atomic("%ticket", "addi", "%i1"), atomic("%again", "addi", "%i1")
+TAKE, UNLOCK = atomic("%was", "assign", "%i1"), atomic("%old", "assign", "%i0")
+INCREMENT = "%y = arith.addi %x, %i1 : i32"
+ONE_LESS = "%less = arith.subi %i0, %i1 : i32 " + atomic("%old", "addi", "%less")
+NO_LOCKS = {
+    "a ticket that lets all pass": [TICKET, when("slt, %ticket, %i32", ADD), AGAIN],
+    "a ticket that lets two pass": [TICKET, when("slt, %ticket, %i3", ADD), AGAIN],
+    "a queue of work": [spin(TICKET, "slt, %ticket, %i32", ADD)],
+    "a loop that never waits": [spin(TICKET, "slt, %ticket, %i0"), ADD, AGAIN],
+    "a lock whose refusal is ignored": [TAKE, when("ne, %was, %i0", store("%t", "%tx", "%s")), ADD, UNLOCK],
+    "a lock that is tested and then set": [wait_until("%i0"), TAKE, ADD, UNLOCK],
+    "a semaphore for two": [spin(TICKET, "sge, %ticket, %i2", ONE_LESS), ADD, ONE_LESS],
+    "loops of compare-and-swap": [swapping("%first", INCREMENT), ADD, swapping("%second", INCREMENT)],
+    "a select": [
+        TICKET,
+        "%is = arith.cmpi slt, %ticket, %i32 : i32 %at = arith.select %is, %c1, %c2 : index",
+        ADD.replace("%c1", "%at"),
+        AGAIN,
+    ],
+}
+LOCKS = {
+    "test and set": [spin(TAKE, "ne, %was, %i0"), ADD, UNLOCK],
+    "test, and test and set": [spin(wait_until("%i0") + TAKE, "ne, %was, %i0"), ADD, UNLOCK],
+    "compare and swap": [spin(swapping("%was", "%y = arith.ori %x, %i1 : i32"), "ne, %was, %i0"), ADD, UNLOCK],
+    "tickets": [atomic("%ticket", "addi", "%i1", "%c2"), wait_until("%ticket"), ADD, AGAIN],
+}
+
+
+@pytest.mark.parametrize("axis", SPREADS)
+@pytest.mark.parametrize("name", NO_LOCKS)
+def test_atomics_that_only_look_like_a_lock(name, axis):
+    assert "at offset 4 of" in race_in(*NO_LOCKS[name], **SPREADS[axis]).message
+
+
+def test_a_look_alike_among_more_threads_than_are_held():
+    body = [TICKET, "%many = arith.constant 100000 : i32", when("slt, %ticket, %many", ADD), AGAIN]
+    race_in(*body, threads=(1024, 1, 1), blocks=(9, 1, 1))
+
+
+@pytest.mark.parametrize(("threads", "blocks"), [(4, 1), (1, 4), (100, 3)])
+@pytest.mark.parametrize("name", LOCKS)
+def test_real_locks(name, threads, blocks):
+    assert result(*LOCKS[name], threads=(threads, 1, 1), blocks=(blocks, 1, 1))[1] == threads * blocks
+
+
+@pytest.mark.parametrize("axis", SPREADS)
+def test_a_lock_that_is_tried_once(axis):
+    assert result(TAKE, when("eq, %was, %i0", ADD, UNLOCK), **SPREADS[axis])[1] >= 1
+
+
+@pytest.mark.parametrize(("writer", "reader"), [(0, 3), (3, 0)])
+@pytest.mark.parametrize("axis", SPREADS)
+def test_a_flag_orders_only_what_depends_on_it(writer, reader, axis):
+    write, read = only(f"eq, {axis}, %c{writer}", store("%i5", "%c1"), AGAIN), load("%v", "%c1") + store("%v", "%c2")
+
+    def reading(*body):
+        return only(f"eq, {axis}, %c{reader}", atomic("%seen", "addi", "%i0"), *body)
+
+    result(write, reading(when("eq, %seen, %i1", read)), **SPREADS[axis])
+    race_in(write, reading(when("sge, %seen, %i0", read)), **SPREADS[axis])
+    race_in(write, reading(when("eq, %seen, %i1", store("%i1", "%c3")), read), **SPREADS[axis])
+
+
+@pytest.mark.parametrize("axis", SPREADS)
+def test_a_count_must_wait_for_every_writer(axis):
+    def body(wanted):
+        wait = spin(atomic("%seen", "addi", "%i0", "%c5"), f"slt, %seen, {wanted}")
+        read = [load("%a", "%c0"), load("%b", "%c1"), "%sum = arith.addi %a, %b : i32", store("%sum", "%c2")]
+        write = only(f"ult, {axis}, %c2", store("%i1", axis), atomic("%old", "addi", "%i1", "%c5"))
+        return [write, only(f"eq, {axis}, %c3", wait, *read)]
+
+    assert result(*body("%i2"), **SPREADS[axis])[2] == 2
+    race_in(*body("%i1"), **SPREADS[axis])
+
+
+@pytest.mark.parametrize("step", ["addi", "subi"])
+@pytest.mark.parametrize("axis", SPREADS)
+def test_a_ticket_is_no_barrier_between_neighbours(axis, step):
+    own = [f"%own = arith.addi {axis}, %c5 : index", f"%next = arith.{step} %own, %c1 : index", store("%i1", "%own")]
+    race_in(*own, TICKET, when("slt, %ticket, %i32", load("%v", "%next"), store("%v", "%tx", "%s")), **SPREADS[axis])
+
+
+def test_the_last_block_may_read_what_all_wrote():
+    def body(last):
+        count = [store("%i1", "%bx"), atomic("%ticket", "addi", "%i1", "%c5"), store("%ticket", "%c0", "%s")]
+        read = [load("%v"), "%at = arith.addi %tx, %c32 : index", store("%v", "%at")]
+        return [only("eq, %tx, %c0", *count), "gpu.barrier", load("%n", "%c0", "%s"), when(f"eq, %n, {last}", *read)]
+
+    assert result(*body("%i3"), blocks=(4, 1, 1))[32:36] == [1] * 4
+    race_in(*body("%i2"), blocks=(4, 1, 1))

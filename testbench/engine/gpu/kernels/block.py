@@ -26,6 +26,8 @@ class Block:
         self._live: dict[int, Fiber] = {}
         self._ready: list[Fiber] = []
         self._paused: list[Fiber] = []
+        # How many of its threads the race check holds back.
+        self._held = 0
         self._at_barrier: list[Fiber] = []
         # By warp, request, mode and mask, the lanes that wait for the rest of that mask.
         self._in_warps: defaultdict[tuple[int, int, int, int], dict[int, Fiber]] = defaultdict(dict)
@@ -46,9 +48,14 @@ class Block:
             self._release_barrier()
             if not self._ready:
                 break
-        if self._live and not self._paused:
+        if self._live and not (self._paused or self._held):
             self._report_deadlock()
         return not self._live
+
+    def wake(self, fibers: list[Fiber]) -> None:
+        """Let threads that were held go on in the next run."""
+        self._held -= len(fibers)
+        self._ready += fibers
 
     def abandon(self) -> None:
         for fiber in self._live.values():
@@ -66,16 +73,23 @@ class Block:
             self._advance(fiber)
 
     def _advance(self, fiber: Fiber) -> None:
-        while (request := self._fibers.resume(fiber)) in _ANSWERED_AT_ONCE:
-            self._launch.answer(request, fiber)
+        while True:
+            request = self._fibers.resume(fiber)
+            if request in _ANSWERED_AT_ONCE:
+                self._launch.answer(request, fiber)
+            elif request != Request.ATOMIC or self._launch.holds(self, fiber):
+                break
         if request == Request.DONE:
             self._fibers.give_back(self._live.pop(fiber.number), is_done=True)
         elif request == Request.BARRIER:
             self._at_barrier.append(fiber)
         elif request in _OF_A_WARP:
             self._join_warp(request, fiber)
+        elif request == Request.ATOMIC:
+            self._held += 1
         elif request == Request.PAUSE:
             self._paused.append(fiber)
+            self._launch.turns.count_pause()
             self._launch.make_room_in_the_log()
         else:
             self._launch.fail(request, self.number, fiber)

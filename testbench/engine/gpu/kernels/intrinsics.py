@@ -59,6 +59,10 @@ class Intrinsics:
                     result.replace_all_uses_with(self._from_word(word, result.type))
             op.erase()
 
+    def announce_atomic(self, op: Any) -> None:
+        with ir.InsertionPoint(op):
+            self._request(Request.ATOMIC, op)
+
     def _replacement_for(self, op: Any) -> Callable[[Any], Any] | None:
         """What builds the word that stands for the operation's result."""
         if op.name == "llvm.call":

@@ -17,6 +17,7 @@ from testbench.engine.gpu.kernels.printing import device_printf
 from testbench.engine.gpu.kernels.protocol import WARP_SIZE, Request, Thread
 from testbench.engine.gpu.races.check import RaceCheck, Watched
 from testbench.engine.gpu.races.order import Race
+from testbench.engine.gpu.races.turns import Turns
 from testbench.engine.gpu.streams import Touch
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.editor import is_write
@@ -73,6 +74,7 @@ class Launch:
         self._dynamic = Buffer(SHARED, start + -start % _DYNAMIC_SHARED_ALIGNMENT, self.dynamic_bytes, self.site)
         self._shared = [*self.static_shared, self._dynamic]
         self._watched: Watched | None = None
+        self.turns: Turns[tuple[Block, Fiber]] = Turns()
 
     def run(self) -> Iterator[None]:
         """Run the blocks one after another. If one pauses, it may be waiting, so others start beside it.
@@ -85,7 +87,7 @@ class Launch:
         try:
             while True:
                 has_room = self.device.fibers.room >= len(self.thread_registers) + (MOST_THREADS if started else 0)
-                if has_room and (number := next(unstarted, None)) is not None:
+                if has_room and not self.turns.is_crowded and (number := next(unstarted, None)) is not None:
                     started.append(Block(self, number))
                     if self._has_ended(started[-1]):
                         started.pop()
@@ -93,17 +95,32 @@ class Launch:
                             continue
                 elif has_room and not started:
                     break
-                if started and self._has_ended(started[0]):
-                    started.popleft()
                 else:
-                    started.rotate(-1)
-                    self._check_for_races()
-                    yield
+                    self._let_go(started)
+                while started and self._has_ended(started[0]):
+                    started.popleft()
+                started.rotate(-1)
+                self._check_for_races()
+                yield
             self._check_for_races(is_over=True)
         finally:
             for block in started:
                 block.abandon()
             self.device.memory.ledger.remove(self._dynamic)
+
+    def holds(self, block: Block, fiber: Fiber) -> bool:
+        """Hold back a thread that is about to run an atomic, if the race check still wants that."""
+        site = fiber.words[Thread.SITE]
+        if not self.races or site in self.turns.sites_given_up:
+            return False
+        self.turns.hold((block, fiber), site, self.races.stake_of(fiber.words[Thread.WHO], site))
+        return True
+
+    def _let_go(self, started: deque[Block]) -> None:
+        for block, threads in itertools.groupby(self.turns.let_go(), key=lambda held: held[0]):
+            block.wake([fiber for _, fiber in threads])
+            if self._has_ended(block):
+                started.remove(block)
 
     def _has_ended(self, block: Block) -> bool:
         """Give a block the shared memory, and run it as far as it goes."""

@@ -13,6 +13,8 @@ class Request(IntEnum):
     DONE = 0
     # It may be waiting for another thread, or the log of accesses is full.
     PAUSE = auto()
+    # It is about to run an atomic that may order threads. Only the race check asks for this.
+    ATOMIC = auto()
     BARRIER = auto()
     # These are for the lanes in a mask, which is their first word.
     SYNC_WARP = auto()

@@ -1,6 +1,6 @@
 """The log of accesses that kernels write, and the search for a race in it.
 
-Nothing depends on which thread ran first: two accesses are in a race unless something orders them.
+Two accesses are in a race unless something orders them, whichever of them ran first.
 """
 
 import bisect
@@ -18,11 +18,15 @@ from testbench.engine.gpu.races import accesses
 from testbench.engine.gpu.races.accesses import ADDRESS, NONE, PHASE, SITE, TIME, VALUE, WHO
 from testbench.engine.gpu.races.order import Access, Atomic, Barrier, Event, Meeting, Place, Race, first_race
 from testbench.engine.gpu.races.traits import Trait
+from testbench.engine.gpu.races.turns import Stake
+from testbench.engine.sanitize.editor import is_write
 from testbench.values.types import Array
 
 _LOG_ROWS = 1 << 20
 # The log is digested at the end of a block once it has this many rows, which still fit the processor's cache.
 _ROWS_TO_DIGEST = 1 << 15
+# A thread's stake is counted in this many of the latest accesses.
+_ROWS_AT_STAKE = 64
 _ROW_BYTES = 8 * Logged.WORDS
 
 
@@ -102,6 +106,17 @@ class RaceCheck:
 
     def threads_meet(self, threads: Sequence[int]) -> None:
         self._meetings.append(Meeting(self._digested + self._rows, threads))
+
+    def stake_of(self, who: int, site: int) -> Stake:
+        """What the thread that has just stopped before the atomic at `site` has done since it last released."""
+        are_writes = []
+        for thread, earlier in self._log[max(0, self._rows - _ROWS_AT_STAKE) : self._rows, [WHO, SITE]][::-1].tolist():
+            traits = int(self._traits[earlier])
+            if thread != who or traits & Trait.RELEASES:
+                break
+            if not traits & Trait.ATOMIC:
+                are_writes.append(is_write(earlier))
+        return Stake(not self._traits[site] & Trait.ACQUIRES, are_writes.count(True), are_writes.count(False))
 
     def end_block(self, launch: Watched, who: int) -> Race | None:
         del self._phase_of[who // MOST_THREADS]

@@ -42,6 +42,13 @@ class KernelSites(Sites):
             self.traits[site] = traits
         return site
 
+    def ordering_atomics(self, operations: list[Any]) -> list[Any]:
+        """The operations that acquire or release. If none acquires, they order nothing."""
+        atomics = [(op, self._traits_of(op)) for op in operations if ordering_of(op)]
+        if not any(traits & Trait.ACQUIRES for _, traits in atomics):
+            return []
+        return [op for op, traits in atomics if traits & (Trait.ACQUIRES | Trait.RELEASES)]
+
     def _traits_of(self, op: Any) -> Trait:
         if ordering := ordering_of(op):
             # A thread that decides nothing by what it read is not waiting for it, so its turn could have come first.
@@ -54,9 +61,14 @@ class KernelSites(Sites):
         # Only gpu.all_reduce becomes both shuffles and stores. Its last step has several lanes of one warp store to one
         # place, and for some counts of warps the values of the middle ones differ. That is not the user's doing.
         if op.name == "llvm.store" and self._shuffles and str(op.location) in self._shuffles:
-            buffer = producer(root_of(op.operands[1], through_descriptors=True), "llvm.mlir.addressof")
-            return Trait.ANY_VALUE if buffer else Trait(0)
+            return Trait.ANY_VALUE if _stores_to(op, "llvm.mlir.addressof") else Trait(0)
         return Trait(0)
+
+
+def _stores_to(store: Any, *makers: str) -> bool:
+    """Whether one of these operations made the buffer that is written."""
+    buffer = root_of(store.operands[1], through_descriptors=True)
+    return any(producer(buffer, name) for name in makers)
 
 
 def _may_steer(op: Any) -> bool:
@@ -66,6 +78,9 @@ def _may_steer(op: Any) -> bool:
         for use in pending.pop().uses:
             user = use.owner.operation
             if user.name in _STEERING:
+                return True
+            # It may be read back from the stack, or from shared memory, as when a block learns that it is the last.
+            if user.name == "llvm.store" and _stores_to(user, "llvm.alloca", "llvm.mlir.addressof"):
                 return True
             if user not in seen:
                 seen.add(user)
