@@ -26,10 +26,10 @@ from testbench.hunting.specimen import FAMILIES, Specimen
 from testbench.hunting.tasks import examine
 from testbench.ir.generic import parse_generic
 from testbench.ir.reader import read_type
+from testbench.judging.comparer import Comparer
 from testbench.passes import Pipeline
 from testbench.saving.driver import Driver
 from testbench.saving.saved import LitTest
-from testbench.validation.comparer import Comparer
 
 SAMPLE, LONG = 100, int(os.environ.get("CASES", "10000"))
 cores, toolchain = len(os.sched_getaffinity(0)), tb.run("").toolchain

@@ -11,18 +11,18 @@ from testbench.errors import Error, Failed, Status, UsageError
 from testbench.plumbing.displayable import Displayable
 
 if TYPE_CHECKING:
+    from testbench.comparing import compare
     from testbench.copying.copies import copies
     from testbench.hunting.hunt import hunt
+    from testbench.judging.run import run
     from testbench.model.outcome import Outcome
+    from testbench.reducing.driver import reduce
+    from testbench.replaying.replay import replay
     from testbench.running.jit_module import JitModule, jit
-    from testbench.running.run import run
     from testbench.saving.saved import save
     from testbench.sweeping.sweep import configurations, sweep
-    from testbench.triage.compare import compare
-    from testbench.triage.reducer.driver import reduce
-    from testbench.triage.reports.replay import replay
-    from testbench.triage.trace import trace
-    from testbench.validation.validate import validate
+    from testbench.tracing import trace
+    from testbench.validating.validate import validate
 
 __all__ = [
     "Error",
@@ -49,19 +49,19 @@ __all__ = [
 _HOMES = {
     "JitModule": "running.jit_module",
     "Outcome": "model.outcome",
-    "compare": "triage.compare",
+    "compare": "comparing",
     "configurations": "sweeping.sweep",
     "copies": "copying.copies",
     "hunt": "hunting.hunt",
     "jit": "running.jit_module",
     "load_ipython_extension": "notebook",
-    "reduce": "triage.reducer.driver",
-    "replay": "triage.reports.replay",
-    "run": "running.run",
+    "reduce": "reducing.driver",
+    "replay": "replaying.replay",
+    "run": "judging.run",
     "save": "saving.saved",
     "sweep": "sweeping.sweep",
-    "trace": "triage.trace",
-    "validate": "validation.validate",
+    "trace": "tracing",
+    "validate": "validating.validate",
 }
 
 

@@ -103,7 +103,7 @@ class Bench:
 
     def run(self, *arguments: Any, **options: Any) -> Outcome:
         """Do what `tb.run` does, but skip the test if the Outcome is `unsupported`."""
-        from testbench.running.run import run
+        from testbench.judging.run import run
 
         options.setdefault("sanitize", self._sanitizes(options) and options.get("entry") is not None)
         outcome = run(*arguments, **options)

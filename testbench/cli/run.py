@@ -46,8 +46,8 @@ def trace(
     from testbench import views
     from testbench.model.serialize import outcome_json
     from testbench.plumbing import outputs
-    from testbench.triage.reports.replay import case_for_triage
-    from testbench.triage.trace import Trace, trace_case
+    from testbench.replaying.replay import case_for_triage
+    from testbench.tracing import Trace, trace_case
 
     if html:
         outputs.check_writable(html, str(job.source), outputs.COMMENT_MARK)

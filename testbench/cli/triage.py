@@ -26,10 +26,10 @@ def reduce(
     from testbench.ir.source import DEFAULT_SOURCE_LIMIT, read_source
     from testbench.model.serialize import outcome_json
     from testbench.plumbing import outputs
+    from testbench.reducing.driver import reduce as reduced
+    from testbench.replaying import markdown
     from testbench.saving import saved
     from testbench.saving.seal import SavedFile, program_digest
-    from testbench.triage.reducer.driver import reduce as reduced
-    from testbench.triage.reports import markdown
 
     source = read_source(job.source, job.options.get("source_limit", DEFAULT_SOURCE_LIMIT))
     programs = {program_digest(source)}

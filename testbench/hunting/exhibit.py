@@ -13,12 +13,12 @@ from testbench.hunting.validated import Validated
 from testbench.ir.building import rewritten
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op
+from testbench.judging.reference import went_wrong_at_run_time
 from testbench.model.case import Case, Probes
 from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.syntax import leaves
 from testbench.running.interpreting import AFFORDABLE_STEPS, interpreted
-from testbench.running.reference import went_wrong_at_run_time
 from testbench.running.runner import rerun
 from testbench.saving.driver import Driver, Element
 

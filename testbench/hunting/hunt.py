@@ -17,13 +17,13 @@ from testbench.hunting.ledger import Ledger
 from testbench.hunting.report import Hunt, hunt_of
 from testbench.hunting.signatures import known_signatures
 from testbench.hunting.specimen import FAMILIES, Specimen
+from testbench.judging.chunk import Chunk
 from testbench.model.case import Case, PathName, make_case
 from testbench.passes.pipeline import PipelineLike
 from testbench.passes.syntax import PYTHON_PASS, leaves
 from testbench.plumbing.outputs import digest
 from testbench.running.runner import rerun
 from testbench.toolchain import builds
-from testbench.validation.files import Chunk
 
 _CORPUS = "corpus"
 

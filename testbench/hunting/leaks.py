@@ -5,12 +5,12 @@ from typing import Any
 
 from testbench.errors import Status, UsageError
 from testbench.hunting.lowering import with_lowering
+from testbench.judging.steps import Steps
 from testbench.model.case import Case
 from testbench.model.outcome import Outcome
 from testbench.passes.finishing import finishing_pipeline
 from testbench.passes.pipeline import reading_in
 from testbench.running.runner import rerun
-from testbench.validation.steps import Steps
 
 
 def leak_after(compiled: Outcome, entry: str, args: tuple[Any, ...]) -> Outcome | None:

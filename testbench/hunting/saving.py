@@ -21,7 +21,7 @@ from testbench.running.runner import refused, rerun
 from testbench.saving.saved import FOLDER, FORMAT, LitTest, exact_directives, run_line_words, without_lit_keywords
 from testbench.saving.seal import program_digest, sealed
 from testbench.toolchain import builds
-from testbench.validation.saving import validating_test
+from testbench.validating.saving import validating_test
 
 _RUNNER = "--entry-point-result=void -O0 --shared-libs=%mlir_c_runner_utils,%mlir_runner_utils"
 

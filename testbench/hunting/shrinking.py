@@ -9,16 +9,16 @@ from dataclasses import replace
 from testbench.errors import Failed, Halt, Status, UsageError
 from testbench.hunting.validated import Validated, validated
 from testbench.ir.tree import Op
+from testbench.judging.comparer import Comparer
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Reason
 from testbench.passes.syntax import leaves, split_options
+from testbench.reducing.blame import through
+from testbench.reducing.candidate import Candidate
+from testbench.reducing.driver import Search, reduce_case
+from testbench.reducing.problem import Problem
 from testbench.running.pool import Pool
 from testbench.running.runner import rerun
-from testbench.triage.reducer.blame import through
-from testbench.triage.reducer.candidate import Candidate
-from testbench.triage.reducer.driver import Search, reduce_case
-from testbench.triage.reducer.problem import Problem
-from testbench.validation.comparer import Comparer
 
 UNDEFINED_TRAIT = "an undefined result"
 _HURRIED_SECONDS = 1.0

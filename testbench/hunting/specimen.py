@@ -18,15 +18,15 @@ from testbench.hunting.leaks import leak_after
 from testbench.hunting.shrinking import traits_of
 from testbench.hunting.validated import HUNTING_EFFORT, Validated, validated
 from testbench.ir.source import Source
+from testbench.judging.comparer import Comparer
+from testbench.judging.failures import left_invalid_ir
+from testbench.judging.reference import verdict
 from testbench.model.case import INTERPRETER, Case, make_case
 from testbench.model.comparison import Effort
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Reason
 from testbench.passes.pipeline import Pipeline
-from testbench.running.reference import verdict
 from testbench.running.runner import refused
-from testbench.validation.comparer import Comparer
-from testbench.validation.failures import left_invalid_ir
 
 FAMILIES = {"sparse": sparse, "bufferize": bufferize, "dealloc": dealloc}
 _ENTRY = "kernel"

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 
 from testbench.errors import Halt, Status
+from testbench.judging.chunk import Checked, Chunk, ChunkCheck
+from testbench.judging.comparer import Comparer
 from testbench.model.case import Case
 from testbench.model.comparison import Compare, Effort
 from testbench.model.outcome import Outcome, Phase
 from testbench.model.verdict import Judgement, Reason, Verdict
-from testbench.validation.chunk import Checked, ChunkCheck
-from testbench.validation.comparer import Comparer
-from testbench.validation.files import Chunk
 
 # A hunt gains more from another program than from another input, so each gets a small part of validate's usual work.
 HUNTING_EFFORT = Effort(trials=24, total_steps=600, steps_in_a_run=20_000, prefers_wrong_values=True)

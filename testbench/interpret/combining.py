@@ -6,8 +6,8 @@ from testbench.errors import unsupported
 from testbench.interpret import constants
 from testbench.interpret.data import Data, width_of
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import meaning_of
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import semantics_of
 from testbench.ir import tree
 from testbench.ir.types import Type
 
@@ -25,7 +25,7 @@ _FLOAT_IDENTITIES = {
 def apply(machine: Machine, name: str, element: Type, *operands: Data) -> Data:
     """Run an operation whose operands and result have this scalar type. The operands may be lanes."""
     op = _implied(name, str(element), len(operands))
-    return meaning_of(op).execute(machine, op, *operands)  # type: ignore[no-any-return]
+    return semantics_of(op).execute(machine, op, *operands)  # type: ignore[no-any-return]
 
 
 @functools.cache

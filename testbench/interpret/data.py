@@ -48,6 +48,24 @@ class Data:
         """The doubt of every element, even where all are exact."""
         return np.broadcast_to(0.0, self.shape) if self.doubt is None else self.doubt
 
+    @property
+    def is_poison(self) -> Array:
+        return np.asarray(self.doubts == POISON)
+
+    @property
+    def is_uninitialised(self) -> Array:
+        return np.asarray(self.doubts == UNINITIALISED)
+
+    @property
+    def error_bounds(self) -> Array:
+        """How far a legal change of rounding could move each element."""
+        return np.asarray(np.maximum(self.doubts, 0.0))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every element is known, and has no error bound."""
+        return self.doubt is None
+
     def __getitem__(self, where: Any) -> "Data":
         selected = self.array[where]
         if isinstance(selected, int):

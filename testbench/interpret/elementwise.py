@@ -11,8 +11,8 @@ from testbench.interpret.data import ANYTHING, EITHER_ZERO, POISON, Data, format
 from testbench.interpret.faults import require_equal
 from testbench.interpret.floats import Format
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import Function, operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import Function, operation
 from testbench.ir.types import TensorType, VectorType
 
 _ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
@@ -42,7 +42,7 @@ def _require_one_shape(machine: Machine, op: Operation, operands: Sequence[Data]
         require_equal("size-mismatch", f"the operands of {op.name} differ in shape", shape, first)
     if isinstance(op.type, TensorType) and op.type.shape is not None:
         require_equal("size-mismatch", f"the result of {op.name} has the wrong shape", first, op.type.shape)
-    machine.room_for(first)
+    machine.checked_shape(first)
 
 
 def computed(array: Any, *operands: Data) -> Data:

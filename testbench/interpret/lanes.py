@@ -6,8 +6,8 @@ import numpy as np
 
 from testbench.interpret.data import Data, dtype_of, element_of, index, moved, splat
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import meaning_of
 from testbench.interpret.program import Region
+from testbench.interpret.registry import semantics_of
 from testbench.ir.types import Type
 from testbench.values.types import Array
 
@@ -17,7 +17,7 @@ def takes_lanes(region: Region) -> bool:
     block, *other_blocks = region
     types = [*block.argument_types, *(type_ for op in block.operations for type_ in op.result_types)]
     are_scalars = all(element_of(type_) is type_ for type_ in types)
-    return not other_blocks and are_scalars and all(meaning_of(op).takes_lanes for op in block.operations)
+    return not other_blocks and are_scalars and all(semantics_of(op).takes_lanes for op in block.operations)
 
 
 def generated(machine: Machine, region: Region, indices: Sequence[Array], count: int, element: Type) -> Data:

@@ -10,9 +10,9 @@ import numpy as np
 
 from testbench.errors import unsupported
 from testbench.interpret.faults import Exhausted, Undefined, require_sizes
-from testbench.interpret.meanings import meaning_of, steps_for
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
+from testbench.interpret.registry import semantics_of, steps_for
 from testbench.ir.types import MemRefType, TensorType, VectorType
 from testbench.model.findings import Kind
 
@@ -127,7 +127,7 @@ class Machine:
 
     def evaluate(self, op: Operation) -> Any:
         if op.meaning is None:
-            op.meaning, op.steps = meaning_of(op).execute, steps_for(op)
+            op.meaning, op.steps = semantics_of(op).execute, steps_for(op)
         self.reached.add(op)
         self.steps += op.steps
         if self.steps > self.settings.most_steps:
@@ -154,7 +154,7 @@ class Machine:
     def _out_of_steps(self) -> Exhausted:
         return Exhausted(f"it takes more than {self.settings.most_steps:,.0f} steps")
 
-    def room_for(self, shape: Sequence[int]) -> tuple[int, ...]:
+    def checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Check the shape of a value that is about to be made, and charge for making it."""
         require_sizes(shape)
         if len(shape) > _HIGHEST_RANK:
@@ -169,13 +169,13 @@ class Machine:
         """The shape of a new value of this type, given the values of its dynamic sizes. A scalar's is empty."""
         if isinstance(type_, VectorType):
             scales = (self.settings.vscale if is_scalable else 1 for is_scalable in type_.scalable)
-            return self.room_for([size * scale for size, scale in zip(type_.shape, scales, strict=True)])
+            return self.checked_shape([size * scale for size, scale in zip(type_.shape, scales, strict=True)])
         if not isinstance(type_, TensorType | MemRefType):
             return ()
         if (type_.shape or ()).count(None) > len(dynamic_sizes):
             raise unsupported(f"nothing gives the dynamic sizes of a value of the type {type_}")
         sizes = iter(dynamic_sizes)
-        return self.room_for([int(next(sizes)) if size is None else size for size in type_.shape or ()])
+        return self.checked_shape([int(next(sizes)) if size is None else size for size in type_.shape or ()])
 
     def in_any_order(self, iterations: Sequence[Item]) -> Iterable[Item]:
         """Give iterations whose order the program must not rely on."""

@@ -19,13 +19,15 @@ from testbench.model.findings import Kind
 from testbench.values.types import Array
 
 # Only a heap buffer may be freed by the program. A borrowed one is the caller's, or stands for a tensor.
-Home = Literal["heap", "stack", "global", "borrowed"]
+StorageClass = Literal["heap", "stack", "global", "borrowed"]
 
 _buffer_numbers = itertools.count(1)
 
 
 class Buffer:
-    def __init__(self, element: Type, count: int, home: Home, made_by: Operation | None = None) -> None:
+    def __init__(
+        self, element: Type, count: int, storage_class: StorageClass, made_by: Operation | None = None
+    ) -> None:
         """Make `count` uninitialised elements. Where they are vectors, the arrays have those dimensions too."""
         if isinstance(element, VectorType) and any(element.scalable):
             raise unsupported(f"the interpreter has no buffers of {element}")
@@ -33,7 +35,7 @@ class Buffer:
         self.element = element
         self.array: Array = np.zeros((count, *inner), dtype_of(number))
         self.doubt: Array = np.full((count, *inner), UNINITIALISED)
-        self.home = home
+        self.storage_class = storage_class
         self.made_by = made_by
         self.freed_by: Operation | None = None
         self.is_read_only = False
@@ -45,7 +47,7 @@ class Buffer:
 
     def require_alive(self) -> None:
         if self.owner.freed_by is not None:
-            how = "after its scope has ended" if self.owner.home == "stack" else "after it was freed"
+            how = "after its scope has ended" if self.owner.storage_class == "stack" else "after it was freed"
             raise self.fault("use-after-free", f"a buffer is used {how}")
         if self.retyped:
             raise unsupported("the interpreter cannot use bytes both as they are and through memref.view")
@@ -57,8 +59,10 @@ class Buffer:
 
     def free(self, op: Operation) -> None:
         owner = self.owner
-        if owner.home != "heap":
-            whose = "that it does not own" if owner.home == "borrowed" else f"that is {owner.home} memory"
+        if owner.storage_class != "heap":
+            whose = (
+                "that it does not own" if owner.storage_class == "borrowed" else f"that is {owner.storage_class} memory"
+            )
             raise self.fault("invalid-free", f"the program frees a buffer {whose}")
         if owner.freed_by is not None:
             raise self.fault("double-free", "a buffer is freed twice")
@@ -172,7 +176,7 @@ def layout_of(type_: MemRefType) -> Strided | None:
 
 
 def allocate(
-    type_: MemRefType, shape: Sequence[int], home: Home, made_by: Operation | None = None, gap: int = 0
+    type_: MemRefType, shape: Sequence[int], storage_class: StorageClass, made_by: Operation | None = None, gap: int = 0
 ) -> View:
     """A new buffer, seen as this type. An offset or a stride that it leaves open skips `gap` elements."""
     layout = layout_of(type_)
@@ -185,13 +189,15 @@ def allocate(
     if layout is not None and layout.offset is None:
         offset += backwards
     count = 0 if 0 in shape else max(offset + sum(reaches) + backwards + 1, 0)
-    return View(Buffer(type_.element, count, home, made_by), offset, tuple(shape), strides)
+    return View(Buffer(type_.element, count, storage_class, made_by), offset, tuple(shape), strides)
 
 
-def holding(value: Data, type_: MemRefType, home: Home, made_by: Operation | None = None, gap: int = 0) -> View:
+def holding(
+    value: Data, type_: MemRefType, storage_class: StorageClass, made_by: Operation | None = None, gap: int = 0
+) -> View:
     """A new buffer with a copy of this value, seen as this type."""
     inner_rank = len(type_.element.shape) if isinstance(type_.element, VectorType) else 0
-    view = allocate(type_, value.shape[: len(value.shape) - inner_rank], home, made_by, gap)
+    view = allocate(type_, value.shape[: len(value.shape) - inner_rank], storage_class, made_by, gap)
     view.write(value)
     view.buffer.is_written = False
     return view

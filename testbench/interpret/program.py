@@ -49,7 +49,7 @@ class Operation:
         self.parent = parent
         self.name = written.name
         # The functions that a user has given for operations, by name. All operations of a program share this.
-        self.own_meanings: dict[str, Callable[..., Any]] = parent.own_meanings if parent else {}
+        self.own_semantics: dict[str, Callable[..., Any]] = parent.own_semantics if parent else {}
         # These are the names of SSA values, which are unique in the module.
         self.operands = [operand.name for operand in written.operands]
         self.results = [result.name for result in written.results]

@@ -140,7 +140,7 @@ def _verify_memref(element: Type, machine: Machine, callee: Operation, *argument
         return from_truth(is_near & np.isfinite(actual) & np.isfinite(expected))
 
     actual, expected = map(_contents, arguments)
-    machine.room_for(actual.shape)
+    machine.checked_shape(actual.shape)
     verdicts = decided(machine, callee, matches, actual, expected).known("is verified")
     return [index(int(np.count_nonzero(verdicts == 0)))]
 

@@ -9,12 +9,12 @@ _TAIL = 2
 
 
 @dataclass(frozen=True)
-class Chunk:
+class Span:
     start: int
     text: bytes
 
 
-def split(data: bytes, marker: bytes) -> tuple[list[Chunk], list[int]]:
+def split(data: bytes, marker: bytes) -> tuple[list[Span], list[int]]:
     """Cut the data at each marker, as mlir-opt does. Returns the chunks, and the offsets of near misses.
 
     A near miss is an occurrence of the marker without its last two characters that does not count as a marker.
@@ -27,12 +27,12 @@ def split(data: bytes, marker: bytes) -> tuple[list[Chunk], list[int]]:
             # mlir-opt drops a marker that has nothing before it, and leaves its tail in the next chunk.
             start = after
         elif rest.startswith(marker[-_TAIL:]) and rest[_TAIL : _TAIL + 1] not in (b"", b"0"):
-            chunks.append(Chunk(start, data[start:found]))
+            chunks.append(Span(start, data[start:found]))
             start = after + _TAIL
         else:
             near_misses.append(after)
     if start < len(data):
-        chunks.append(Chunk(start, data[start:]))
+        chunks.append(Span(start, data[start:]))
     return chunks, near_misses
 
 

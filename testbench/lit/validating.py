@@ -11,6 +11,8 @@ from lit import Test
 
 from testbench.errors import UsageError
 from testbench.ir.source import Source
+from testbench.judging.chunk import Chunk, ChunkCheck
+from testbench.judging.comparer import Comparer
 from testbench.lit.coverage import UNCHECKED, Coverage, allows_unchecked
 from testbench.lit.own_compilers import Rewrite
 from testbench.lit.shell import Shell
@@ -21,10 +23,7 @@ from testbench.model.journal import Rewrote
 from testbench.model.verdict import Judgement, Verdict
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.syntax import parse
-from testbench.validation.chunk import ChunkCheck
-from testbench.validation.comparer import Comparer
-from testbench.validation.files import Chunk
-from testbench.validation.report import function_count, summary
+from testbench.validating.report import function_count, summary
 
 # A whole suite has to stay quick, so each function gets less work than `testbench validate` gives it.
 _EFFORT = Effort(trials=24, total_steps=2_000, steps_in_a_run=15_000)

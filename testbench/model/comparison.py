@@ -32,7 +32,7 @@ class Effort(NamedTuple):
 class Trial(NamedTuple):
     """Everything that decides one input of a function."""
 
-    # A number for each of the function's knobs: its dynamic sizes and its integer arguments.
+    # A number for each of the function's parameters: its dynamic sizes and its integer arguments.
     numbers: tuple[int, ...]
     style: Style
     seed: int

@@ -10,7 +10,7 @@ from testbench.interpret.dialects.cf import FailedAssertion
 from testbench.interpret.dialects.memref.buffers import global_buffer
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Settings, Value
-from testbench.interpret.memory import Home, View, holding
+from testbench.interpret.memory import StorageClass, View, holding
 from testbench.interpret.program import Operation
 from testbench.interpret.speculation import SpeculatingMachine
 from testbench.ir.types import MemRefType, Type
@@ -62,12 +62,12 @@ def new_machine(
     return (SpeculatingMachine if speculates else Machine)(subject.program, limits)
 
 
-def passed_as(contents: Contents, type_: Type, gap: int, home: Home = "heap") -> Value:
+def passed_as(contents: Contents, type_: Type, gap: int, storage_class: StorageClass = "heap") -> Value:
     """The value that a parameter of this type gets. Each memref has a buffer of its own."""
     if not isinstance(type_, MemRefType):
         return contents
     assert isinstance(contents, Data)
-    return holding(contents, type_, home, gap=gap)
+    return holding(contents, type_, storage_class, gap=gap)
 
 
 def contents_of(value: Value) -> Contents:

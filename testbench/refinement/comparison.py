@@ -5,7 +5,7 @@ from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.behaviour import Behaviour, Misbehaved
 from testbench.refinement.difference import Allowance, difference
 from testbench.refinement.result import Result
-from testbench.refinement.source import DefinedRun, Source
+from testbench.refinement.source import DefinedRun, InterpretedSource
 
 _TAME_STYLES = ("plain", "fine", "bits", "zeros")
 _SAME = Judgement(Reason.NO_DIFFERENCE, "")
@@ -16,7 +16,7 @@ def is_tame(run: DefinedRun) -> bool:
     return run.trial.style in _TAME_STYLES
 
 
-def compared(source: Source, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
+def compared(source: InterpretedSource, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
     """Compare the two runs exactly. If they differ, run both again with error bounds."""
     try:
         exact = _compared_once(source, result, run, most_steps)
@@ -30,7 +30,7 @@ def compared(source: Source, result: Result, run: DefinedRun, most_steps: float)
 
 
 def _with_error_bounds(
-    source: Source, result: Result, run: DefinedRun, most_steps: float, exact: Judgement
+    source: InterpretedSource, result: Result, run: DefinedRun, most_steps: float, exact: Judgement
 ) -> Judgement:
     try:
         bounded = source.run(run.trial, most_steps, tracks_rounding=True)
@@ -52,7 +52,7 @@ def _inconclusive(found: Judgement, objection: str) -> Judgement:
     return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {objection}")
 
 
-def _compared_once(source: Source, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
+def _compared_once(source: InterpretedSource, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
     try:
         readings = result.run(run, most_steps)
     except Misbehaved as fault:
@@ -62,7 +62,7 @@ def _compared_once(source: Source, result: Result, run: DefinedRun, most_steps: 
     return _SAME if None in found else Judgement(Reason.WRONG_VALUES, str(found[0]))
 
 
-def _is_same_run(source: Source, run: DefinedRun, other: Behaviour) -> bool:
+def _is_same_run(source: InterpretedSource, run: DefinedRun, other: Behaviour) -> bool:
     callees = [[call.callee for call in behaviour.calls] for behaviour in (run.behaviour, other)]
     allowance = Allowance(not source.subject.is_sparse, result_has_bounds=True, is_tame=False)
     return callees[0] == callees[1] and difference(source.subject, run.behaviour, other, allowance) is None

@@ -91,17 +91,17 @@ def _contents_difference(type_: Type, in_source: Contents, in_result: Contents, 
 
 def _wrong_elements(type_: Type, expected: Data, got: Data, allowance: Allowance) -> Array:
     wanted, actual = np.asarray(expected.array), np.asarray(got.array)
-    if got.doubt is None and not wanted.dtype.hasobject and wanted.tobytes() == actual.tobytes():
+    if got.is_exact and not wanted.dtype.hasobject and wanted.tobytes() == actual.tobytes():
         return np.zeros((), bool)
     with np.errstate(all="ignore"):
-        bound = np.maximum(expected.doubts, 0.0)
-        other_bound = np.maximum(got.doubts, 0.0) if allowance.result_has_bounds else bound
+        bound = expected.error_bounds
+        other_bound = got.error_bounds if allowance.result_has_bounds else bound
         if allowance.is_tame:
             other_bound = np.minimum(other_bound, _LARGEST_GROWTH_OF_A_BOUND * bound + _spare(type_, wanted))
         allowed = np.maximum(bound + other_bound, 0.0 if allowance.signed_zeros else EITHER_ZERO)
-        is_wrong = (got.doubts < 0) | (distance_between(wanted, actual) > allowed)
+        is_wrong = got.is_poison | got.is_uninitialised | (distance_between(wanted, actual) > allowed)
     # Where the source gives poison or uninitialised contents, the result may give anything.
-    return np.asarray(is_wrong & (expected.doubts >= 0))
+    return np.asarray(is_wrong & ~(expected.is_poison | expected.is_uninitialised))
 
 
 def _spare(type_: Type, wanted: Array) -> Array | float:

@@ -85,7 +85,7 @@ def _may_write(callee: Operation, value: Value) -> bool:
     """An attribute on a parameter may promise that it is only read, and a borrowed buffer stands for a tensor."""
     if not isinstance(value, View) or callee.has("arg_attrs"):
         return False
-    return not value.buffer.owner.is_read_only and value.buffer.owner.home != "borrowed"
+    return not value.buffer.owner.is_read_only and value.buffer.owner.storage_class != "borrowed"
 
 
 def _digest(contents: Contents) -> int:

@@ -27,7 +27,7 @@ _LONGEST_SHAPE_OPERAND = 4
 _MOST_STORED_ENTRIES = 200
 
 
-class Knob(NamedTuple):
+class Parameter(NamedTuple):
     """A number in the input that decides whether the function is defined."""
 
     is_size: bool
@@ -49,8 +49,10 @@ class Inputs:
         for type_ in self._types:
             require_makeable(type_)
         self._shapes = [self._shape_of(position) for position in range(len(self._types))]
-        self.knobs = [
-            knob for type_, shape in zip(self._types, self._shapes, strict=True) for knob in _knobs(type_, shape)
+        self.parameters = [
+            parameter
+            for type_, shape in zip(self._types, self._shapes, strict=True)
+            for parameter in _parameters(type_, shape)
         ]
         self._globals = {name: op for name, op in subject.symbols.items() if _is_set_from_outside(op)}
 
@@ -101,13 +103,13 @@ def require_makeable(type_: Type) -> None:
         raise Lacks(name, f"no value can be made or compared for the type {type_}") from None
 
 
-def _knobs(type_: Type, shape: Extents) -> list[Knob]:
-    if _is_chosen_by_knobs(type_, shape):
-        return [Knob(is_size=False, width=width_of(type_))] * math.prod(size or 0 for size in shape)
-    return [Knob(is_size=True)] * shape.count(None)
+def _parameters(type_: Type, shape: Extents) -> list[Parameter]:
+    if _is_chosen_by_parameters(type_, shape):
+        return [Parameter(is_size=False, width=width_of(type_))] * math.prod(size or 0 for size in shape)
+    return [Parameter(is_size=True)] * shape.count(None)
 
 
-def _is_chosen_by_knobs(type_: Type, shape: Extents) -> bool:
+def _is_chosen_by_parameters(type_: Type, shape: Extents) -> bool:
     if isinstance(type_, TensorType | MemRefType):
         is_short = len(shape) == 1 and shape[0] is not None and shape[0] <= _LONGEST_SHAPE_OPERAND
         return is_short and isinstance(type_.element, IndexType) and not is_sparse(type_)
@@ -117,8 +119,8 @@ def _is_chosen_by_knobs(type_: Type, shape: Extents) -> bool:
 def _argument(
     type_: Type, shape: Extents, chosen: Iterator[int], trial: Trial, random: np.random.Generator, machine: Machine
 ) -> Contents:
-    if _is_chosen_by_knobs(type_, shape):
-        integers = np.array([next(chosen) for _ in _knobs(type_, shape)], object)
+    if _is_chosen_by_parameters(type_, shape):
+        integers = np.array([next(chosen) for _ in _parameters(type_, shape)], object)
         return Data(wrap(integers, width_of(type_)).reshape([size or 0 for size in shape]))
     sizes = [next(chosen) if size is None else size for size in shape]
     return made_up(type_, sizes, trial, random, machine)
@@ -127,7 +129,7 @@ def _argument(
 def made_up(type_: Any, sizes: Sequence[int], trial: Trial, random: np.random.Generator, machine: Machine) -> Contents:
     """Contents for a value of this type. `sizes` are those of a tensor or a memref, and else empty."""
     vector = type_.element if isinstance(type_, TensorType | MemRefType) else type_
-    shape = machine.room_for([*sizes, *(machine.shape_of(vector) if isinstance(vector, VectorType) else ())])
+    shape = machine.checked_shape([*sizes, *(machine.shape_of(vector) if isinstance(vector, VectorType) else ())])
     data = numbers(element_of(type_), shape, trial, random)
     if not is_sparse(type_):
         return data

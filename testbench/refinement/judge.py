@@ -18,7 +18,7 @@ from testbench.refinement.comparison import compared, is_tame
 from testbench.refinement.damage import require_every_result, require_same_globals
 from testbench.refinement.result import InterpretedResult, Result
 from testbench.refinement.showing import shown_input
-from testbench.refinement.source import DefinedRun, Source, StoppedRun
+from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
 from testbench.refinement.subject import Lacks, Subject
 from testbench.refinement.trials import first_run, simpler, smaller_run, varied_runs
 
@@ -72,7 +72,7 @@ class Judge:
         require_every_result(source.function, result.function)
         require_same_globals(source, result)
         try:
-            self._source = Source(source)
+            self._source = InterpretedSource(source)
         except Lacks as lack:
             return replace(lack.judgement, reason=Reason.SOURCE_LACKS)
         self._result = self._executor()

@@ -25,7 +25,7 @@ from testbench.refinement.behaviour import (
 )
 from testbench.refinement.damage import dropped_result, stands_for
 from testbench.refinement.externals import Replayer
-from testbench.refinement.source import DefinedRun, Source
+from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.sparse_parts import Parts
 from testbench.refinement.subject import Lacks, Subject
 
@@ -51,7 +51,7 @@ class Result(Protocol):
         There are several Behaviours where the signature can be read in several ways, and one of them has to agree.
         """
 
-    def doubt_about(self, source: Source, run: DefinedRun) -> str | None:
+    def doubt_about(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         """Why a difference on this input may be the executor's fault and not the pipeline's, or None."""
 
 
@@ -140,7 +140,7 @@ class InterpretedResult:
         """Whether this run of the source has passed over an operation that the result may run all the same."""
         return not source_run.machine.reached.issuperset(self._speculable)
 
-    def doubt_about(self, source: Source, run: DefinedRun) -> str | None:
+    def doubt_about(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         return None
 
     def _arguments(self, source_run: DefinedRun) -> list[Value]:

@@ -1,8 +1,8 @@
 """Searching for an input on which the source is defined.
 
-Each fault says which number was wrong and which would have been right. The search turns the knobs that have those
-numbers, and keeps whatever gets the program further. It starts from knobs that all differ and makes two of them equal
-only when a fault asks for that, since equal sizes would hide a transposition.
+Each fault says which number was wrong and which would have been right. The search changes the parameters that have
+those numbers, and keeps whatever gets the program further. It starts from parameters that all differ, and makes two of
+them equal only when a fault asks for that, since equal sizes would hide a transposition.
 """
 
 import heapq
@@ -11,29 +11,29 @@ from collections.abc import Iterator, Sequence
 
 from testbench.interpret.faults import Undefined
 from testbench.model.comparison import Trial
-from testbench.refinement.inputs import Knob
-from testbench.refinement.source import DefinedRun, Source, StoppedRun
+from testbench.refinement.inputs import Parameter
+from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
 
 Numbers = tuple[int, ...]
 
 _LARGEST_NUMBER = 1 << 16
 
 
-def first_numbers(knobs: Sequence[Knob]) -> Numbers:
+def first_numbers(parameters: Sequence[Parameter]) -> Numbers:
     """Small numbers, of which no two sizes are the same. Integers are the smallest, since most of them are indices."""
     integers = itertools.cycle((1, 2, 3))
-    has_integers = any(not knob.is_size for knob in knobs)
+    has_integers = any(not parameter.is_size for parameter in parameters)
     sizes = itertools.count(4 if has_integers else 2)
-    return tuple(next(sizes if knob.is_size else integers) for knob in knobs)
+    return tuple(next(sizes if parameter.is_size else integers) for parameter in parameters)
 
 
-def defined_near(source: Source, start: Trial, most_runs: int, most_steps: float) -> DefinedRun | StoppedRun:
+def defined_near(source: InterpretedSource, start: Trial, most_runs: int, most_steps: float) -> DefinedRun | StoppedRun:
     """A defined run with numbers near the trial's, or else the run that got furthest."""
     best = source.run(start, most_steps)
     if isinstance(best, DefinedRun):
         return best
     steps_at_most, order, tried = source.steps + most_steps, itertools.count(), {start.numbers}
-    frontier = [(_distance(best), next(order), best, _moves(best, source.inputs.knobs))]
+    frontier = [(_distance(best), next(order), best, _moves(best, source.inputs.parameters))]
     while frontier and len(tried) < most_runs and source.steps < steps_at_most:
         _, _, stopped, moves = frontier[0]
         numbers = next(moves, None)
@@ -41,13 +41,17 @@ def defined_near(source: Source, start: Trial, most_runs: int, most_steps: float
             heapq.heappop(frontier)
             continue
         for _ in range(2):
-            if numbers is None or numbers in tried or not _is_sensible(numbers, start.numbers, source.inputs.knobs):
+            if (
+                numbers is None
+                or numbers in tried
+                or not _is_sensible(numbers, start.numbers, source.inputs.parameters)
+            ):
                 break
             tried.add(numbers)
             run = source.run(start._replace(numbers=numbers), most_steps)
             if isinstance(run, DefinedRun):
                 return run
-            heapq.heappush(frontier, (_distance(run), next(order), run, _moves(run, source.inputs.knobs)))
+            heapq.heappush(frontier, (_distance(run), next(order), run, _moves(run, source.inputs.parameters)))
             best = min(best, run, key=_distance)
             numbers = _extrapolated(stopped, run)
     return best
@@ -65,20 +69,20 @@ def _distance(run: StoppedRun) -> tuple[float, ...]:
     return (-len(run.machine.reached), len(_misfits(run)), gap, -run.machine.steps)
 
 
-def _is_sensible(numbers: Numbers, start: Numbers, knobs: Sequence[Knob]) -> bool:
+def _is_sensible(numbers: Numbers, start: Numbers, parameters: Sequence[Parameter]) -> bool:
     """An empty array makes nearly any program defined and shows nothing, so no size is lowered to zero."""
-    changed = ((new, knob) for new, old, knob in zip(numbers, start, knobs, strict=True) if new != old)
-    return all(int(knob.is_size) <= number <= _LARGEST_NUMBER for number, knob in changed)
+    changed = ((new, parameter) for new, old, parameter in zip(numbers, start, parameters, strict=True) if new != old)
+    return all(int(parameter.is_size) <= number <= _LARGEST_NUMBER for number, parameter in changed)
 
 
-def _moves(run: StoppedRun, knobs: Sequence[Knob]) -> Iterator[Numbers]:
+def _moves(run: StoppedRun, parameters: Sequence[Parameter]) -> Iterator[Numbers]:
     """Other numbers to try, the most promising first."""
     numbers = run.trial.numbers
     if not isinstance(run.fault, Undefined):
         yield tuple(min(number, max(number // 2, 2)) for number in numbers)
         yield tuple(min(number, 1) for number in numbers)
         return
-    groups = _groups(numbers, knobs)
+    groups = _groups(numbers, parameters)
     for got, wanted in _misfits(run)[:1]:
         # Two numbers have to be the same, or an index has to lie below a size.
         swaps = sorted([(got, wanted), (wanted, got)], reverse=True)
@@ -89,9 +93,11 @@ def _moves(run: StoppedRun, knobs: Sequence[Knob]) -> Iterator[Numbers]:
                 yield _with(numbers, group, new)
     for group in groups:
         yield _with(numbers, group, numbers[group[0]] + 1)
-    sizes = [position for position, knob in enumerate(knobs) if knob.is_size]
-    integers = [position for position, knob in enumerate(knobs) if not knob.is_size]
-    yield tuple(number * 2 if knob.is_size else number for number, knob in zip(numbers, knobs, strict=True))
+    sizes = [position for position, parameter in enumerate(parameters) if parameter.is_size]
+    integers = [position for position, parameter in enumerate(parameters) if not parameter.is_size]
+    yield tuple(
+        number * 2 if parameter.is_size else number for number, parameter in zip(numbers, parameters, strict=True)
+    )
     for number, position in itertools.product((0, 1), integers):
         yield _with(numbers, [position], number)
     yield from (_with(numbers, integers, 0), _with(numbers, integers, 1), _with(numbers, sizes, 1))
@@ -100,10 +106,10 @@ def _moves(run: StoppedRun, knobs: Sequence[Knob]) -> Iterator[Numbers]:
         yield _with(numbers, group, number)
 
 
-def _groups(numbers: Numbers, knobs: Sequence[Knob]) -> list[tuple[int, ...]]:
-    """The knobs to turn together: those with one number, then just the sizes among them, then each by itself."""
+def _groups(numbers: Numbers, parameters: Sequence[Parameter]) -> list[tuple[int, ...]]:
+    """The parameters to turn together: those with one number, then just the sizes among them, then each by itself."""
     by_number = [tuple(p for p, other in enumerate(numbers) if other == number) for number in dict.fromkeys(numbers)]
-    sizes = [tuple(position for position in group if knobs[position].is_size) for group in by_number]
+    sizes = [tuple(position for position in group if parameters[position].is_size) for group in by_number]
     alone = [(position,) for position in range(len(numbers))]
     return [group for group in dict.fromkeys([*by_number, *sizes, *alone]) if group]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from testbench.interpret.data import POISON, UNINITIALISED, Data, width_of
+from testbench.interpret.data import Data, width_of
 from testbench.interpret.sparse import SparseValue
 from testbench.ir.types import Type
 from testbench.refinement.inputs import Contents
@@ -10,12 +10,13 @@ from testbench.refinement.source import DefinedRun
 from testbench.refinement.subject import Subject
 
 _MOST_ELEMENTS_SHOWN = 48
-_UNKNOWN = {POISON: "poison", UNINITIALISED: "uninitialised"}
 
 
 def shown_element(element: Data, type_: Type) -> str:
-    if unknown := _UNKNOWN.get(float(element.doubts)):
-        return unknown
+    if element.is_uninitialised:
+        return "uninitialised"
+    if element.is_poison:
+        return "poison"
     if width_of(type_) == 1:
         return "true" if element.array else "false"
     return str(np.asarray(element.array)[()])

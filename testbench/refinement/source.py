@@ -40,7 +40,7 @@ class StoppedRun:
     fault: Undefined | Exhausted
 
 
-class Source:
+class InterpretedSource:
     """Its constructor raises `Lacks` if the function cannot be interpreted."""
 
     def __init__(self, subject: Subject) -> None:
@@ -75,7 +75,7 @@ class Source:
         for result in results:
             if isinstance(result, SparseValue):
                 # It is compared as a dense array, however little it stores.
-                machine.room_for(result.shape)
+                machine.checked_shape(result.shape)
         views = {position: value for position, value in enumerate(arguments) if isinstance(value, View)}
         return Behaviour(
             results=list(map(contents_of, results)),

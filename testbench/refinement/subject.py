@@ -10,8 +10,8 @@ from dataclasses import replace
 from testbench.errors import Halt
 from testbench.interpret import constants
 from testbench.interpret.data import element_of
-from testbench.interpret.meanings import meaning_of
 from testbench.interpret.program import Operation, Program
+from testbench.interpret.registry import semantics_of
 from testbench.ir import tree
 from testbench.ir.attributes import Elements, Number
 from testbench.ir.brackets import STRING, unescaped
@@ -107,7 +107,7 @@ class Subject:
             if op.name in _RUN_BY_SPARSE_KERNELS:
                 continue
             try:
-                meaning_of(op)
+                semantics_of(op)
             except Halt as halt:
                 raise Lacks(op.name, halt.message) from None
 

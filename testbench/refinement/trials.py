@@ -5,10 +5,10 @@ import random
 from collections.abc import Iterator, Sequence
 
 from testbench.model.comparison import Effort, Style, Trial
-from testbench.refinement.inputs import Knob
+from testbench.refinement.inputs import Parameter
 from testbench.refinement.numbers import STYLES_WITH_EDGES, integer_edges
 from testbench.refinement.search import Numbers, defined_near, first_numbers
-from testbench.refinement.source import DefinedRun, Source, StoppedRun
+from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
 
 _STYLES: tuple[Style, ...] = (
     *("signed", "specials", "fine", "edges", "plain"),
@@ -37,11 +37,11 @@ class _Chance(random.Random):
         return self._unused_edges[width].pop()
 
 
-def first_run(source: Source, effort: Effort, constants: tuple[int | float, ...]) -> DefinedRun | StoppedRun:
+def first_run(source: InterpretedSource, effort: Effort, constants: tuple[int | float, ...]) -> DefinedRun | StoppedRun:
     """A defined run with ordinary numbers, or else the first that was tried."""
     stopped = []
     for number, style in enumerate(_FIRST_STYLES):
-        numbers = first_numbers(source.inputs.knobs)
+        numbers = first_numbers(source.inputs.parameters)
         trial = Trial(numbers, style, _seed(effort, number), constants, effort.finite, vscale=_VSCALES[0])
         run = defined_near(source, trial, _RUNS_FOR_A_FIRST_INPUT // (number + 1), effort.steps_in_a_run)
         if isinstance(run, DefinedRun):
@@ -52,33 +52,35 @@ def first_run(source: Source, effort: Effort, constants: tuple[int | float, ...]
     return stopped[0]
 
 
-def smaller_run(source: Source, run: DefinedRun | StoppedRun, largest: int) -> DefinedRun | StoppedRun:
-    """A run near this one in which no knob is above `largest`, unless it must be for the source to be defined."""
+def smaller_run(source: InterpretedSource, run: DefinedRun | StoppedRun, largest: int) -> DefinedRun | StoppedRun:
+    """A run near this one in which no parameter is above `largest`, unless it must be for the source to be defined."""
     numbers = tuple(min(number, largest) for number in run.trial.numbers)
     return defined_near(
         source, run.trial._replace(numbers=numbers), _RUNS_FOR_A_SMALLER_INPUT, run.machine.settings.most_steps
     )
 
 
-def varied_runs(source: Source, first: DefinedRun | StoppedRun, effort: Effort) -> Iterator[DefinedRun | StoppedRun]:
+def varied_runs(
+    source: InterpretedSource, first: DefinedRun | StoppedRun, effort: Effort
+) -> Iterator[DefinedRun | StoppedRun]:
     """Runs on variations of the first input, without end."""
-    knobs, chance = source.inputs.knobs, _Chance(effort.seed)
+    parameters, chance = source.inputs.parameters, _Chance(effort.seed)
     # An extreme integer can make a loop endless, and that input is not worth waiting for.
     most_steps = min(effort.steps_in_a_run, 8 * first.machine.steps + effort.steps_in_a_run / 40)
     ordinary = [first.trial.numbers]
-    with_a_zero = _with_one_zero(knobs, first.trial.numbers)
+    with_a_zero = _with_one_zero(parameters, first.trial.numbers)
     for number in itertools.count():
         style = _STYLES[number % len(_STYLES)]
         if first.trial.style != "plain" and number % 3 == 2:
             style = first.trial.style
         trial = first.trial._replace(
-            numbers=_varied(chance.choice(ordinary), knobs, first.trial, style, chance) if number else ordinary[0],
+            numbers=_varied(chance.choice(ordinary), parameters, first.trial, style, chance) if number else ordinary[0],
             style=style,
             seed=_seed(effort, len(_FIRST_STYLES) + number),
             gap=chance.choice((0, 1, 3)) if number else 2,
             vscale=_VSCALES[number % len(_VSCALES)],
         )
-        run = defined_near(source, trial, _RUNS_FOR_A_REPAIR if any(k.is_size for k in knobs) else 1, most_steps)
+        run = defined_near(source, trial, _RUNS_FOR_A_REPAIR if any(k.is_size for k in parameters) else 1, most_steps)
         if isinstance(run, DefinedRun) and all(0 < one <= _LARGEST_VARIED_SIZE for one in run.trial.numbers):
             ordinary.append(run.trial.numbers)
         yield run
@@ -86,16 +88,18 @@ def varied_runs(source: Source, first: DefinedRun | StoppedRun, effort: Effort) 
             yield source.run(first.trial._replace(numbers=with_a_zero.pop(0)), most_steps)
 
 
-def _with_one_zero(knobs: Sequence[Knob], defined: Numbers) -> list[Numbers]:
+def _with_one_zero(parameters: Sequence[Parameter], defined: Numbers) -> list[Numbers]:
     """Ordinary numbers in which one integer is zero. A stride of zero makes places coincide, so it is not left to luck.
 
     The search for a defined input may have cut a loop short, so the numbers that it started from are used too.
     """
-    integers = [position for position, knob in enumerate(knobs) if not knob.is_size][-_MOST_ZEROED_INTEGERS:]
+    integers = [position for position, parameter in enumerate(parameters) if not parameter.is_size][
+        -_MOST_ZEROED_INTEGERS:
+    ]
     zeroed = (
         (*numbers[:position], 0, *numbers[position + 1 :])
         for position in reversed(integers)
-        for numbers in (defined, first_numbers(knobs))
+        for numbers in (defined, first_numbers(parameters))
     )
     return [numbers for numbers in dict.fromkeys(zeroed) if numbers != defined]
 
@@ -104,21 +108,21 @@ def _seed(effort: Effort, number: int) -> int:
     return random.Random(f"{effort.seed} {number}").getrandbits(32)
 
 
-def _varied(numbers: Numbers, knobs: Sequence[Knob], first: Trial, style: Style, chance: _Chance) -> Numbers:
-    integers = [position for position, knob in enumerate(knobs) if not knob.is_size]
-    if not knobs:
+def _varied(numbers: Numbers, parameters: Sequence[Parameter], first: Trial, style: Style, chance: _Chance) -> Numbers:
+    integers = [position for position, parameter in enumerate(parameters) if not parameter.is_size]
+    if not parameters:
         return numbers
-    if integers and chance.random() < (0.5 if len(integers) < len(knobs) else 0.8):
+    if integers and chance.random() < (0.5 if len(integers) < len(parameters) else 0.8):
         # Changing every integer at once would nearly always leave one that is an index out of bounds.
         turned = chance.sample(integers, chance.choice((1, min(2, len(integers)), len(integers))))
         varied = list(numbers)
         for position in turned:
             is_copy = chance.random() < 0.1
             varied[position] = (
-                varied[chance.choice(integers)] if is_copy else _integer(knobs[position], first, style, chance)
+                varied[chance.choice(integers)] if is_copy else _integer(parameters[position], first, style, chance)
             )
         return tuple(varied)
-    # Knobs that are equal probably have to be, so they change together.
+    # Parameters that are equal probably have to be, so they change together.
     distinct = list(dict.fromkeys(numbers))
     if chance.random() < 0.3:
         changes = dict(zip(distinct, chance.sample(range(1, len(distinct) + 4), len(distinct)), strict=True))
@@ -138,12 +142,12 @@ def _size(first: Trial, chance: random.Random) -> int:
     return chance.choice((0, 0, 1, 1, chance.randint(2, 8), chance.randint(2, 8), chance.randint(9, 19)))
 
 
-def _integer(knob: Knob, first: Trial, style: Style, chance: _Chance) -> int:
-    half = 1 << (knob.width - 1)
+def _integer(parameter: Parameter, first: Trial, style: Style, chance: _Chance) -> int:
+    half = 1 << (parameter.width - 1)
     if style in STYLES_WITH_EDGES:
-        return chance.edge(knob.width, first.constants)
+        return chance.edge(parameter.width, first.constants)
     if style == "fine":
-        return chance.randrange(-half, half) >> chance.choice((0, 0, knob.width // 2))
+        return chance.randrange(-half, half) >> chance.choice((0, 0, parameter.width // 2))
     if style == "signed":
         return chance.randint(-9, 9)
     return _size(first, chance)

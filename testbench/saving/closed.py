@@ -8,9 +8,9 @@ from typing import Any
 
 from testbench.checks.placement import PLACEMENT
 from testbench.errors import Halt, Status, UsageError
+from testbench.judging.agreement import standard_between_runs
 from testbench.model.case import Case
 from testbench.model.outcome import Outcome
-from testbench.running.agreement import standard_between_runs
 from testbench.running.runner import rerun
 from testbench.saving.harness import Harness, Inexact
 from testbench.values.types import parse_type

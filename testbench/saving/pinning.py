@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from testbench.errors import Status
+from testbench.judging.agreement import difference
+from testbench.judging.definedness import source_on_the_interpreter
+from testbench.judging.job_culprit import with_culprit
+from testbench.judging.reference import verdict
 from testbench.model.case import INTERPRETER
 from testbench.model.outcome import Outcome
-from testbench.running.agreement import difference
-from testbench.running.culprit import with_culprit
-from testbench.running.definedness import source_on_the_interpreter
-from testbench.running.reference import verdict
 
 
 def held_to_the_interpreter(outcome: Outcome) -> Outcome:

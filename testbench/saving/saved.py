@@ -12,10 +12,10 @@ from testbench.checks.placement import PLACEMENT
 from testbench.checks.printed import printed_difference
 from testbench.checks.standard import Standard
 from testbench.errors import Status, UsageError
+from testbench.judging.reference import verdict
 from testbench.model.case import Case
 from testbench.model.findings import POISON
 from testbench.model.outcome import Outcome
-from testbench.running.reference import verdict
 from testbench.running.runner import rerun
 from testbench.saving.closed import closed
 from testbench.saving.pinning import held_to_the_interpreter

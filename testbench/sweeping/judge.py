@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from testbench.errors import Misfit, NotLowered, Status, UsageError
+from testbench.judging.job_culprit import with_culprit
+from testbench.judging.reference import verdict, went_wrong_at_run_time
 from testbench.model.budget import Budget
 from testbench.model.case import INTERPRETER, Case
 from testbench.model.outcome import Outcome
-from testbench.running.culprit import with_culprit
 from testbench.running.interpreting import interpreted
 from testbench.running.pool import Pool, in_order
-from testbench.running.reference import verdict, went_wrong_at_run_time
 from testbench.running.runner import refused
 from testbench.sweeping.axes import Axes
 from testbench.sweeping.causes import Result, label

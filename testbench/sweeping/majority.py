@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from testbench.errors import Status
+from testbench.judging.agreement import difference
 from testbench.model.outcome import Outcome
-from testbench.running.agreement import difference
 
 _PRINTS_STORAGE = "---- Sparse Tensor ----"
 

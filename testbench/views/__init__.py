@@ -5,15 +5,15 @@ from importlib import resources
 
 from markupsafe import Markup
 
+from testbench.comparing import Comparison
 from testbench.copying.report import Copies
 from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline
 from testbench.plumbing.outputs import COMMENT_MARK
+from testbench.replaying.replay import Replay
 from testbench.sweeping.results import Sweep
-from testbench.triage.compare import Comparison
-from testbench.triage.reports.replay import Replay
-from testbench.triage.trace import Trace
-from testbench.validation.report import Validation
+from testbench.tracing import Trace
+from testbench.validating.report import Validation
 from testbench.views import copies, outcomes, parts, sweeps, traces, validations
 
 # A notebook saves every output in its file, so no view takes more room than this there.

@@ -9,12 +9,12 @@ from markupsafe import Markup
 
 from testbench.checks.numeric import wrong_places
 from testbench.checks.standard import Standard
+from testbench.comparing import Comparison
 from testbench.errors import Status
+from testbench.judging.agreement import standard_between_runs
+from testbench.judging.reference import AGAINST_THE_REFERENCE
 from testbench.model.outcome import RAN_ON_JIT, Outcome
-from testbench.running.agreement import standard_between_runs
-from testbench.running.reference import AGAINST_THE_REFERENCE
-from testbench.triage.compare import Comparison
-from testbench.triage.reports.replay import Replay
+from testbench.replaying.replay import Replay
 from testbench.values.untyped import is_sparse
 from testbench.views import listings, plots
 from testbench.views.listings import Note

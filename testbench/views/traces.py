@@ -7,7 +7,7 @@ from markupsafe import Markup
 from testbench.errors import Status
 from testbench.model.outcome import Snapshot
 from testbench.plumbing.diffs import unified
-from testbench.triage.trace import Change, Trace
+from testbench.tracing import Change, Trace
 from testbench.views import listings, outcomes
 from testbench.views.parts import aside, badge, bar, fold, joined, table, tag
 

@@ -3,7 +3,7 @@
 from markupsafe import Markup
 
 from testbench.model.verdict import Judgement, Verdict
-from testbench.validation.report import SEVERITY, Validation
+from testbench.validating.report import SEVERITY, Validation
 from testbench.views.parts import aside, fold, joined, tag, text, tone
 
 _MOST_FUNCTIONS = 200

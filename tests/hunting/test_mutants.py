@@ -14,8 +14,8 @@ from testbench.hunting.corpus.population import CASES_IN_A_ROUND, Offspring, Pop
 from testbench.hunting.corpus.survey import Program, Seed
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import printed
+from testbench.judging.comparer import Comparer
 from testbench.model.case import make_case
-from testbench.validation.comparer import Comparer
 
 LOOP = """
 func.func @f(%buffer: memref<4xf32>, %t: tensor<4x4xf32>, %n: index) -> f32 {

@@ -25,7 +25,7 @@ from testbench.passes.pipeline import Pipeline
 from testbench.refinement.behaviour import Behaviour, Misbehaved, new_machine, passed_as
 from testbench.refinement.comparison import compared
 from testbench.refinement.inputs import Contents
-from testbench.refinement.source import DefinedRun, Source
+from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.subject import Subject
 from testbench.values.types import parse_type
 
@@ -160,7 +160,7 @@ class CompiledResult:
         size = int(np.prod(type_.shape)) * type_.element.carrier.itemsize
         return np.frombuffer((ctypes.c_char * size).from_address(address), type_.element.carrier).reshape(type_.shape)
 
-    def doubt_about(self, source: Source, run: DefinedRun) -> str | None:
+    def doubt_about(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         """Put the source itself through the passes that we added, since a fault of theirs is not the pipeline's."""
         if self._finishing is None:
             return None

@@ -5,7 +5,7 @@ from typing import Any
 
 from testbench.engine.compile.parse import parse_quietly
 from testbench.engine.compile.progress import kernel_texts
-from testbench.engine.execute.interpreted import line_of, own_meanings, program_of
+from testbench.engine.execute.interpreted import line_of, own_semantics, program_of
 from testbench.errors import Halt, Status
 from testbench.interpret.program import Operation, Program
 from testbench.ir.tree import printed
@@ -25,13 +25,13 @@ class Pair:
         self._context = context
         # A function with an operation that nothing knows is `unsupported`, and should not cost the others theirs.
         context.allow_unregistered_dialects = True
-        self._meanings = own_meanings(request.semantics)
+        self._semantics = own_semantics(request.semantics)
         self._source_module = self._parsed(request.text)
         self._reprinted = b""
         if request.reprints:
             self._reprinted = self._source_module.operation.get_asm(binary=True, assume_verified=True)
             self._source_module = self._parsed(self._reprinted)
-        self._source = program_of(self._source_module, self._meanings)
+        self._source = program_of(self._source_module, self._semantics)
         self._result: Program | None = None
         self._kernels: dict[str, str] = {}
 
@@ -55,7 +55,7 @@ class Pair:
         self._result = None
         modules = (self._parsed(text.encode()).operation for text in request.kernels)
         self._kernels = {name: text for module in modules for name, text in kernel_texts(module).items()}
-        self._result = self._source if request.text is None else program_of(self._parsed(request.text), self._meanings)
+        self._result = self._source if request.text is None else program_of(self._parsed(request.text), self._semantics)
 
     def compare(self, request: Compare) -> Judgement:
         assert self._result is not None

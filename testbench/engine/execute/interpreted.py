@@ -25,7 +25,7 @@ from testbench.model.journal import OUR_CODE, Journal
 from testbench.model.messages import Declared, Interpret, MemoryReport
 
 
-def own_meanings(semantics: Source | None) -> dict[str, Callable[..., Any]]:
+def own_semantics(semantics: Source | None) -> dict[str, Callable[..., Any]]:
     if semantics is None:
         return {}
     from testbench.interpret.own.loading import load
@@ -33,12 +33,12 @@ def own_meanings(semantics: Source | None) -> dict[str, Callable[..., Any]]:
     return load(semantics)
 
 
-def program_of(module: Any, meanings: Mapping[str, Callable[..., Any]] | None = None) -> Program:
-    """The interpreter's copy of a module as it stands now. `meanings` are the user's own."""
+def program_of(module: Any, semantics: Mapping[str, Callable[..., Any]] | None = None) -> Program:
+    """The interpreter's copy of a module as it stands now. `semantics` are the user's own."""
     text = module.operation.get_asm(binary=True, assume_verified=True, print_generic_op_form=True)
     program = Program(text.decode(errors="replace"))
     program.atomic_kinds = atomic_kinds
-    program.root.own_meanings.update(meanings or {})
+    program.root.own_semantics.update(semantics or {})
     return program
 
 
@@ -59,7 +59,7 @@ class Interpreted:
         self._settings = Settings(
             is_strict=probes.is_strict, runs_backwards=probes.runs_backwards, most_steps=probes.most_steps
         )
-        self._program = program_of(module, own_meanings(request.semantics))
+        self._program = program_of(module, own_semantics(request.semantics))
         # Globals keep their contents from one call to the next.
         self._globals: dict[Operation, View] = {}
         self._findings: list[RawFinding] = []

@@ -9,7 +9,7 @@ from testbench.ir.brackets import STRING, split_list
 from testbench.ir.building import rewritten
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op, printed
-from testbench.triage.reducer.types import resized_text
+from testbench.reducing.types import resized_text
 
 _FIXED_ENTRIES = re.compile(r"(operandSegmentSizes|function_type|type|sym_\w+|value|\w+_attrs|linalg\.memoized\w*) =")
 _INTEGER = re.compile(rf"{STRING}|(?<![\w.])(-?\d{{1,6}})(?![\w.])")

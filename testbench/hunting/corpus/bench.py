@@ -11,7 +11,7 @@ from testbench.ir.building import rewritten
 from testbench.ir.reader import read_type
 from testbench.ir.tree import Block, Op, Value
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, VectorType
-from testbench.triage.reducer.edits import FUNCTION, Mender
+from testbench.reducing.edits import FUNCTION, Mender
 
 Item = TypeVar("Item")
 

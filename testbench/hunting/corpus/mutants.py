@@ -10,7 +10,7 @@ from testbench.hunting.corpus.bench import Bench, NoFit, function_named
 from testbench.hunting.corpus.survey import Program
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import function_type, printed
-from testbench.triage.reducer.edits import RETURN, callers, used
+from testbench.reducing.edits import RETURN, callers, used
 
 MUTATIONS: dict[Callable[[Bench], None], float] = {
     attributes.constant: 8,

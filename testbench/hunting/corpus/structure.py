@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from testbench.hunting.corpus.bench import Bench, NoFit, Place, free_values, places_in, with_values
 from testbench.hunting.corpus.operations import affine_loop
 from testbench.ir.tree import Block, Op, Value, function_type
-from testbench.triage.reducer.edits import CALL, FUNCTION, RETURN
+from testbench.reducing.edits import CALL, FUNCTION, RETURN
 
 # The lower and upper bounds of new loops, from none of whose trips to several. None is an unknown number.
 _BOUNDS = ((0, 2), (0, 3), (0, 4), (1, 6), (0, 1), (0, 0), (2, 2), (3, 1), (0, None), (0, None), (None, None))

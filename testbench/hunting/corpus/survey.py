@@ -12,14 +12,14 @@ from testbench.hunting.corpus.effects import effects
 from testbench.hunting.validated import HUNTING_EFFORT
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op, printed
+from testbench.judging.chunk import Chunk, ChunkCheck
+from testbench.judging.comparer import Comparer
+from testbench.judging.failures import left_invalid_ir
 from testbench.model.case import Case
 from testbench.model.comparison import Compare
 from testbench.model.verdict import Verdict
 from testbench.running.pool import Pool, in_order
-from testbench.validation.chunk import ChunkCheck
-from testbench.validation.comparer import Comparer
-from testbench.validation.failures import left_invalid_ir
-from testbench.validation.files import Chunk, chunks_in
+from testbench.validating.files import chunks_in
 
 # Larger functions are slow to try and to shrink, and the mutators would seldom touch the part that matters.
 _MOST_LINES = 250

@@ -14,9 +14,9 @@ from testbench.interpret.elementwise import computed, with_either_zero
 from testbench.interpret.faults import Undefined, require_within
 from testbench.interpret.integers import exact, wrap
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation, split
+from testbench.interpret.registry import operation, terminators
 from testbench.ir import affine
 from testbench.ir.types import IntegerType
 

@@ -4,9 +4,9 @@ from testbench.interpret.data import Data, unset
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import View, holding, require_type
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 
 
 class _TensorOfBuffer(Data):
@@ -35,7 +35,7 @@ def dealloc_tensor(machine: Machine, op: Operation, tensor: Data) -> None:
 
 @operation("bufferization.to_tensor")
 def to_tensor(machine: Machine, op: Operation, view: View) -> Data:
-    machine.room_for(view.shape)
+    machine.checked_shape(view.shape)
     return _TensorOfBuffer(view)
 
 
@@ -47,7 +47,7 @@ def to_buffer(machine: Machine, op: Operation, tensor: Data) -> View:
         except Undefined:
             # Bufferization copies a buffer that does not have the layout that is asked for.
             pass
-    machine.room_for(tensor.shape)
+    machine.checked_shape(tensor.shape)
     view = holding(tensor, op.type, "borrowed", op)
     view.buffer.is_read_only = op.has("read_only")
     return view
@@ -67,7 +67,7 @@ def clone(machine: Machine, op: Operation, view: View) -> View:
     # The two types need only be compatible, so a clone states sizes as a cast does.
     if op.type.shape is not None:
         require_equal("invalid-cast", f"the result of {op.name} has the wrong sizes", view.shape, op.type.shape)
-    machine.room_for(view.shape)
+    machine.checked_shape(view.shape)
     return holding(view.read(), op.type, "heap", op)
 
 

@@ -3,8 +3,8 @@
 from testbench.errors import unsupported
 from testbench.interpret.data import width_of
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.types import IndexType, IntegerType
 
 

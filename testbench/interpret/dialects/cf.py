@@ -6,8 +6,8 @@ from testbench.errors import Halt, Status
 from testbench.interpret import constants
 from testbench.interpret.data import Data
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation, split
+from testbench.interpret.registry import operation
 
 Jump = tuple[str, Sequence[Value]]
 

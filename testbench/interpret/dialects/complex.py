@@ -14,9 +14,9 @@ from testbench.interpret.dialects.arith.floating import addf, mulf, subf
 from testbench.interpret.elementwise import decided, elementwise, float_result, with_either_zero
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
 from testbench.interpret.real_functions import loosened
+from testbench.interpret.registry import operation
 from testbench.ir.types import ComplexType, Type
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from testbench.errors import unsupported
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation, terminators
 from testbench.interpret.runner_utilities import utility_named
 
 terminators("func.return")

@@ -5,8 +5,8 @@ from testbench.interpret.dialects.arith.integer import PREDICATES, compare
 from testbench.interpret.elementwise import computed
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 
 
 @operation("index.constant", lanes=True)

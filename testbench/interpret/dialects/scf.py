@@ -9,8 +9,8 @@ from testbench.interpret.dialects.tensor.slices import inserted
 from testbench.interpret.faults import Undefined
 from testbench.interpret.integers import exact, fits, wrap
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation, terminators
 
 terminators("scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return", "scf.forall.in_parallel")
 # `scf.forall` runs these itself, since they change its results and not their operands.

@@ -4,8 +4,8 @@ from testbench.errors import unsupported
 from testbench.interpret.data import POISON, Data, element_of, unset
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.types import MemRefType, TensorType
 
 

@@ -98,7 +98,7 @@ class _Call:
         shape = shape_of(type_)
         if shape is not None and not fits(value.shape, shape):
             raise self._mistake(f"it gives the shape {value.shape} for a result of type {type_}")
-        self._machine.room_for(value.shape)
+        self._machine.checked_shape(value.shape)
         return holding(value, type_, "heap", self._op) if isinstance(type_, MemRefType) else value
 
     def _write_back(self, position: int, contents: Data) -> None:

@@ -12,8 +12,8 @@ from testbench.interpret.elementwise import computed, elementwise, selected
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.integers import choose, divide_towards_zero, exact, fits, from_truth, wrap
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.types import IntegerType
 
 Arithmetic = Callable[[Any, Any], Any]

@@ -10,9 +10,9 @@ from testbench.interpret.data import Data, moved, splat
 from testbench.interpret.dialects.tensor.slices import reshaped
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 
 
 def _contents(value: Value) -> Data:
@@ -30,7 +30,7 @@ def _delivered(result: Data, destination: Value) -> list[Data]:
 @operation("linalg.softmax")
 def softmax(machine: Machine, op: Operation, source: Value, destination: Value) -> list[Data]:
     require_equal("size-mismatch", "the operands of linalg.softmax differ in shape", source.shape, destination.shape)
-    if 0 in machine.room_for(source.shape):
+    if 0 in machine.checked_shape(source.shape):
         return _delivered(_contents(source), destination)
     axis, element = op.integer("dimension"), op.operand_types[0].element
     rows = moved(lambda array: np.moveaxis(array, axis, 0), _contents(source))
@@ -75,7 +75,7 @@ def pack(machine: Machine, op: Operation, *operands: Value) -> list[Data]:
     )
     if padding:
         inside = (*map(slice, source.shape), ...)
-        padded = splat(padding[0], machine.room_for(tiling.padded_shape)).with_part(inside, padded)
+        padded = splat(padding[0], machine.checked_shape(tiling.padded_shape)).with_part(inside, padded)
     require_equal("size-mismatch", f"the tiles of {op.name} need a padding value", padded.shape, tiling.padded_shape)
     tiles = moved(lambda array: array.reshape(tiling.split_shape).transpose(tiling.order), padded)
     return _delivered(reshaped(tiles, tiling.packed_shape), destination)

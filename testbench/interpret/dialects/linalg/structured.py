@@ -20,9 +20,9 @@ from testbench.interpret.dialects.linalg.loops import indexing_maps, inputs_and_
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.lanes import takes_lanes
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
 from testbench.interpret.memory import View, holding
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation, terminators
 from testbench.interpret.reordering import Reduction, accumulation
 from testbench.ir.affine import AffineMap, Dimension, evaluate, linear_form
 from testbench.ir.types import MemRefType, TensorType

@@ -7,9 +7,9 @@ from testbench.interpret import combining, constants
 from testbench.interpret.data import POISON, Data, element_of, index, unset
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
-from testbench.interpret.memory import Home, View, allocate, holding
+from testbench.interpret.memory import StorageClass, View, allocate, holding
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation, terminators
 from testbench.ir.types import VectorType
 
 terminators("memref.alloca_scope.return", "memref.atomic_yield")
@@ -18,7 +18,7 @@ terminators("memref.alloca_scope.return", "memref.atomic_yield")
 _ADDRESS_STEP = 2**32
 
 
-def _new(machine: Machine, op: Operation, operands: tuple[Data, ...], home: Home) -> View:
+def _new(machine: Machine, op: Operation, operands: tuple[Data, ...], storage_class: StorageClass) -> View:
     sizes, symbols = op.groups(operands)
     if symbols:
         raise unsupported(f"the interpreter has no operation {op.name} with symbols for its layout")
@@ -27,7 +27,7 @@ def _new(machine: Machine, op: Operation, operands: tuple[Data, ...], home: Home
         # The buffer holds a scalable vector at the size that it has in this run.
         fixed = VectorType(machine.shape_of(element), element.element, (False,) * len(element.shape))
         type_ = dataclasses.replace(type_, element=fixed)
-    return allocate(type_, machine.shape_of(type_, sizes), home, op)
+    return allocate(type_, machine.shape_of(type_, sizes), storage_class, op)
 
 
 @operation("memref.alloc")
@@ -51,7 +51,11 @@ def alloca_scope(machine: Machine, op: Operation) -> list[Value]:
 def dealloc(machine: Machine, op: Operation, view: View) -> None:
     buffer = view.buffer
     # A base buffer has no dimensions, and is how the deallocation passes free one.
-    if buffer.home == "heap" and view.shape and (buffer.owner is not buffer or view.places().size < len(buffer.array)):
+    if (
+        buffer.storage_class == "heap"
+        and view.shape
+        and (buffer.owner is not buffer or view.places().size < len(buffer.array))
+    ):
         machine.questionable("invalid-free", "a part of a buffer is freed")
     buffer.free(op)
 
@@ -102,7 +106,7 @@ def store(machine: Machine, op: Operation, value: Data, view: View, *indices: Da
 @operation("memref.copy")
 def copy(machine: Machine, op: Operation, source: View, target: View) -> None:
     require_equal("size-mismatch", "the operands of memref.copy differ in shape", source.shape, target.shape)
-    machine.room_for(source.shape)
+    machine.checked_shape(source.shape)
     if source != target and source.overlaps(target):
         machine.questionable("invalid-operand", "the operands of memref.copy overlap")
     target.write(source.read())

@@ -16,9 +16,9 @@ from testbench.interpret.data import UNINITIALISED, Data
 from testbench.interpret.dialects.affine import mapped_indices
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import Buffer, View, row_major
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.attributes import Number
 from testbench.ir.types import MemRefType
 
@@ -92,7 +92,7 @@ def dma_start(machine: Machine, op: Operation, *operands: Value) -> None:
         total, tag = int(next(rest)), _next_place(machine, op, "tag", rest)
     else:
         tag, total = _next_place(machine, op, "tag", rest), int(next(rest))
-    machine.room_for([total])
+    machine.checked_shape([total])
     source, target = _sides(op, origin, destination, total, [int(number) for number in rest])
     if source.overlaps(target):
         raise Undefined("invalid-operand", f"the source and the target of {op.name} overlap")

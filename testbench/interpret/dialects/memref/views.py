@@ -9,9 +9,9 @@ from testbench.interpret.data import Data, element_of, index, width_of
 from testbench.interpret.dialects.tensor.slices import checked_reshape
 from testbench.interpret.faults import Undefined, require_sizes
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import Buffer, View, layout_of, require_type, row_major
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.affine import evaluate
 
 
@@ -130,7 +130,7 @@ def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Da
 
 def _converted(whole: Buffer, op: Operation, size: int) -> Buffer:
     count = len(whole.array) // size
-    typed = Buffer(op.type.element, count, whole.home, whole.made_by)
+    typed = Buffer(op.type.element, count, whole.storage_class, whole.made_by)
     typed.owner = whole.owner
     typed.array[:] = constants.from_bytes(whole.array[: count * size].astype("int8").tobytes(), op.type.element)
     typed.doubt[:] = whole.doubt[: count * size].reshape(count, size).min(axis=1)

@@ -10,8 +10,8 @@ from testbench.interpret.dialects.sparse_tensor import presence
 from testbench.interpret.dialects.sparse_tensor.constants import constant_number
 from testbench.interpret.dialects.sparse_tensor.presence import Presence
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import meaning_of
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import semantics_of
 from testbench.values.types import Array
 
 _SET_OPERATIONS = tuple(f"sparse_tensor.{name}" for name in ("unary", "binary", "reduce", "select"))
@@ -39,7 +39,7 @@ class Body:
         self.used_names = used
         ordinary = [one for one in inner if one not in self.set_operations]
         self.takes_lanes = all(
-            meaning_of(one).takes_lanes and all(element_of(type_) is type_ for type_ in one.result_types)
+            semantics_of(one).takes_lanes and all(element_of(type_) is type_ for type_ in one.result_types)
             for one in ordinary
         )
         for one in ordinary:

@@ -10,9 +10,9 @@ from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
 from testbench.interpret.faults import Undefined, require_within
 from testbench.interpret.integers import exact
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import View, allocate, holding
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.interpret.sparse import SparseValue, buffer_layout, encoding_of, has_duplicates
 from testbench.ir.affine import evaluate
 from testbench.ir.reader import read_attribute
@@ -36,7 +36,7 @@ def _part(view: View, start: int, count: int) -> View:
 
 @sparse_operation("sparse_tensor.expand")
 def expand(machine: Machine, op: Operation, tensor: SparseValue) -> list[Value]:
-    shape = machine.room_for(tensor.level_sizes[-1:])
+    shape = machine.checked_shape(tensor.level_sizes[-1:])
     values, filled = (
         holding(Data(np.zeros(shape, dtype_of(type_.element))), type_, "borrowed", op) for type_ in op.result_types[:2]
     )
@@ -77,7 +77,7 @@ def push_back(machine: Machine, op: Operation, used: Data, buffer: View, value: 
         capacity = max(2 * buffer.shape[0], 1)
         while capacity < start + count:
             capacity *= 2
-        larger = allocate(op.type, machine.room_for([capacity]), "heap", op)
+        larger = allocate(op.type, machine.checked_shape([capacity]), "heap", op)
         _part(larger, 0, buffer.shape[0]).write(buffer.read())
         buffer.buffer.free(op)
         buffer = larger

@@ -14,8 +14,8 @@ from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.faults import require_equal, require_sizes
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import dense_meaning_of
 from testbench.interpret.program import Operation, is_sparse
+from testbench.interpret.registry import dense_meaning_of
 from testbench.interpret.sparse import Entries, SparseValue, encoding_of, nonzero, scattered
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, Type
 from testbench.values.types import Array
@@ -25,7 +25,7 @@ def tensor_of(machine: Machine, type_: TensorType, shape: Sequence[int], entries
     """A tensor of this type, sparse or dense, that has these entries."""
     if not is_sparse(type_):
         require_equal("size-mismatch", "a result has the wrong shape", shape, type_.shape or ())
-        return with_either_zero(machine, scattered(machine.room_for(shape), entries))
+        return with_either_zero(machine, scattered(machine.checked_shape(shape), entries))
     require_sizes(shape)
     encoding, nodes = encoding_of(type_.encoding), 1
     for level, size in zip(encoding.levels, encoding.level_sizes(shape), strict=True):
@@ -34,7 +34,7 @@ def tensor_of(machine: Machine, type_: TensorType, shape: Sequence[int], entries
             if level.has_positions
             else nodes * (level.kept or size if level.format != "singleton" else 1)
         )
-        machine.room_for([nodes])
+        machine.checked_shape([nodes])
     return SparseValue.from_entries(type_, shape, entries)
 
 
@@ -52,7 +52,7 @@ def as_dense(machine: Machine, value: Value) -> Value:
     """A sparse tensor with its zeros filled in. Any other value stays as it is."""
     if not isinstance(value, SparseValue):
         return value
-    machine.room_for(value.shape)
+    machine.checked_shape(value.shape)
     return value.dense()
 
 

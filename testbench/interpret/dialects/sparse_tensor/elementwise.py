@@ -12,8 +12,8 @@ from testbench.interpret.elementwise import selected, with_either_zero
 from testbench.interpret.faults import Undecided
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import dense_meaning_of
 from testbench.interpret.program import Operation, is_sparse
+from testbench.interpret.registry import dense_meaning_of
 from testbench.interpret.sparse import SparseValue
 from testbench.ir.types import TensorType
 

@@ -11,8 +11,8 @@ from testbench.interpret.dialects.sparse_tensor.constants import constant_operat
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation, terminators
 from testbench.interpret.sparse import SparseValue
 from testbench.ir.affine import evaluate
 
@@ -44,7 +44,7 @@ def _visited(machine: Machine, op: Operation, tensor: Value) -> Iterator[tuple[S
         return ((indices, values[place]) for place, indices in enumerate(np.stack(columns, axis=1).tolist()))
     stored = listed_elements(constant_operation(op, op.operands[0]))
     if stored is None:
-        stored = np.ones(machine.room_for(tensor.shape), bool)
+        stored = np.ones(machine.checked_shape(tensor.shape), bool)
     elif not stored.all():
         # MLIR visits only the elements that the constant lists, though its type is that of a dense tensor.
         machine.questionable("invalid-operand", "sparse_tensor.foreach runs over a constant that leaves elements out")

@@ -11,9 +11,9 @@ from weakref import WeakKeyDictionary
 from testbench.interpret.dialects.sparse_tensor.growing import Growing
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import Function, operation
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import Function, operation
 from testbench.interpret.sparse import Contents, SparseValue
 
 

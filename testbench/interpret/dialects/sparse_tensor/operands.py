@@ -70,7 +70,7 @@ class Operand:
         assert isinstance(self.value, SparseValue) and self.loops is not None
         indices, values = self.value.entries
         others = [loop for loop in range(len(sizes)) if loop not in self.loops]
-        machine.room_for([len(sizes), self.count_with_entry(sizes)])
+        machine.checked_shape([len(sizes), self.count_with_entry(sizes)])
         entry, *rest = every_iteration(machine, [values.shape[0], *(sizes[loop] for loop in others)])
         rows = dict(zip([*self.loops, *others], [*(column[entry] for column in indices), *rest], strict=True))
         return np.stack([rows[loop] for loop in range(len(sizes))])
@@ -79,5 +79,5 @@ class Operand:
 def every_iteration(machine: Machine, sizes: Sequence[int]) -> Array:
     if 0 in sizes:
         return np.zeros((len(sizes), 0), np.int64)
-    machine.room_for([len(sizes), *sizes])
+    machine.checked_shape([len(sizes), *sizes])
     return np.indices(sizes).reshape(len(sizes), math.prod(sizes))

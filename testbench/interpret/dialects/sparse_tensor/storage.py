@@ -14,9 +14,9 @@ from testbench.interpret.elementwise import computed
 from testbench.interpret.faults import Undefined, require_within
 from testbench.interpret.integers import from_truth, wrap
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import View, holding
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.interpret.sparse import Contents, SparseValue, buffer_layout, encoding_of
 from testbench.values.storage import interleaved
 from testbench.values.types import Array
@@ -28,7 +28,7 @@ def _lent(machine: Machine, op: Operation, tensor: SparseValue, buffer_of: Calla
     if key not in views:
         shape = batches.batch_shape(op.operand_types[0], tensor.contents.level_sizes)
         value = batches.stacked([buffer_of(part) for part in batches.taken_apart(tensor, shape)], shape)
-        machine.room_for(value.shape)
+        machine.checked_shape(value.shape)
         # Where the type leaves the stride open, a strict run shows up code that takes it for 1.
         views[key] = holding(value, op.type, "borrowed", op, gap=int(machine.settings.is_strict))
         # The dialect forbids all writes, but the sparsifier's own code updates the values in place.

@@ -12,8 +12,8 @@ from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.faults import require_equal, require_within
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import dense_meaning_of
 from testbench.interpret.program import Operation, is_sparse
+from testbench.interpret.registry import dense_meaning_of
 from testbench.interpret.sparse import Entries, SparseValue, Window, nonzero
 
 

@@ -10,8 +10,8 @@ from testbench.interpret.data import Data, dtype_of, index, moved, splat, unset
 from testbench.interpret.faults import Undefined, require_within
 from testbench.interpret.lanes import generated
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation, terminators
 from testbench.interpret.shapes import size_of_dimension
 
 terminators("tensor.yield")

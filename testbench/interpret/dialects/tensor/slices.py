@@ -10,8 +10,8 @@ from testbench.interpret.dialects.arith.casts import from_bits, to_bits
 from testbench.interpret.faults import Undefined, listed, require_equal, require_sizes
 from testbench.interpret.lanes import generated
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 
 
 def reshaped(tensor: Data, shape: tuple[int, ...]) -> Data:
@@ -66,12 +66,12 @@ def collapse_shape(machine: Machine, op: Operation, tensor: Data) -> Data:
 
 @operation("tensor.expand_shape")
 def expand_shape(machine: Machine, op: Operation, tensor: Data, *sizes: Data) -> Data:
-    return reshaped(tensor, machine.room_for(shapes.expanded_shape(op, tensor.shape, sizes)))
+    return reshaped(tensor, machine.checked_shape(shapes.expanded_shape(op, tensor.shape, sizes)))
 
 
 def checked_reshape(machine: Machine, op: Operation, old_shape: tuple[int, ...], sizes: Data) -> tuple[int, ...]:
     """The shape that a `reshape` is given as a value, which must hold as many elements as the old one."""
-    shape = machine.room_for(sizes.known("decides a size").tolist())
+    shape = machine.checked_shape(sizes.known("decides a size").tolist())
     if math.prod(shape) != math.prod(old_shape):
         message = f"{op.name} from {listed(old_shape)} to {listed(shape)} changes the number of elements"
         raise Undefined("size-mismatch", message, [(math.prod(old_shape), math.prod(shape))])
@@ -98,7 +98,7 @@ def pad(machine: Machine, op: Operation, *operands: Data) -> Data:
     (tensor,), dynamic_low, dynamic_high = op.groups(operands)
     low, high = op.mixed("static_low", dynamic_low), op.mixed("static_high", dynamic_high)
     require_sizes([*low, *high])
-    shape = machine.room_for([sum(parts) for parts in zip(low, tensor.shape, high, strict=True)])
+    shape = machine.checked_shape([sum(parts) for parts in zip(low, tensor.shape, high, strict=True)])
     if shape == tensor.shape:
         return of_result_type(op, tensor)
     inside = tuple(slice(start, start + size) for start, size in zip(low, tensor.shape, strict=True))

@@ -76,7 +76,7 @@ def write(machine: Machine, base: View | Data, rank: int, places: Array, lanes: 
     """Put the true `lanes` of a vector at these places. For a tensor, the result is the new tensor."""
     if not places.size:
         return base if isinstance(base, Data) else None
-    machine.room_for(vector.shape)
+    machine.checked_shape(vector.shape)
     elements = vector[None][lanes[None]]
     if isinstance(base, Data):
         machine.charge(base.array.size)

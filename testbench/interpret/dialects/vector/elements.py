@@ -8,8 +8,8 @@ from testbench.interpret import printing
 from testbench.interpret.data import POISON, Data, element_of, index, moved, splat, unset
 from testbench.interpret.faults import listed
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.types import VectorType
 
 # A position of this number asks for poison.
@@ -93,7 +93,7 @@ def insert(machine: Machine, op: Operation, part: Data, vector: Data, *dynamic: 
     position = _position(machine, op, dynamic, vector.shape)
     if position is None:
         return _poison(machine, op)
-    machine.room_for(vector.shape)
+    machine.checked_shape(vector.shape)
     return vector.with_part(position, reshaped(part, vector.shape[len(position) :]))
 
 
@@ -108,7 +108,7 @@ def extract_strided_slice(machine: Machine, op: Operation, vector: Data) -> Data
 def insert_strided_slice(machine: Machine, op: Operation, part: Data, vector: Data) -> Data:
     sizes = (1,) * (len(vector.shape) - len(part.shape)) + part.shape
     extents = zip(op.integers("offsets"), sizes, strict=True)
-    machine.room_for(vector.shape)
+    machine.checked_shape(vector.shape)
     return vector.with_part(tuple(slice(offset, offset + size) for offset, size in extents), part)
 
 

@@ -13,9 +13,9 @@ from testbench.interpret.dialects.vector import access
 from testbench.interpret.elementwise import selected
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import View, row_major
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.types import VectorType
 from testbench.values.types import Array
 

@@ -10,8 +10,8 @@ from testbench.interpret.dialects.vector.transfers import LARGEST_INDEX, in_vect
 from testbench.interpret.elementwise import selected
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation, terminators
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation, terminators
 from testbench.values.types import Array
 
 terminators("vector.yield")

@@ -11,9 +11,9 @@ from testbench.interpret.dialects.vector.reductions import kind_for, kind_of, re
 from testbench.interpret.elementwise import elementwise, selected
 from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
 from testbench.interpret.real_functions import fused_multiply_add
+from testbench.interpret.registry import operation
 from testbench.ir.types import FloatType, Type
 
 
@@ -69,7 +69,7 @@ def contract(machine: Machine, op: Operation, left: Data, right: Data, accumulat
         # The verifier lets a scalable dimension meet a fixed one.
         wanted = [sizes[loop] for loop in loops]
         require_equal("size-mismatch", "the operands of vector.contract differ in size", value.shape, wanted)
-    shape = machine.room_for([sizes[loop] for loop in range(count)])
+    shape = machine.checked_shape([sizes[loop] for loop in range(count)])
     products = _product(machine, op, _over_loops(left, left_loops, count), _over_loops(right, right_loops, count))
     order = np.argsort(kept)
     start = moved(lambda array: np.transpose(array, order), accumulator)
@@ -81,7 +81,7 @@ def contract(machine: Machine, op: Operation, left: Data, right: Data, accumulat
 def matrix_multiply(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
     """The matrices are stored column by column, as they are by default for LLVM's intrinsic."""
     rows, inner, columns = (op.integer(name) for name in ("lhs_rows", "lhs_columns", "rhs_columns"))
-    machine.room_for((columns, inner, rows))
+    machine.checked_shape((columns, inner, rows))
     left = moved(lambda array: array.reshape(1, inner, rows), left)
     right = moved(lambda array: array.reshape(columns, inner, 1), right)
     zeros = splat(combining.identity(kind_of(op), op.type.element), (columns, rows))

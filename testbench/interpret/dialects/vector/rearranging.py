@@ -9,8 +9,8 @@ from testbench.interpret.dialects.arith import casts
 from testbench.interpret.dialects.vector.elements import POISON_POSITION, reshaped
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 
 
 @operation("vector.shape_cast")
@@ -58,7 +58,7 @@ def bitcast(machine: Machine, op: Operation, vector: Data) -> Data:
     integers = casts.to_bits(machine, vector, source_type)
     if old_width == new_width:
         return casts.from_bits(integers, op.type)
-    machine.room_for((*shape, new_width))
+    machine.checked_shape((*shape, new_width))
     dtype: Any = np.int64 if max(old_width, new_width) <= 64 else object
     bits = (integers.array.astype(dtype)[..., None] >> np.arange(old_width).astype(dtype)) & 1
     array = (bits.reshape(*shape, new_width) << np.arange(new_width).astype(dtype)).sum(axis=-1)

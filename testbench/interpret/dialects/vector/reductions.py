@@ -10,8 +10,8 @@ from testbench.interpret.data import ANYTHING, Data, element_of, moved, splat
 from testbench.interpret.dialects.vector.elements import reshaped
 from testbench.interpret.elementwise import fast_math, float_result, selected, with_either_zero
 from testbench.interpret.machine import Machine
-from testbench.interpret.meanings import operation
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.interpret.reordering import Reduction
 from testbench.ir.types import FloatType, Type
 

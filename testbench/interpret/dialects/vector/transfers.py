@@ -14,9 +14,9 @@ from testbench.interpret.data import Data, element_of, moved, splat
 from testbench.interpret.dialects.vector import access
 from testbench.interpret.faults import listed
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.meanings import operation
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import operation
 from testbench.ir.affine import Dimension
 from testbench.ir.types import VectorType
 from testbench.values.types import Array
@@ -131,7 +131,7 @@ def transfer_write(machine: Machine, op: Operation, *operands: Value) -> Data | 
     if whole is None:
         places, lanes = _accessed(machine, op, base, starts, masks, vector.shape)
         return access.write(machine, base, len(starts), places, lanes, in_source_order)
-    machine.room_for(vector.shape)
+    machine.checked_shape(vector.shape)
     if isinstance(whole, View):
         whole.write(in_source_order)
         return None

@@ -1,0 +1,227 @@
+"""Validating the functions of one chunk."""
+
+import contextlib
+import re
+import threading
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from testbench.errors import Halt, Status, UsageError
+from testbench.ir.headers import function_names
+from testbench.ir.source import Source
+from testbench.judging.comparer import Comparer, internal_error, unreadable_result
+from testbench.judging.culprit import culprit_of, only_pass
+from testbench.judging.failures import not_compiled
+from testbench.judging.late_start import judged_from_a_later_step
+from testbench.judging.steps import Steps, read_for_the_bindings, readable
+from testbench.model.case import Case, Probes
+from testbench.model.comparison import Compare, Effort, Listed
+from testbench.model.outcome import Outcome
+from testbench.model.verdict import Judgement, Reason
+from testbench.passes.syntax import leaves
+from testbench.running.runner import rerun
+from testbench.toolchain import builds, programs
+
+_GIVES_VECTOR_SIZES = re.compile(rb"transform\.structured\.vectorize\s[^:]*\bvector_sizes\b")
+
+
+NO_GPU_CODE = "the pipeline made no GPU code"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    # Blank lines before its text keep each line at its number in the file.
+    source: Source
+    first_line: int = 1
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A verdict, with what it takes to save it as a test."""
+
+    function: Judgement
+    # The job that gave the result, or None if the result came from a file.
+    case: Case | None = None
+    result: bytes = b""
+
+
+class ChunkCheck:
+    """Several threads can each take a share of its functions. The pipeline runs once."""
+
+    def __init__(
+        self,
+        chunk: Chunk,
+        template: Case,
+        effort: Effort,
+        result: bytes | None = None,
+        *,
+        printed_by: str | None = None,
+    ) -> None:
+        """`template` has the pipeline, the toolchain and the limits.
+
+        If `result` is given, the pipeline is not run. `printed_by` is the program that gave it, if one did.
+        """
+        self.chunk = chunk
+        self._case = replace(template, source=chunk.source, probes=Probes(generic=True, ends_in_bindings=True))
+        scripts = [chunk.source.data, *(step.payload or b"" for step in template.pipeline._steps)]
+        self._effort = effort._replace(sizes_fit_vectors=any(map(_GIVES_VECTOR_SIZES.search, scripts)))
+        self._result = result
+        self._printed_by = printed_by
+        self._compiled: Outcome | None = None
+        self._compiling = threading.Lock()
+        self._steps: Steps | None = None
+        # Each function of the chunk, with whether it is validated only through its callers.
+        self.functions: dict[str, bool] = {}
+        self._has_failed_alone = False
+
+    def verdicts(self, comparer: Comparer, entry: str | None, share: int = 0, shares: int = 1) -> Iterator[Checked]:
+        """Yield the verdicts on every `shares`-th function. Share 0 also gives that on the rest of the chunk."""
+        try:
+            listed = self.load_source(comparer)
+        except Halt as halt:
+            self._has_failed_alone = True
+            if share == 0:
+                yield Checked(self._placed(None, self._unparsed(halt)))
+            return
+        self.functions = dict(listed.has_callers)
+        names = [name for name, has_callers in self.functions.items() if not has_callers and entry in (None, name)]
+        for name in names[share::shares]:
+            yield self.loaded_function(comparer, name)
+        if share == 0 and entry is None and listed.has_loose_operations and (loose := self._loose_operations(comparer)):
+            yield Checked(self._placed(None, loose))
+
+    def load_source(self, comparer: Comparer) -> Listed:
+        """A source in a dialect that only a program knows is read by that program, and handed over."""
+        case, source = self._case, self.chunk.source
+        try:
+            return comparer.load_source(source.data, source.name)
+        except Halt:
+            if not (case.pipeline._first_program or builds.is_program(builds.locate(case.toolchain))):
+                raise
+        read = read_for_the_bindings(case)
+        if read.ir is None:
+            raise Halt(read.status, read.message.partition("\n")[0])
+        return comparer.load_source(read.ir.encode(), source.name)
+
+    def failure_of_whole(self) -> Checked | None:
+        """The verdict on a chunk that the compiler fails on, if it fails on none of its functions by itself."""
+        if self._result is not None or self._has_failed_alone:
+            return None
+        compiled = self.compile()
+        is_unread = (compiled.status, compiled.phase) == (Status.REJECTED, "parse") and self.functions
+        return (
+            None if compiled.status is Status.OK or is_unread else Checked(self._placed(None, not_compiled(compiled)))
+        )
+
+    def compile(self) -> Outcome:
+        """Run the pipeline, unless another thread has."""
+        with self._compiling:
+            if self._compiled is None:
+                self._compiled = rerun(self._case)
+            return self._compiled
+
+    def loaded_function(self, comparer: Comparer, name: str) -> Checked:
+        """The verdict on one function. The comparer must hold the chunk as its source."""
+        try:
+            checked = self._function(comparer, name)
+        except UsageError:
+            raise
+        except Exception:
+            checked = Checked(internal_error(traceback.format_exc()))
+        return replace(checked, function=self._placed(name, checked.function))
+
+    def _function(self, comparer: Comparer, name: str) -> Checked:
+        case, kernels = self._case, tuple[str, ...]()
+        try:
+            result = self._given_result(comparer)
+        except Halt as halt:
+            return Checked(unreadable_result(halt), None, self._result or b"")
+        if result is None:
+            compiled = whole = self.compile()
+            if compiled.status is not Status.OK and sum(not called for called in self.functions.values()) > 1:
+                # One function that the compiler fails on should not cost the others their verdicts.
+                case = case.with_text(comparer.extract(name))
+                compiled = rerun(case)
+            if compiled.ir is None or compiled.status is not Status.OK:
+                self._has_failed_alone = True
+                # Only the run on the whole chunk has the user's own lines in its message.
+                return Checked(not_compiled(whole if compiled.signature == whole.signature else compiled))
+            result, kernels = compiled.ir.encode(), compiled._kernels
+        judged = comparer.compare(request := Compare(name, self._effort), result, kernels)
+        if case.gpu and judged.is_compared:
+            judged = replace(judged, message=f"{judged.message}\n{_where_it_ran(case.gpu, result)}")
+        if not any(leaves(case.pipeline._steps)):
+            return Checked(judged, None, result)
+        if judged.reason is Reason.LOST_SYMBOL and _was_made_private(case, self._steps_of(case), request, result):
+            judged = Judgement(Reason.MOVED, "the pipeline made it private, and then removed it")
+        elif judged.is_fault:
+            culprit = culprit_of(comparer, self._steps_of(case), request, judged) or only_pass(case.pipeline)
+            judged = replace(judged, culprit=culprit)
+        elif judged.reason is Reason.SOURCE_LACKS and not _still_has(result, judged.detail):
+            judged = judged_from_a_later_step(case, self._steps_of(case), request, judged, result)
+        return Checked(judged, case, result)
+
+    def _loose_operations(self, comparer: Comparer) -> Judgement | None:
+        """The verdict on what the chunk has outside its functions. There is none if it is unchanged."""
+        try:
+            result = self._given_result(comparer)
+        except Halt as halt:
+            return unreadable_result(halt)
+        if result is None and (ir := self.compile().ir) is not None:
+            result = ir.encode()
+        return None if result is None else comparer.compare_loose_operations(result)
+
+    def _given_result(self, comparer: Comparer) -> bytes | None:
+        """The result in a form that the bindings read. Only the program that printed it can say that it is invalid."""
+        with self._compiling:
+            if self._result is not None and (program := self._printed_by):
+                bindings = builds.probe(builds.bindings_for(builds.locate(self._case.toolchain)))
+                if programs.probe_program(program).major != bindings.major or not comparer.reads(self._result):
+                    self._result = readable(self._result, program, self._case)
+                self._printed_by = None
+            return self._result
+
+    def _steps_of(self, case: Case) -> Steps:
+        """The whole chunk is traced once for all its functions."""
+        if case is not self._case:
+            return Steps(case)
+        with self._compiling:
+            self._steps = self._steps or Steps(case)
+            return self._steps
+
+    def _placed(self, name: str | None, judged: Judgement) -> Judgement:
+        return replace(judged, file=self.chunk.source.name, name=name)
+
+    def _unparsed(self, halt: Halt) -> Judgement:
+        where, source = f"the chunk at line {self.chunk.first_line}", self.chunk.source
+        if halt.status is Status.INTERNAL_ERROR:
+            return internal_error(halt.message)
+        if halt.status is Status.CRASH:
+            return Judgement(Reason.CRASH, f"{where} crashes the parser: {halt.message}")
+        how = "is meant not to parse" if b"expected-error" in source.data else "does not parse"
+        message = f"{where} {how if halt.status is Status.REJECTED else 'cannot be read'}: {halt.message}"
+        if names := function_names(source.text):
+            message += f"\nnot compared: {', '.join(f'@{name}' for name in names)}"
+        return Judgement(Reason.UNREADABLE_SOURCE, message, unread_functions=names)
+
+
+def _was_made_private(case: Case, steps: Steps, request: Compare, result: bytes) -> bool:
+    """Whether a function that the result lacks was private in the last step that has it. A pass may then remove it."""
+    with Comparer(case) as comparer:
+        for position in reversed(range(len(steps.changing) - 1)):
+            with contextlib.suppress(Halt):
+                if request.name in comparer.load_source(steps.text(position), "<step>").has_callers:
+                    return comparer.compare(request, result).reason is Reason.DEAD_CODE
+    return False
+
+
+def _still_has(result: bytes, lacking: str) -> bool:
+    """Whether the operation that the interpreter lacks outlasts the pipeline, so that no step is worth a try."""
+    return re.search(rf"(?<![\w.]){re.escape(lacking)}(?![\w.])".encode(), result) is not None
+
+
+def _where_it_ran(gpu: str, result: bytes) -> str:
+    if b"mgpu" not in result and b"gpu.launch_func" not in result:
+        return NO_GPU_CODE
+    return "its GPU code was emulated, and not run on a device" if gpu == "emulated" else "its GPU code ran on CUDA"

@@ -1,0 +1,47 @@
+"""The verdict on a pipeline that gave no result."""
+
+from dataclasses import replace
+
+from testbench.errors import Status
+from testbench.judging.comparer import internal_error
+from testbench.model.case import Probes
+from testbench.model.fingerprint import first_error
+from testbench.model.outcome import Diagnostic, Outcome
+from testbench.model.verdict import Judgement, Reason
+from testbench.running.runner import rerun
+
+_REASONS = {Status.CRASH: Reason.CRASH, Status.TIMEOUT: Reason.TIMEOUT, Status.RESOURCE_LIMIT: Reason.RESOURCE_LIMIT}
+
+
+def not_compiled(outcome: Outcome) -> Judgement:
+    """The verdict on the functions of a job whose passes did not end `ok`."""
+    message = f"{outcome.status}: {outcome.message}"
+    if outcome.status is Status.INTERNAL_ERROR:
+        return internal_error(outcome.message)
+    if outcome.status is Status.UNSUPPORTED:
+        return Judgement(Reason.CANNOT_RUN, message, detail=first_error(outcome.message))
+    if outcome.status in _REASONS:
+        return Judgement(_REASONS[outcome.status], message, culprit=outcome.culprit)
+    if outcome.phase == "parse":
+        return Judgement(Reason.UNREADABLE_SOURCE, message)
+    if left_invalid_ir(outcome):
+        return Judgement(Reason.INVALID_IR, f"{Reason.INVALID_IR.words}: {outcome.message}", culprit=outcome.culprit)
+    return Judgement(Reason.DECLINED, message, culprit=outcome.culprit)
+
+
+def left_invalid_ir(outcome: Outcome) -> bool:
+    """Whether a job was rejected by the verifier after a pass, and not by the pass itself.
+
+    MLIR reports both in the same way. So the passes run again without the verifier, which takes only its errors away.
+    """
+    error, case = _first_error(outcome), outcome._case
+    if (outcome.status, outcome.phase) != (Status.REJECTED, "passes") or error is None or case is None:
+        return False
+    unverified = rerun(case.compile_only(probes=Probes(verifies=False, generic=True)))
+    return unverified.status is not Status.INTERNAL_ERROR and _first_error(unverified) != error
+
+
+def _first_error(outcome: Outcome) -> Diagnostic | None:
+    errors = (diagnostic for diagnostic in outcome.diagnostics if diagnostic.severity == "error")
+    # A message may have an address in it, which is another on each run.
+    return next((replace(error, message=first_error(error.message)) for error in errors), None)

@@ -1,0 +1,34 @@
+"""Keeping a report's code from reaching the machine, as far as reading it can."""
+
+import re
+
+from testbench.model.case import Case
+from testbench.replaying.paths import file_named_in
+
+_DECLARED = re.compile(r"^\s*(?:llvm|func)\.func (?:\w+ )*@(\S+?)\(.*[^{\s]$|(llvm\.inline_asm)", re.MULTILINE)
+# MLIR's own runtime, without its file readers and writers, and the parts of libc that lowerings call.
+_HARMLESS = re.compile(
+    r"(?!.*(?:Reader|Writer|Filename))(?:_mlir_ciface_\w+|print[A-Z]\w*|sparse[A-Z]\w+|mlirAsync\w+|mgpu\w+"
+    r"|delSparseTensor|end\w+Insert|memrefCopy|rt(?:clock|[sd]?rand)|malloc|aligned_alloc|free|abort|puts"
+    r"|(?:a?(?:sin|cos|tan)h?|atan2|erfc?|expm?[12]?|log(?:1p|2|10)?|cbrt|sqrt|pow|floor|ceil|round\w*|trunc)f?)"
+)
+
+
+def why_not_compiled(case: Case) -> str | None:
+    if found := file_named_in(case.source.text):
+        return f"the IR names a file for the compiler to use ({found}), and a report's paths are not used"
+    return None
+
+
+def why_not_interpreted(case: Case) -> str | None:
+    """The interpreter calls nothing outside the program, but it reads and writes the files of sparse tensors."""
+    uses = "getTensorFilename" in case.source.text
+    return "the report's code is not run, because it uses getTensorFilename" if uses else None
+
+
+def why_not_run(printed_ir: str) -> str | None:
+    """The JIT may run IR, as MLIR has printed it, only if that has no assembly and declares only harmless functions."""
+    for function, assembly in _DECLARED.findall(printed_ir):
+        if not _HARMLESS.fullmatch(function):
+            return f"the report's code compiles, but it is not run, because it uses {function or assembly}"
+    return None

@@ -1,1 +1,0 @@
-"""From one failing Case to its cause, a small test and a report."""

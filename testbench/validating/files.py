@@ -1,0 +1,58 @@
+"""From the paths that a user gives to the chunks that are validated one by one."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from testbench.errors import UsageError
+from testbench.ir import chunks
+from testbench.ir.source import Source, read_source
+from testbench.judging.chunk import Chunk
+
+_SUFFIXES = (".mlir", ".mlirbc")
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A file in a folder that is not IR. It does not stop the others."""
+
+    file: str
+    reason: str
+
+
+def chunks_in(given: object, excluded_folder: Path | None = None) -> Iterator[Chunk | Unreadable]:
+    """Yield the chunks of IR in a str, a file, each file under a folder, or a list of those."""
+    items = given if isinstance(given, list | tuple) else [given]
+    if not items:
+        raise UsageError("there is nothing to validate: the list of sources is empty")
+    for item in items:
+        if not (isinstance(item, os.PathLike) and Path(item).is_dir()):
+            yield from split(read_source(item))
+            continue
+        for file in _files_under(Path(item), excluded_folder):
+            try:
+                yield from split(read_source(file))
+            except UsageError as error:
+                yield Unreadable(str(file), str(error))
+
+
+def _files_under(folder: Path, excluded: Path | None) -> Sequence[Path]:
+    files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and not path.is_dir())
+    if excluded and not folder.resolve().is_relative_to(excluded.resolve()):
+        files = [file for file in files if not file.resolve().is_relative_to(excluded.resolve())]
+    if not files:
+        raise UsageError(f"{folder} has no .mlir file")
+    return files
+
+
+def split(source: Source) -> list[Chunk]:
+    if not source.is_original_text:
+        return [Chunk(source)]
+    found = []
+    for piece in chunks.split(source.data, chunks.DEFAULT_MARKER.encode())[0]:
+        # What is left of the marker's line is more dashes, or the rest of a comment.
+        rest_of_marker = len(piece.text.partition(b"\n")[0]) if piece.start else 0
+        lines_before = source.data.count(b"\n", 0, piece.start)
+        found.append(Chunk(replace(source, data=b"\n" * lines_before + piece.text[rest_of_marker:]), lines_before + 1))
+    return found or [Chunk(source)]

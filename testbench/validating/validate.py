@@ -1,0 +1,169 @@
+"""`validate`: check that a pipeline keeps the meaning of each function."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from testbench.errors import UsageError, suggestion
+from testbench.ir.source import read_source
+from testbench.judging.chunk import Checked, Chunk, ChunkCheck
+from testbench.judging.comparer import Comparer
+from testbench.model.case import Case, make_case
+from testbench.model.comparison import Effort
+from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.passes.pipeline import PipelineLike
+from testbench.running.pool import Pool, in_order
+from testbench.running.runner import rerun
+from testbench.toolchain import builds
+from testbench.validating import saving
+from testbench.validating.files import Unreadable, chunks_in, split
+from testbench.validating.report import Validation
+
+_FUNCTIONS_IN_A_SHARE = 4
+# A slow chunk holds up the report, and this keeps the other cores busy meanwhile.
+_SHARES_AHEAD = 256
+_BAR_WIDTH = 24
+
+
+def validate(
+    source: object,
+    pipeline: "PipelineLike | None" = None,
+    *,
+    against: object = None,
+    entry: str | None = None,
+    seed: int = 0,
+    trials: int | None = None,
+    finite: bool = False,
+    allow_unchecked: bool = False,
+    semantics: str | os.PathLike[str] | None = None,
+    gpu: Literal["emulated", "cuda"] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    toolchain: str | os.PathLike[str] | None = None,
+    timeout: float | None = None,
+    workers: int | None = None,
+    progress: Callable[[str], object] | None = None,
+) -> Validation:
+    """Run each function before and after the pipeline on inputs that are made up, and compare. See docs/validate.md.
+
+    `source` is IR, a Path to a file or a folder, or a list of those. With `against`, that IR stands in for the result.
+    """
+    if (pipeline is None) == (against is None):
+        raise UsageError("validate needs either a pipeline (-p) or a result to compare with (--against), and not both")
+    effort = _effort(seed, trials, finite)
+    options = {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "allow_unregistered": True}
+    template = make_case("", pipeline, options | {"gpu": gpu})
+    folder = None if out is None else Path(out)
+    found = list(chunks_in(source, folder))
+    checks = _checks([one for one in found if isinstance(one, Chunk)], template, effort, against)
+    if folder:
+        saving.prepare_folder(folder)
+    functions = [
+        Judgement(Reason.UNREADABLE_SOURCE, one.reason, one.file) for one in found if isinstance(one, Unreadable)
+    ]
+    for check, checked in _run(checks, template, entry, workers, progress):
+        function = checked.function
+        if folder and function.verdict is Verdict.DIFFERS:
+            flags = _flags(seed, trials, finite) + ([f"--gpu={gpu}"] if gpu else [])
+            function = _saved(checked, check.chunk, flags, template, folder)
+        functions.append(function)
+    listed = [function for check in checks for function in check.functions.items()]
+    if entry is None:
+        return Validation(tuple(functions), sum(has_callers for _, has_callers in listed), gpu, allow_unchecked)
+    _require_entry(entry, listed, functions)
+    functions = [one for one in functions if one.name or not one.is_unchecked or entry in one.unread_functions]
+    return Validation(tuple(functions), 0, gpu, allow_unchecked)
+
+
+def _saved(checked: Checked, chunk: Chunk, flags: list[str], template: Case, folder: Path) -> Judgement:
+    """The verdict with its saved test. A full disk must not cost the user the verdicts."""
+    toolchain = builds.probe(builds.locate(template.toolchain))
+    try:
+        path = saving.save(checked, chunk.source, flags, template.semantics, toolchain, folder)
+    except (UsageError, OSError) as error:
+        return replace(checked.function, message=f"{checked.function.message}\nno test was saved: {error}")
+    return replace(checked.function, reproducer=str(path))
+
+
+def _effort(seed: int, trials: int | None, finite: bool) -> Effort:
+    if type(seed) is not int:
+        raise UsageError(f"seed must be an integer, not {seed!r}")
+    if trials is None:
+        return Effort(seed, finite=finite)
+    if type(trials) is not int or trials < 1:
+        raise UsageError(f"trials must be 1 or more, not {trials!r}")
+    # Whoever asks for a number of inputs gets them, however long each takes.
+    default = Effort()
+    return Effort(seed, trials, trials * default.steps_in_a_run, finite=finite)
+
+
+def _flags(seed: int, trials: int | None, finite: bool) -> list[str]:
+    return [f"--seed={seed}", *([f"--trials={trials}"] if trials else []), *(["--finite"] if finite else [])]
+
+
+def _checks(chunks: Sequence[Chunk], template: Case, effort: Effort, against: object) -> list[ChunkCheck]:
+    if against is None:
+        # A mistake in the pipeline is the caller's, and shows even if no chunk parses.
+        rerun(template)
+        return [ChunkCheck(chunk, template, effort) for chunk in chunks]
+    if len({chunk.source.name for chunk in chunks}) != 1:
+        raise UsageError("--against compares one file with another, so it takes a single source")
+    results = split(read_source(against))
+    if len(results) != len(chunks):
+        counts = f"{len(chunks)} chunk(s), and {results[0].source.name} has {len(results)}"
+        raise UsageError(f"the files cannot be paired: {chunks[0].source.name} has {counts}")
+    program = builds.probe(builds.locate(template.toolchain)).opt
+    pairs = zip(chunks, results, strict=True)
+    return [ChunkCheck(chunk, template, effort, one.source.data, printed_by=program) for chunk, one in pairs]
+
+
+def _run(
+    checks: Sequence[ChunkCheck],
+    template: Case,
+    entry: str | None,
+    workers: int | None,
+    progress: Callable[[str], object] | None,
+) -> Iterator[tuple[ChunkCheck, Checked]]:
+    """Yield the verdicts in the order of the chunks and their functions."""
+
+    def work(task: tuple[ChunkCheck, int, int]) -> list[Checked]:
+        check, share, shares = task
+        with Comparer(template) as comparer:
+            verdicts = list(check.verdicts(comparer, entry, share, shares))
+        if entry is None and not check.functions:
+            # No function asked for the pipeline's result, and the compiler may fail on the chunk all the same.
+            check.compile()
+        return verdicts
+
+    with Pool(workers) as pool:
+        shares = [_share_count(check, pool.size) for check in checks]
+        tasks = [(check, share, count) for check, count in zip(checks, shares, strict=True) for share in range(count)]
+        results = in_order(pool, work, tasks, _SHARES_AHEAD)
+        for done, (check, count) in enumerate(zip(checks, shares, strict=True), start=1):
+            verdicts = [checked for _ in range(count) for checked in next(results)]
+            order = {name: number for number, name in enumerate(check.functions)}
+            verdicts.sort(key=lambda checked: order.get(checked.function.name or "", -1))
+            if (entry is None or entry in order) and (failure := check.failure_of_whole()):
+                verdicts.append(failure)
+            yield from ((check, checked) for checked in verdicts)
+            if progress:
+                filled = _BAR_WIDTH * done // len(checks)
+                progress(f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done} of {len(checks)} chunks")
+
+
+def _share_count(check: ChunkCheck, cores: int) -> int:
+    """Into how many parts a chunk's functions are split. Each part parses the chunk again, so there are few."""
+    return max(1, min(cores, math.ceil(check.chunk.source.data.count(b"func.func") / _FUNCTIONS_IN_A_SHARE)))
+
+
+def _require_entry(entry: str, listed: Sequence[tuple[str, bool]], functions: Sequence[Judgement]) -> None:
+    if (entry, False) in listed or any(function.verdict is Verdict.INTERNAL_ERROR for function in functions):
+        return
+    if (entry, True) in listed:
+        raise UsageError(
+            f"@{entry} is private and has callers, so it is validated only through them: name one of those"
+        )
+    unparsed = "".join(f"\n{function}" for function in functions[:1])
+    raise UsageError(f"no chunk defines a function '{entry}'{suggestion(entry, dict(listed))}{unparsed}")
