@@ -6,8 +6,8 @@ import pytest
 from programs import command, replaced
 
 import testbench as tb
+from testbench.judging import chunk
 from testbench.passes import PythonPass
-from testbench.validating import chunk
 
 SAME = "func.func @same(%x: i8) -> i8 { return %x : i8 }\n"
 AND = "%y = arith.andi %x, %x : i8 return %y : i8"
