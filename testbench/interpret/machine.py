@@ -1,8 +1,9 @@
 """One run of a program: its values, its memory, what it printed, and the loop that executes its operations."""
 
+import contextlib
 import math
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -12,7 +13,7 @@ from testbench.errors import unsupported
 from testbench.interpret.faults import Exhausted, Undefined, require_sizes
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
-from testbench.interpret.registry import semantics_of, steps_for
+from testbench.interpret.registry import Trait, semantics_of
 from testbench.ir.types import MemRefType, TensorType, VectorType
 from testbench.model.findings import Kind
 
@@ -47,9 +48,6 @@ class Settings:
 
 class Machine:
     def __init__(self, program: Program, settings: Settings) -> None:
-        # Importing the dialects registers their operations.
-        from testbench.interpret import dialects  # noqa: F401
-
         self.program = program
         self.settings = settings
         # The SSA values of the function that is running, by name.
@@ -61,10 +59,8 @@ class Machine:
         self.write: Callable[[str], object] = self.printed.append
         # It gives the results of a call of a declared function that is none of the runner utilities.
         self.call_external: Callable[[Machine, Operation, Sequence[Value]], list[Value]] | None = None
-        # The indices of the structured operation whose body is running, for `linalg.index`.
-        self.loop_indices: Callable[[int], Value] | None = None
-        # The mask of the `vector.mask` whose region is running.
-        self.mask: Value = None
+        # What the operations around the running one offer to their regions, such as a mask. `offering` sets it.
+        self.offered: dict[str, Value] = {}
         # Whether the program has seen an address, which no other run need share.
         self.has_seen_an_address = False
         # Whether a mask has been asked for more lanes than its vector has.
@@ -83,8 +79,8 @@ class Machine:
 
     def call(self, function: Operation, arguments: Sequence[Value]) -> list[Value]:
         """Run a function that has a body."""
-        if function.name != "func.func":
-            raise unsupported(f"the interpreter has no operation {function.name}")
+        if Trait.FUNCTION not in function.traits:
+            raise function.lacking()
         if self._depth == _DEEPEST_CALLS:
             raise Exhausted(f"calls are nested more than {_DEEPEST_CALLS} deep")
         callers_values, self.values = self.values, {}
@@ -126,18 +122,27 @@ class Machine:
             self.values[op.results[0]] = outcome
 
     def evaluate(self, op: Operation) -> Any:
-        if op.meaning is None:
-            op.meaning, op.steps = semantics_of(op).execute, steps_for(op)
+        """Run one operation, and return what its function gives."""
+        execute, _, steps = op.semantics or semantics_of(op)
         self.reached.add(op)
-        self.steps += op.steps
+        self.steps += steps
         if self.steps > self.settings.most_steps:
             raise self._out_of_steps()
         values = self.values
         try:
-            return op.meaning(self, op, *[values[name] for name in op.operands])
+            return execute(self, op, *[values[name] for name in op.operands])
         except Undefined as fault:
             fault.at = fault.at or op
             raise
+
+    @contextlib.contextmanager
+    def offering(self, name: str, value: Value) -> Iterator[None]:
+        """Put a value in `offered` for the operations that run meanwhile."""
+        outer, self.offered = self.offered, self.offered | {name: value}
+        try:
+            yield
+        finally:
+            self.offered = outer
 
     def charge(self, elements: int, steps: int = 0) -> None:
         """Count work on whole arrays against the limit, before it is done."""

@@ -1,12 +1,14 @@
 """A module in the form in which it is run: each operation with its types read and its attributes at hand."""
 
 import functools
+import importlib
 import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from testbench.errors import unsupported
+from testbench.errors import Halt, unsupported
+from testbench.interpret.registry import BUILT_IN, Registry, Semantics, Trait
 from testbench.ir import tree
 from testbench.ir.affine import AffineMap
 from testbench.ir.attributes import Array, Attribute, DenseArray, Number, SymbolReference
@@ -27,7 +29,7 @@ class Block:
         self.label = block.label
         self.arguments = [argument.name for argument in block.arguments]
         self._written = block
-        self.operations = [Operation(op, parent) for op in block.operations]
+        self.operations = [Operation(op, parent, parent.registry) for op in block.operations]
         self.body = self.operations[:-1]
 
     @property
@@ -36,7 +38,7 @@ class Block:
 
     @functools.cached_property
     def argument_types(self) -> list[Type]:
-        return [read_type(argument.type) for argument in self._written.arguments]
+        return self.terminator.types_of(self._written.arguments)
 
 
 # A region is its blocks, of which the first is the entry.
@@ -44,19 +46,17 @@ Region = list[Block]
 
 
 class Operation:
-    def __init__(self, written: tree.Op, parent: "Operation | None") -> None:
+    def __init__(self, written: tree.Op, parent: "Operation | None", registry: Registry = BUILT_IN) -> None:
         self.written = written
         self.parent = parent
         self.name = written.name
-        # The functions that a user has given for operations, by name. All operations of a program share this.
-        self.own_semantics: dict[str, Callable[..., Any]] = parent.own_semantics if parent else {}
+        self.registry = registry
         # These are the names of SSA values, which are unique in the module.
         self.operands = [operand.name for operand in written.operands]
         self.results = [result.name for result in written.results]
-        # The machine keeps the function that executes this operation here, and how many steps it counts as.
-        self.meaning: Any = None
-        self.steps = 1
-        # That function may keep here whatever it works out from the operation alone.
+        # `semantics_of` keeps what it finds here.
+        self.semantics: Semantics | None = None
+        # The function that executes this operation may keep here whatever it works out from the operation alone.
         self.memo: Any = None
         self._attributes: dict[str, Attribute | None] = {}
 
@@ -65,16 +65,27 @@ class Operation:
         return [[Block(block, self) for block in region] for region in self.written.regions]
 
     @functools.cached_property
+    def traits(self) -> Trait:
+        return self.registry.traits_of(self.name)
+
+    def lacking(self, words: str = "") -> Halt:
+        """The error that says this operation is unsupported. `words`, such as "on a slice", say in which form."""
+        return unsupported(f"the interpreter has no operation {self.name} {words}".rstrip())
+
+    def types_of(self, values: Sequence[tree.Value]) -> list[Type]:
+        return [self.registry.represented(read_type(value.type)) for value in values]
+
+    @functools.cached_property
     def operand_types(self) -> list[Any]:
-        return [read_type(operand.type) for operand in self.written.operands]
+        return self.types_of(self.written.operands)
 
     @functools.cached_property
     def result_types(self) -> list[Any]:
-        return [read_type(result.type) for result in self.written.results]
+        return self.types_of(self.written.results)
 
     @functools.cached_property
     def type(self) -> Any:
-        """The type of its first result. MLIR has verified the module, so a meaning may rely on which kind that is."""
+        """The type of its first result. MLIR has verified the module, so semantics may rely on which kind that is."""
         return self.result_types[0]
 
     @property
@@ -144,11 +155,11 @@ class Operation:
         assert found is not None
         return found
 
-    @property
+    @functools.cached_property
     def function_type(self) -> FunctionType:
-        found = self.attribute("function_type")
+        found = self.registry.represented(self.attribute("function_type"))
         if not isinstance(found, FunctionType):
-            raise unsupported(f"the interpreter has no operation {self.name}")
+            raise self.lacking()
         return found
 
     @property
@@ -157,12 +168,14 @@ class Operation:
 
 
 class Program:
-    def __init__(self, generic_text: str) -> None:
+    def __init__(self, generic_text: str, registry: Registry = BUILT_IN) -> None:
+        # Importing the dialects registers them.
+        importlib.import_module("testbench.interpret.dialects")
         try:
             root, resources = parse_generic(generic_text)
         except (ValueError, KeyError, RecursionError) as error:
             raise unsupported(f"the interpreter cannot read this module: {str(error)[:200]}") from None
-        self.root = Operation(root, None)
+        self.root = Operation(root, None, registry)
         self.resources_text = resources
         self.resources: dict[str, str] = dict(_RESOURCE.findall(resources))
         # The generic form has a number for each kind of atomic update, and versions of MLIR number them differently.
@@ -185,7 +198,8 @@ def _functions_in(module: Operation, prefix: str) -> Iterator[tuple[str, Operati
         if op.name in tree.MODULES:
             name = op.written.symbol if op.has("sym_name") else f"module{next(unnamed)}"
             yield from _functions_in(op, f"{prefix}{name}::")
-        elif op.name.endswith(".func") and op.has_body and op.has("sym_name"):
+        # One that is only named like a function is listed too, so that it is reported as unsupported.
+        elif (Trait.FUNCTION in op.traits or op.name.endswith(".func")) and op.has_body and op.has("sym_name"):
             yield prefix + op.written.symbol, op
 
 

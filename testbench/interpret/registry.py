@@ -1,88 +1,125 @@
-"""The table from an operation's name to the function that executes it.
+"""Registering a dialect: its operations, their traits, and its types. Ours and a user's are registered alike.
 
-Such a function takes the machine, the operation and the values of its operands. It returns the value of its one
-result, a list for any other number of results, or None. A branch returns the label to go to and its arguments.
+The function for an operation takes the machine, the operation and the values of its operands. It returns the value of
+its one result, a list for any other number of results, or None. A branch returns the label to go to and its arguments.
+
+A name such as "linalg.*" stands for every operation of a dialect.
 """
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from enum import Flag, auto
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from testbench.errors import unsupported
-from testbench.interpret.program import Operation
-from testbench.ir.types import TensorType, Type, VectorType
+from testbench.ir.types import FunctionType, MemRefType, OtherType, TensorType, Type, VectorType
+
+if TYPE_CHECKING:
+    from testbench.interpret.program import Operation
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# An operation of these dialects looks inside its tensors, so for sparse ones it needs a meaning of its own.
-_LOOKS_INSIDE_TENSORS = ("arith.", "bufferization.", "complex.", "linalg.", "math.", "tensor.", "vector.")
 
-# A step is about the time of one scalar addition. These take longer, which a limit on steps has to know.
-_SLOW_OPERATIONS = {
-    ("linalg.yield", "linalg.index", "sparse_tensor.yield"): 1,
-    ("linalg.", "vector.contract", "vector.multi_reduction"): 15,
-    ("vector.transfer_", "vector.masked", "vector.gather", "vector.scatter", "sparse_tensor."): 8,
-    ("func.call", "memref.subview", "memref.copy", "tensor.extract_slice", "tensor.insert", "tensor.pad"): 4,
-}
+class Trait(Flag):
+    NONE = 0
+    # It has `sym_name` and `function_type`, and a call runs its region.
+    FUNCTION = auto()
+    # MLIR declares it free of undefined behaviour, so a pass may run it where the source does not.
+    SPECULATABLE = auto()
+    # The same, provided that it has results and no memref operand.
+    SPECULATABLE_ON_VALUES = auto()
 
 
-class Meaning(NamedTuple):
+class Semantics(NamedTuple):
     execute: Callable[..., Any]
     # Whether it gives the right result when each scalar operand is an array of lanes, as `Data` describes.
-    takes_lanes: bool = False
+    takes_lanes: bool
+    # What it counts as against a limit, apart from the elements that it goes through. A scalar addition is one step.
+    steps: int = 1
 
 
-_MEANINGS: dict[str, Meaning] = {}
-_SPARSE_MEANINGS: dict[str, Meaning] = {}
+class Registry:
+    def __init__(self, base: "Registry | None" = None) -> None:
+        """Start with all that `base` has. What is registered here then comes first."""
+        self._base = base
+        self._operations: dict[str, Semantics] = {}
+        self._variants: list[tuple[str, tuple[str, ...], Callable[[Operation], bool], Registry]] = []
+        self._traits: dict[str, Trait] = dict(base._traits) if base else {}
+        self._steps: dict[str, int] = dict(base._steps) if base else {}
+        self._types: dict[str, Callable[[str], Type]] = dict(base._types) if base else {}
 
-
-def operation(*names: str, lanes: bool = False, sparse: bool = False) -> Callable[[Function], Function]:
-    """Register a function as the meaning of these operations.
-
-    With `sparse`, it is their meaning where an operand or a result is a sparse tensor. A name such as "linalg.*" stands
-    for each operation of the dialect that has no entry of its own.
-    """
-
-    def register(function: Function) -> Function:
+    def declare(self, *names: str, traits: Trait = Trait.NONE, steps: int | None = None) -> None:
+        """Give operations traits, and a cost in steps. These hold whichever function executes them."""
         for name in names:
-            (_SPARSE_MEANINGS if sparse else _MEANINGS)[name] = Meaning(function, lanes)
-        return function
+            self._traits[name] = self._traits.get(name, Trait.NONE) | traits
+            if steps is not None:
+                self._steps[name] = steps
 
-    return register
+    def operation(
+        self, *names: str, lanes: bool = False, traits: Trait = Trait.NONE, steps: int | None = None
+    ) -> Callable[[Function], Function]:
+        """Register the function that executes these operations."""
+
+        def register(function: Function) -> Function:
+            self.declare(*names, traits=traits, steps=steps)
+            self._operations |= dict.fromkeys(names, Semantics(function, lanes))
+            return function
+
+        return register
+
+    def terminators(self, *names: str) -> None:
+        """Register terminators that yield their operands to the operation around them."""
+        self.operation(*names, lanes=True, steps=1)(lambda _machine, _op, *operands: list(operands))
+
+    def dialect_type(self, name: str, representation: Callable[[str], Type]) -> None:
+        """Register a type such as "!my.fix". The function turns the text between < and > into the type to run with."""
+        self._types[name] = representation
+
+    def variant(self, words: str, prefixes: tuple[str, ...], applies: Callable[["Operation"], bool]) -> "Registry":
+        """Make a registry that takes over the operations with these prefixes wherever `applies` holds.
+
+        One that it lacks is then unsupported. `words`, such as "on sparse tensors", end that message.
+        """
+        self._variants.append((words, prefixes, applies, variant := Registry()))
+        return variant
+
+    def semantics_of(self, op: "Operation", *, with_variants: bool = True) -> Semantics:
+        """Look an operation up. Raises `unsupported` if nothing executes it."""
+        variants = self._variants if with_variants else ()
+        fitting = (one for one in variants if op.name.startswith(one[1]) and one[2](op))
+        words, _, _, registry = next(fitting, ("", (), None, self))
+        found = registry._operations.get(op.name) or registry._operations.get(_whole_dialect(op.name))
+        if found is not None:
+            return found._replace(steps=self._steps.get(op.name, self._steps.get(_whole_dialect(op.name), 1)))
+        if self._base is None or words:
+            raise op.lacking(words)
+        return self._base.semantics_of(op, with_variants=with_variants)
+
+    def traits_of(self, name: str) -> Trait:
+        return self._traits.get(name, Trait.NONE) | self._traits.get(_whole_dialect(name), Trait.NONE)
+
+    def represented(self, type_: Type) -> Type:
+        """Replace each registered type within a type by its representation."""
+        if isinstance(type_, OtherType):
+            name, _, parameters = type_.text.partition("<")
+            return self._types[name](parameters[:-1]) if name in self._types else type_
+        if isinstance(type_, FunctionType):
+            return FunctionType(*(tuple(map(self.represented, side)) for side in (type_.inputs, type_.results)))
+        if isinstance(type_, TensorType | MemRefType | VectorType) and isinstance(type_.element, OtherType):
+            return dataclasses.replace(type_, element=self.represented(type_.element))
+        return type_
 
 
-def terminators(*names: str) -> None:
-    """Register terminators that only hand their operands to the operation around them."""
-    operation(*names, lanes=True)(lambda _machine, _op, *operands: list(operands))
+def _whole_dialect(name: str) -> str:
+    return f"{name.partition('.')[0]}.*"
 
 
-def semantics_of(op: Operation) -> Meaning:
-    """Raises `unsupported` if the interpreter lacks the operation."""
-    if op.name in op.own_semantics:
-        return Meaning(op.own_semantics[op.name])
-    if op.name.startswith(("tensor.", "linalg.")) and any(map(_is_tensor_of_vectors, op.operand_types)):
-        raise unsupported(f"the interpreter has no operation {op.name} on tensors of vectors")
-    if op.name.startswith("arith.index_cast") and op.written.operands[0].type.startswith("memref<"):
-        raise unsupported(f"the interpreter has no operation {op.name} on memrefs")
-    return _looked_up(op, is_sparse=op.name.startswith(_LOOKS_INSIDE_TENSORS) and op.has_sparse_tensors)
+# Importing `dialects` fills this.
+BUILT_IN = Registry()
+declare, operation, terminators = BUILT_IN.declare, BUILT_IN.operation, BUILT_IN.terminators
 
 
-def _is_tensor_of_vectors(type_: Type) -> bool:
-    return isinstance(type_, TensorType) and isinstance(type_.element, VectorType)
-
-
-def steps_for(op: Operation) -> int:
-    """How many steps an operation counts as, apart from the elements that it goes through."""
-    return next((steps for prefixes, steps in _SLOW_OPERATIONS.items() if op.name.startswith(prefixes)), 1)
-
-
-def dense_meaning_of(op: Operation) -> Callable[..., Any]:
-    """The function that would execute the operation if its tensors were dense."""
-    return _looked_up(op, is_sparse=False).execute
-
-
-def _looked_up(op: Operation, *, is_sparse: bool) -> Meaning:
-    table = _SPARSE_MEANINGS if is_sparse else _MEANINGS
-    meaning = table.get(op.name) or table.get(f"{op.name.partition('.')[0]}.*")
-    if meaning is None:
-        raise unsupported(f"the interpreter has no operation {op.name}{' on sparse tensors' if is_sparse else ''}")
-    return meaning
+def semantics_of(op: "Operation") -> Semantics:
+    """Look an operation up in its program's registry. Raises `unsupported` if the interpreter lacks it."""
+    if op.semantics is None:
+        op.semantics = op.registry.semantics_of(op)
+    return op.semantics

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret.data import index, unset
-from testbench.interpret.dialects.sparse_tensor.buffers import length_fields
+from testbench.interpret.dialects.sparse_tensor.buffers import SpecifierType, length_fields
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Value
 from testbench.interpret.memory import holding
@@ -17,8 +17,6 @@ from testbench.model.verdict import EarlyVerdict, Reason
 from testbench.values.storage import Storage
 from testbench.values.types import Array
 
-_SPECIFIER = "!sparse_tensor.storage_specifier<"
-
 
 class Parts:
     """A function's parameters or results, in which several may together stand for one sparse tensor of the source."""
@@ -28,7 +26,7 @@ class Parts:
         # The types with each such group as the sparse tensor that it stands for, and how many are in each group.
         self.joined = tuple(new)
         self._counts = [1] * len(new)
-        if any(str(type_).startswith(_SPECIFIER) for type_ in new):
+        if any(isinstance(type_, SpecifierType) for type_ in new):
             self._counts = [len(buffer_layout(encoding_of(t.encoding))) + 2 if is_sparse(t) else 1 for t in old]  # type: ignore[union-attr]
             if sum(self._counts) != len(new) or not all(map(_is_plain_group, self._groups(new), old)):
                 message = "the result's sparse buffers cannot be matched with the source's tensors"
@@ -55,7 +53,7 @@ def _is_plain_group(types: Sequence[Type], old: Any) -> bool:
     if len(types) == 1:
         return True
     are_flat = all(isinstance(type_, MemRefType) and type_.shape == (None,) for type_ in types[:-1])
-    return are_flat and str(types[-1]).startswith(_SPECIFIER) and not any(old.encoding.slices)
+    return are_flat and isinstance(types[-1], SpecifierType) and not any(old.encoding.slices)
 
 
 def _parts_of(tensor: SparseValue, types: Sequence[Any]) -> list[Value]:

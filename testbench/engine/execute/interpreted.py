@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from testbench.interpret.machine import Machine, Settings
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation, Program
 from testbench.interpret.recording import RecordingMachine
+from testbench.interpret.registry import BUILT_IN, Registry
 from testbench.ir.reader import read_type
 from testbench.ir.source import Source
 from testbench.ir.types import MemRefType, TensorType, Type
@@ -25,20 +26,19 @@ from testbench.model.journal import OUR_CODE, Journal
 from testbench.model.messages import Declared, Interpret, MemoryReport
 
 
-def own_semantics(semantics: Source | None) -> dict[str, Callable[..., Any]]:
+def own_semantics(semantics: Source | None) -> Registry:
     if semantics is None:
-        return {}
+        return BUILT_IN
     from testbench.interpret.own.loading import load
 
     return load(semantics)
 
 
-def program_of(module: Any, semantics: Mapping[str, Callable[..., Any]] | None = None) -> Program:
-    """The interpreter's copy of a module as it stands now. `semantics` are the user's own."""
+def program_of(module: Any, semantics: Registry = BUILT_IN) -> Program:
+    """The interpreter's copy of a module as it stands now. `semantics` may add a user's own."""
     text = module.operation.get_asm(binary=True, assume_verified=True, print_generic_op_form=True)
-    program = Program(text.decode(errors="replace"))
+    program = Program(text.decode(errors="replace"), semantics)
     program.atomic_kinds = atomic_kinds
-    program.root.own_semantics.update(semantics or {})
     return program
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret import combining, constants
+from testbench.interpret import constants
 from testbench.interpret.data import POISON, Data, index
+from testbench.interpret.dialects.arith import combining
 from testbench.interpret.dialects.scf import grid
 from testbench.interpret.elementwise import computed, with_either_zero
 from testbench.interpret.faults import Undefined, require_within

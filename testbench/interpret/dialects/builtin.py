@@ -1,6 +1,5 @@
 """The `builtin` dialect."""
 
-from testbench.errors import unsupported
 from testbench.interpret.data import width_of
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
@@ -25,4 +24,4 @@ def cast(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     if _is_unused(op):
         # Conversions leave such casts behind, and nothing depends on what they mean.
         return [None] * len(op.results)
-    raise unsupported(f"the interpreter has no operation {op.name} to {', '.join(map(str, op.result_types))}")
+    raise op.lacking(f"to {', '.join(map(str, op.result_types))}")

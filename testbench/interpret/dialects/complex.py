@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret import constants, rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, dtype_of, element_of, format_of, worst
 from testbench.interpret.dialects.arith import casts
@@ -102,7 +101,7 @@ def bitcast(machine: Machine, op: Operation, value: Data) -> Data:
     if source == op.type:
         return value
     if any(isinstance(type_, ComplexType) and dtype_of(type_) != np.complex64 for type_ in (source, op.type)):
-        raise unsupported(f"the interpreter has no operation complex.bitcast from {source} to {op.type}")
+        raise op.lacking(f"from {source} to {op.type}")
     if isinstance(source, ComplexType):
         low, high = (casts.to_bits(machine, part, source.element) for part in _parts(value))
         doubt = worst(low.doubt, high.doubt)

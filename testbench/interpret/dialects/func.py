@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from testbench.errors import unsupported
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation, terminators
+from testbench.interpret.registry import Trait, declare, operation, terminators
 from testbench.interpret.runner_utilities import utility_named
 
+declare("func.func", traits=Trait.FUNCTION)
 terminators("func.return")
 
 
@@ -16,12 +17,12 @@ def constant(machine: Machine, op: Operation) -> Operation:
     return op.resolve(op.attribute("value"))
 
 
-@operation("func.call")
+@operation("func.call", steps=4)
 def call(machine: Machine, op: Operation, *arguments: Value) -> list[Value]:
     return _call(machine, op.resolve(op.attribute("callee")), arguments)
 
 
-@operation("func.call_indirect")
+@operation("func.call_indirect", steps=4)
 def call_indirect(machine: Machine, op: Operation, callee: Operation, *arguments: Value) -> list[Value]:
     return _call(machine, callee, arguments)
 

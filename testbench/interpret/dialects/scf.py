@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from testbench.errors import unsupported
 from testbench.interpret.data import Data, index, width_of
 from testbench.interpret.dialects.tensor.slices import inserted
 from testbench.interpret.faults import Undefined
@@ -101,7 +100,7 @@ def forall(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
         machine.run_region(op.regions[0], [*point, *outputs.values()])
         for insertion in block.terminator.regions[0][0].operations:
             if insertion.name != "tensor.parallel_insert_slice" or insertion.has_sparse_tensors:
-                raise unsupported(f"the interpreter has no operation {insertion.name} in scf.forall.in_parallel")
+                raise insertion.lacking("in scf.forall.in_parallel")
             source, _, *place = machine.evaluate(insertion)
             destination = insertion.operands[1]
             try:

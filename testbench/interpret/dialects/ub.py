@@ -1,6 +1,5 @@
 """The `ub` dialect."""
 
-from testbench.errors import unsupported
 from testbench.interpret.data import POISON, Data, element_of, unset
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine
@@ -13,7 +12,7 @@ from testbench.ir.types import MemRefType, TensorType
 def poison(machine: Machine, op: Operation) -> Data:
     has_no_shape = isinstance(op.type, TensorType) and (op.type.shape is None or None in op.type.shape)
     if has_no_shape or isinstance(op.type, MemRefType) or op.has_sparse_tensors:
-        raise unsupported(f"the interpreter has no operation ub.poison of type {op.type}")
+        raise op.lacking(f"of type {op.type}")
     return unset(element_of(op.type), machine.shape_of(op.type), POISON)
 
 

@@ -25,7 +25,13 @@ from testbench.values.types import Array, fits
 _RESULT_TYPES = "result_types"
 
 
-class OwnMeaning:
+def format_raised(error: BaseException) -> str:
+    """Format an exception from a user's code, without our frame that called it."""
+    frames = error.__traceback__ and error.__traceback__.tb_next
+    return "".join(traceback.format_exception(None, error, frames)[1 if frames else 0 :]).rstrip()
+
+
+class OwnSemantics:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         try:
@@ -122,9 +128,7 @@ class _Call:
         except semantics.Undefined as fault:
             raise Undefined("invalid-operand", f"{self._op.name}: {fault}", self._unequal_sizes()) from None
         except (Exception, SystemExit) as error:
-            frames = error.__traceback__ and error.__traceback__.tb_next
-            said = traceback.format_exception(None, error, frames)[1 if frames else 0 :]
-            raise self._mistake("it raises an exception\n" + "".join(said).rstrip()) from None
+            raise self._mistake(f"it raises an exception\n{format_raised(error)}") from None
         results = self._one_for_each_result(returned)
         plain = [one for one, type_ in zip(results, self._op.result_types, strict=True) if holds_numbers(type_)]
         try:

@@ -1,8 +1,8 @@
 """Running a semantics file, to collect its functions."""
 
+import importlib
 import linecache
 import sys
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -10,14 +10,15 @@ from typing import Any
 
 from testbench import semantics
 from testbench.errors import UsageError
-from testbench.interpret.own.calling import OwnMeaning
+from testbench.interpret.own.calling import OwnSemantics, format_raised
+from testbench.interpret.registry import BUILT_IN, Registry
 from testbench.ir.source import Source
 
 _MODULE = "testbench_user_semantics"
 
 
-def load(file: Source) -> dict[str, Callable[..., Any]]:
-    """The function that executes each operation of the file, as `meanings.py` describes such functions."""
+def load(file: Source) -> Registry:
+    """Run the file, and return a registry with its operations on top of ours."""
     registered: dict[str, Callable[..., Any]] = {}
     # Data classes and pickle look a module up by its name.
     module = sys.modules[_MODULE] = ModuleType(_MODULE)
@@ -29,12 +30,14 @@ def load(file: Source) -> dict[str, Callable[..., Any]]:
     try:
         exec(compile(file.data, file.name, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        said = "".join(traceback.format_exception(None, error, frames)[1 if frames else 0 :]).rstrip()
-        raise UsageError(f"the semantics in {file.name} do not load:\n{said}") from None
+        raise UsageError(f"the semantics in {file.name} do not load:\n{format_raised(error)}") from None
     finally:
         sys.path.remove(folder)
         semantics._registered.reset(token)
     if not registered:
         raise UsageError(f'{file.name} gives no operation a meaning: put @operation("dialect.name") on a function')
-    return {name: OwnMeaning(function) for name, function in registered.items()}
+    importlib.import_module("testbench.interpret.dialects")
+    registry = Registry(BUILT_IN)
+    for name, function in registered.items():
+        registry.operation(name)(OwnSemantics(function))
+    return registry

@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.data import ANYTHING, POISON, Data, element_of, format_of, width_of
 from testbench.interpret.elementwise import computed, decided, elementwise, float_result
 from testbench.interpret.integers import exact, fits, wrap
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import BUILT_IN
 from testbench.interpret.rounding import widened
 from testbench.ir.types import FloatType, MemRefType, Type
 
 # Each rounds to an integer. They are in the order of the numbers that `arith.truncf` has for its rounding modes.
 _ROUNDING_MODES = (np.rint, np.floor, np.ceil, np.trunc, lambda number: np.trunc(number + np.copysign(0.5, number)))
 _FLOAT64_DIGITS = 53
+
+BUILT_IN.variant("on memrefs", ("arith.index_cast",), lambda op: isinstance(op.type, MemRefType))
 
 
 @elementwise("arith.extsi", "arith.index_cast", "index.casts")
@@ -111,5 +113,5 @@ def from_bits(bits: Data, type_: Type) -> Data:
 @elementwise("arith.bitcast")
 def bitcast(machine: Machine, op: Operation, value: Data) -> Data:
     if isinstance(op.type, MemRefType):
-        raise unsupported("the interpreter has no operation arith.bitcast on a memref")
+        raise op.lacking("on a memref")
     return from_bits(to_bits(machine, value, op.operand_types[0]), op.type)

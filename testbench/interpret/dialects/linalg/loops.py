@@ -53,7 +53,7 @@ def indexing_maps(op: Operation) -> list[AffineMap]:
         return [narrowed, whole]
     if op.name == "linalg.transpose":
         return [onto(op.integers("permutation").index(axis) for axis in range(loops)), whole]
-    raise unsupported(f"the interpreter has no operation {op.name}")
+    raise op.lacking()
 
 
 def loop_sizes(op: Operation, maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> list[int]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from testbench.interpret.combining import apply
 from testbench.interpret.data import Data, moved, splat
+from testbench.interpret.dialects.arith.combining import apply
 from testbench.interpret.dialects.tensor.slices import reshaped
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.machine import Machine, Value

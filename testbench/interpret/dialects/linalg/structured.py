@@ -4,31 +4,32 @@ Where it can, the body runs once for all the elements of the output, and again f
 element is still computed in the loops' order and rounded after each operation.
 """
 
-import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.data import Data, index, moved, splat
+from testbench.interpret.dialects.arith.reordering import Reduction, accumulation
 from testbench.interpret.dialects.linalg.loops import indexing_maps, inputs_and_outputs, loop_sizes
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.lanes import takes_lanes
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, holding
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation, terminators
-from testbench.interpret.reordering import Reduction, accumulation
+from testbench.interpret.registry import Trait, operation, terminators
 from testbench.ir.affine import AffineMap, Dimension, evaluate, linear_form
 from testbench.ir.types import MemRefType, TensorType
 from testbench.values.types import Array
 
 terminators("linalg.yield")
+
+# A structured operation offers its body a function from the number of a loop to its index, under this name.
+LOOP_INDEX = "linalg.index"
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,15 @@ class _Operand:
         return [result.position for result in self.map.results if isinstance(result, Dimension)]
 
 
-@operation("linalg.index", lanes=True)
+@operation("linalg.index", lanes=True, steps=1)
 def loop_index(machine: Machine, op: Operation) -> Value:
-    assert machine.loop_indices is not None
-    return machine.loop_indices(op.integer("dim"))
+    return machine.offered[LOOP_INDEX](op.integer("dim"))
 
 
-@operation("linalg.*")
+@operation("linalg.*", traits=Trait.SPECULATABLE_ON_VALUES, steps=15)
 def structured(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     if not op.regions:
-        raise unsupported(f"the interpreter has no operation {op.name}")
+        raise op.lacking()
     if op.memo is None:
         op.memo = indexing_maps(op), takes_lanes(op.regions[0])
     maps, has_lanes = op.memo
@@ -92,13 +92,6 @@ def _are_independent(inputs: Sequence[_Operand], outputs: Sequence[_Operand]) ->
     return bool(outputs)
 
 
-@contextlib.contextmanager
-def _giving_indices(machine: Machine, loop_indices: Callable[[int], Data]) -> Iterator[None]:
-    outer, machine.loop_indices = machine.loop_indices, loop_indices
-    yield
-    machine.loop_indices = outer
-
-
 def _run_body(machine: Machine, op: Operation, arguments: Sequence[Value]) -> list[Value]:
     # Before LLVM 22, the body of `linalg.map` had no argument for the output.
     return machine.run_region(op.regions[0], arguments[: len(op.regions[0][0].arguments)])
@@ -128,7 +121,7 @@ def _on_whole_arrays(
     sources = [by_step(operand) for operand in inputs]
     totals = [by_step(output)[(0,) * len(reduced)] for output in outputs]
     reductions = _reductions(machine, op, totals, lane_shape) if reduced else {}
-    with _giving_indices(machine, loop_indices):
+    with machine.offering(LOOP_INDEX, loop_indices):
         for step in itertools.product(*(machine.in_any_order(range(size)) for size in reduced_shape)):
             totals = _run_body(machine, op, [*(source[step] for source in sources), *totals])
             for reduction, term in reductions.values():
@@ -191,7 +184,8 @@ def _element_by_element(
         for output in outputs
     ]
     readable = [*(operand.value for operand in inputs), *targets]
-    with _giving_indices(machine, lambda loop: index(point[loop])):
+    point: tuple[int, ...]
+    with machine.offering(LOOP_INDEX, lambda loop: index(point[loop])):
         for point in itertools.product(*(machine.in_any_order(range(size)) for size in sizes)):
             places = [tuple(evaluate(result, point) for result in one.map.results) for one in (*inputs, *outputs)]
             arguments = [

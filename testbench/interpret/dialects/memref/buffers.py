@@ -3,8 +3,9 @@
 import dataclasses
 
 from testbench.errors import unsupported
-from testbench.interpret import combining, constants
+from testbench.interpret import constants
 from testbench.interpret.data import POISON, Data, element_of, index, unset
+from testbench.interpret.dialects.arith import combining
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import StorageClass, View, allocate, holding
@@ -21,7 +22,7 @@ _ADDRESS_STEP = 2**32
 def _new(machine: Machine, op: Operation, operands: tuple[Data, ...], storage_class: StorageClass) -> View:
     sizes, symbols = op.groups(operands)
     if symbols:
-        raise unsupported(f"the interpreter has no operation {op.name} with symbols for its layout")
+        raise op.lacking("with symbols for its layout")
     type_, element = op.type, op.type.element
     if isinstance(element, VectorType):
         # The buffer holds a scalable vector at the size that it has in this run.
@@ -103,7 +104,7 @@ def store(machine: Machine, op: Operation, value: Data, view: View, *indices: Da
     view.store([int(axis) for axis in indices], value)
 
 
-@operation("memref.copy")
+@operation("memref.copy", steps=4)
 def copy(machine: Machine, op: Operation, source: View, target: View) -> None:
     require_equal("size-mismatch", "the operands of memref.copy differ in shape", source.shape, target.shape)
     machine.checked_shape(source.shape)

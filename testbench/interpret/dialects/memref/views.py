@@ -11,7 +11,7 @@ from testbench.interpret.faults import Undefined, require_sizes
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import Buffer, View, layout_of, require_type, row_major
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation
+from testbench.interpret.registry import Trait, operation
 from testbench.ir.affine import evaluate
 
 
@@ -19,12 +19,13 @@ def _typed(op: Operation, view: View) -> View:
     return require_type(view, op.type, f"the result of {op.name}")
 
 
-@operation("memref.cast", "memref.memory_space_cast")
+@operation("memref.cast", traits=Trait.SPECULATABLE)
+@operation("memref.memory_space_cast")
 def cast(machine: Machine, op: Operation, view: View) -> View:
     return _typed(op, view)
 
 
-@operation("memref.subview")
+@operation("memref.subview", traits=Trait.SPECULATABLE, steps=4)
 def subview(machine: Machine, op: Operation, *operands: Value) -> View:
     (view,), *dynamic = op.groups(operands)
     part = shapes.slice_of(machine, op, dynamic, view.shape)
@@ -49,7 +50,7 @@ def _kept_by_subview(op: Operation, strides: list[int]) -> list[int]:
     return kept
 
 
-@operation("memref.reinterpret_cast")
+@operation("memref.reinterpret_cast", traits=Trait.SPECULATABLE)
 def reinterpret_cast(machine: Machine, op: Operation, *operands: Value) -> View:
     (view,), offsets, sizes, strides = op.groups(operands)
     shape = op.mixed("static_sizes", sizes)
@@ -75,7 +76,7 @@ def transpose(machine: Machine, op: Operation, view: View) -> View:
     return View(view.buffer, view.offset, shape, strides)
 
 
-@operation("memref.expand_shape")
+@operation("memref.expand_shape", traits=Trait.SPECULATABLE)
 def expand_shape(machine: Machine, op: Operation, view: View, *sizes: Data) -> View:
     shape = shapes.expanded_shape(op, view.shape, sizes)
     strides = [1] * len(shape)
@@ -85,7 +86,7 @@ def expand_shape(machine: Machine, op: Operation, view: View, *sizes: Data) -> V
     return View(view.buffer, view.offset, shape, tuple(strides))
 
 
-@operation("memref.collapse_shape")
+@operation("memref.collapse_shape", traits=Trait.SPECULATABLE)
 def collapse_shape(machine: Machine, op: Operation, view: View) -> View:
     strides = []
     for group in shapes.reassociation(op):
@@ -99,18 +100,18 @@ def collapse_shape(machine: Machine, op: Operation, view: View) -> View:
     return View(view.buffer, view.offset, shapes.collapsed_shape(op, view.shape), tuple(strides))
 
 
-@operation("memref.reshape")
+@operation("memref.reshape", traits=Trait.SPECULATABLE)
 def reshape(machine: Machine, op: Operation, view: View, sizes: View) -> View:
     shape = checked_reshape(machine, op, view.shape, sizes.read())
     return _typed(op, View(view.buffer, view.offset, shape, row_major(shape)))
 
 
-@operation("memref.view")
+@operation("memref.view", traits=Trait.SPECULATABLE)
 def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Data) -> View:
     """The bytes get a buffer of the new type, which later views of that type share."""
     element, whole, shape = op.type.element, view.buffer, machine.shape_of(op.type, sizes)
     if element != element_of(element) or width_of(element) not in (8, 16, 32, 64, 128):
-        raise unsupported(f"the interpreter has no operation memref.view to {op.type}")
+        raise op.lacking(f"to {op.type}")
     size, start = width_of(element) // 8, view.offset + int(shift)
     used = range(start, start + math.prod(shape) * size)
     if int(shift) < 0 or int(shift) + len(used) > view.shape[0]:

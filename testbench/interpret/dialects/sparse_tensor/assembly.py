@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.data import Data, moved, splat, width_of
 from testbench.interpret.dialects.sparse_tensor import batches
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
@@ -79,7 +78,7 @@ def _unsigned(indices: Data, width: int) -> Array:
 @sparse_operation("sparse_tensor.disassemble")
 def disassemble(machine: Machine, op: Operation, tensor: SparseValue, *destinations: Data) -> list[Data]:
     if batches.batch_shape(op.operand_types[0], tensor.level_sizes) or tensor.window:
-        raise unsupported(f"the interpreter has no operation {op.name} on a slice, or on a tensor with a batch level")
+        raise op.lacking("on a slice, or on a tensor with a batch level")
     filled, lengths = [], []
     length_types = op.result_types[len(destinations) :]
     for buffer, destination, type_ in zip(_used_buffers(tensor), destinations, length_types, strict=True):

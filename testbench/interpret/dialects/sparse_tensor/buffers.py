@@ -1,6 +1,7 @@
 """The operations on memrefs and storage specifiers from which the sparsifier builds a tensor's storage."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from testbench.interpret.integers import exact
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, allocate, holding
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation
+from testbench.interpret.registry import BUILT_IN, operation
 from testbench.interpret.sparse import SparseValue, buffer_layout, encoding_of, has_duplicates
 from testbench.ir.affine import evaluate
 from testbench.ir.reader import read_attribute
-from testbench.ir.types import IndexType, Type
+from testbench.ir.types import IndexType, OtherType
 from testbench.values.encoding import Encoding
 from testbench.values.storage import dimension_indices
 
@@ -110,15 +111,24 @@ def sort(machine: Machine, op: Operation, length: Data, rows_view: View, *others
         view.write(moved(np.ravel, value[order]))
 
 
-def specifier_encoding(type_: Type) -> Encoding:
-    return encoding_of(read_attribute(str(type_).partition("<")[2][:-1]))
+@dataclass(frozen=True)
+class SpecifierType(OtherType):
+    parameters: str
+
+    @property
+    def encoding(self) -> Encoding:
+        return encoding_of(read_attribute(self.parameters))
+
+
+_SPECIFIER = "!sparse_tensor.storage_specifier"
+BUILT_IN.dialect_type(_SPECIFIER, lambda parameters: SpecifierType(f"{_SPECIFIER}<{parameters}>", parameters))
 
 
 def _field(op: Operation) -> tuple[str, int]:
     """The levels whose coordinates share one buffer share the field for its length, which is that of the first."""
     if op.memo is None:
         (kind,), level = op.keywords("specifierKind") - {"kind"}, op.integer("level")
-        for buffer, levels in buffer_layout(specifier_encoding(op.operand_types[0])):
+        for buffer, levels in buffer_layout(op.operand_types[0].encoding):
             if _LENGTH_FIELDS[buffer] == kind and level in levels:
                 level = levels.start
         op.memo = kind, level
@@ -128,7 +138,7 @@ def _field(op: Operation) -> tuple[str, int]:
 @operation("sparse_tensor.storage_specifier.init")
 def specifier_init(machine: Machine, op: Operation, *source: Specifier) -> Specifier:
     """The buffers' lengths start as zero, or as those of the source. The other fields start uninitialised."""
-    return {field: source[0][field] if source else index(0) for field in length_fields(specifier_encoding(op.type))}
+    return {field: source[0][field] if source else index(0) for field in length_fields(op.type.encoding)}
 
 
 def length_fields(encoding: Encoding) -> list[tuple[str, int]]:

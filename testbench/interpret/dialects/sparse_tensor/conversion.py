@@ -9,13 +9,12 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret.data import Data, dtype_of, format_of, moved, width_of
 from testbench.interpret.dialects.sparse_tensor.constants import constant_operation, listed_elements
-from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
+from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, sparse_operation
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.faults import require_equal, require_sizes
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.registry import dense_meaning_of
 from testbench.interpret.sparse import Entries, SparseValue, encoding_of, nonzero, scattered
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, Type
 from testbench.values.types import Array
@@ -167,7 +166,7 @@ def alloc_tensor(machine: Machine, op: Operation, *operands: Value) -> Value:
 @sparse_operation("bufferization.materialize_in_destination")
 def materialize_in_destination(machine: Machine, op: Operation, source: Value, destination: Value) -> Value:
     if not op.results:
-        return dense_meaning_of(op)(machine, op, as_dense(machine, source), destination)
+        return run_dense(machine, op, as_dense(machine, source), destination)
     require_equal("size-mismatch", f"the operands of {op.name} differ in shape", source.shape, destination.shape)
     entries = source.unique_entries if isinstance(source, SparseValue) else _nonzero_entries(source)
     return tensor_of(machine, op.type, source.shape, entries)
@@ -175,6 +174,6 @@ def materialize_in_destination(machine: Machine, op: Operation, source: Value, d
 
 @sparse_operation("arith.constant")
 def constant(machine: Machine, op: Operation) -> Value:
-    value = dense_meaning_of(op)(machine, op)
+    value = run_dense(machine, op)
     listed = listed_elements(op)
     return tensor_of(machine, op.type, value.shape, entries_where(value, nonzero(value) if listed is None else listed))

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.data import ANYTHING, Data
 from testbench.interpret.dialects.sparse_tensor import presence
 from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, entries_where, tensor_of
-from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
+from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, sparse_operation
 from testbench.interpret.dialects.sparse_tensor.presence import Presence
 from testbench.interpret.elementwise import selected, with_either_zero
 from testbench.interpret.faults import Undecided
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.registry import dense_meaning_of
 from testbench.interpret.sparse import SparseValue
 from testbench.ir.types import TensorType
 
@@ -21,9 +19,9 @@ from testbench.ir.types import TensorType
 @sparse_operation("arith.*", "math.*", "complex.*")
 def elementwise(machine: Machine, op: Operation, *operands: Value) -> Value:
     if len(op.results) != 1:
-        raise unsupported(f"the interpreter has no operation {op.name} on sparse tensors")
+        raise op.lacking("on sparse tensors")
     dense = [as_dense(machine, operand) for operand in operands]
-    result = dense_meaning_of(op)(machine, op, *dense)
+    result = run_dense(machine, op, *dense)
     # Each element has the bit of every operand that does not store it.
     patterns = np.zeros(result.shape, np.int64)
     for number, operand in enumerate(operands):

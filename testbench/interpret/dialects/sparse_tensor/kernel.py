@@ -12,7 +12,9 @@ import numpy as np
 
 from testbench.errors import unsupported
 from testbench.interpret.data import ANYTHING, Data
+from testbench.interpret.dialects.arith.reordering import Reduction, accumulation
 from testbench.interpret.dialects.linalg.loops import indexing_maps, inputs_and_outputs, loop_sizes
+from testbench.interpret.dialects.linalg.structured import LOOP_INDEX
 from testbench.interpret.dialects.sparse_tensor.body import Body, Diverges
 from testbench.interpret.dialects.sparse_tensor.constants import constant_number
 from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, joined, no_entries, tensor_of
@@ -24,7 +26,6 @@ from testbench.interpret.faults import Undecided
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation
-from testbench.interpret.reordering import Reduction, accumulation
 from testbench.interpret.sparse import Entries, SparseValue, explicit_value
 from testbench.ir.types import TensorType
 from testbench.values.types import Array
@@ -38,7 +39,7 @@ def structured(machine: Machine, op: Operation, *values: Value) -> Value:
     sparse_count = sum(isinstance(value, SparseValue) for value in values)
     is_simple = len(op.regions) == len(op.results) == len(inputs_and_outputs(op, values)[1]) == 1
     if not is_simple or sparse_count > _MOST_SPARSE_OPERANDS:
-        raise unsupported(f"the interpreter has no operation {op.name} on sparse tensors with such operands")
+        raise op.lacking("on sparse tensors with such operands")
     if op.memo is None:
         op.memo = indexing_maps(op), Body(machine, op)
     maps, body = op.memo
@@ -160,14 +161,12 @@ class _Rounds:
         self._reduction = Reduction(machine, kind if is_reduction else None, initial)
 
     def result(self, type_: TensorType) -> Value:
-        outer_indices = self._machine.loop_indices
         for lanes in self._rounds():
             patterns = self._patterns[lanes] | self._is_absent[self._slots[lanes]].astype(np.int64) << len(self._inputs)
             for pattern in set(patterns.tolist()):
                 alike = lanes[patterns == pattern]
                 for part in [alike] if self._body.takes_lanes else alike:
                     self._run(pattern, part)
-        self._machine.loop_indices = outer_indices
         written = Entries(self._indices, self._reduction.loosened(Data(self._array, self._doubt), type_))
         return _replaced(self._machine, type_, self._output.value, written, self._is_absent)
 
@@ -181,10 +180,10 @@ class _Rounds:
 
     def _run(self, pattern: int, lanes: Array) -> None:
         machine, slots = self._machine, self._slots[lanes]
-        machine.loop_indices = lambda loop: Data(self._iterations[loop, lanes])
         current = Data(np.array(self._array[slots], self._array.dtype), self._doubt[slots])
         try:
-            value, outcome = self._body.run(machine, pattern, [*(one[lanes] for one in self._inputs), current])
+            with machine.offering(LOOP_INDEX, lambda loop: Data(self._iterations[loop, lanes])):
+                value, outcome = self._body.run(machine, pattern, [*(one[lanes] for one in self._inputs), current])
         except Diverges as split:
             self._run(pattern, lanes[split.is_kept])
             self._run(pattern, lanes[~split.is_kept])

@@ -13,8 +13,16 @@ from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import Function, operation
+from testbench.interpret.registry import BUILT_IN, Function, declare
 from testbench.interpret.sparse import Contents, SparseValue
+
+declare("sparse_tensor.*", steps=8)
+# The operations of these dialects look inside their tensors, so for sparse ones they need semantics of their own.
+_ON_SPARSE_TENSORS = BUILT_IN.variant(
+    "on sparse tensors",
+    ("arith.", "bufferization.", "complex.", "linalg.", "math.", "tensor.", "vector."),
+    lambda op: op.has_sparse_tensors,
+)
 
 
 @dataclass
@@ -34,7 +42,7 @@ def record_of(machine: Machine, tensor: SparseValue) -> Record:
 
 
 def sparse_operation(*names: str) -> Callable[[Function], Function]:
-    """Register the meaning of operations on sparse tensors, none of which may have been released."""
+    """Register the semantics of operations on sparse tensors, none of which may have been released."""
 
     def register(function: Function) -> Function:
         def on_live_tensors(machine: Machine, op: Operation, *operands: Value) -> Any:
@@ -44,10 +52,15 @@ def sparse_operation(*names: str) -> Callable[[Function], Function]:
             return function(machine, op, *operands)
 
         for name in names:
-            operation(name, sparse=not name.startswith("sparse_tensor."))(on_live_tensors)
+            (BUILT_IN if name.startswith("sparse_tensor.") else _ON_SPARSE_TENSORS).operation(name)(on_live_tensors)
         return function
 
     return register
+
+
+def run_dense(machine: Machine, op: Operation, *operands: Value) -> Any:
+    """Execute an operation as if its tensors were dense."""
+    return BUILT_IN.semantics_of(op, with_variants=False).execute(machine, op, *operands)
 
 
 def _require_alive(op: Operation, record: Record) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from testbench.errors import unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.dialects.sparse_tensor import batches
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
@@ -17,7 +16,7 @@ from testbench.ir.types import ComplexType, IndexType, IntegerType, Type
 def print_tensor(machine: Machine, op: Operation, tensor: SparseValue) -> None:
     type_, encoding = op.operand_types[0], tensor.encoding
     if tensor.window:
-        raise unsupported("the interpreter has no operation sparse_tensor.print on a slice")
+        raise op.lacking("on a slice")
     if any(level.format == "loose_compressed" for level in encoding.levels):
         machine.questionable("uninitialised", "the unused position at the end of a loose level is printed")
     shape = batches.batch_shape(type_, tensor.level_sizes)

@@ -96,7 +96,7 @@ def lvl(machine: Machine, op: Operation, tensor: SparseValue, level: Data) -> Da
 @sparse_operation("sparse_tensor.slice.offset", "sparse_tensor.slice.stride")
 def slice_bound(machine: Machine, op: Operation, tensor: SparseValue) -> Data:
     if tensor.window is None:
-        raise unsupported(f"the interpreter has no operation {op.name} on a slice that was built from its storage")
+        raise op.lacking("on a slice that was built from its storage")
     return index((tensor.window.offsets if op.name.endswith("offset") else tensor.window.strides)[op.integer("dim")])
 
 

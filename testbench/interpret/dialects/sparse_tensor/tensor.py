@@ -8,12 +8,11 @@ from testbench.errors import unsupported
 from testbench.interpret.data import Data, dtype_of, index
 from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, entries_where, tensor_of
 from testbench.interpret.dialects.sparse_tensor.growing import inserted
-from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
+from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, sparse_operation
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.faults import require_equal, require_within
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.registry import dense_meaning_of
 from testbench.interpret.sparse import Entries, SparseValue, Window, nonzero
 
 
@@ -67,7 +66,7 @@ def reshape(machine: Machine, op: Operation, source: Value, *sizes: Value) -> Va
         return through_dense(machine, op, source, *sizes)
     if math.prod(source.shape) >= 2**60:
         raise unsupported(f"the interpreter has no {op.name} of a tensor with so many elements")
-    shape = dense_meaning_of(op)(machine, op, _zeros_like(op, source), *sizes).shape
+    shape = run_dense(machine, op, _zeros_like(op, source), *sizes).shape
     indices, values = source.unique_entries
     if values.shape[0]:
         indices = np.unravel_index(np.ravel_multi_index(indices, source.shape), shape)
@@ -80,7 +79,7 @@ def reshape(machine: Machine, op: Operation, source: Value, *sizes: Value) -> Va
 def extract_slice(machine: Machine, op: Operation, source: Value, *bounds: Data) -> Value:
     if not isinstance(source, SparseValue) or not is_sparse(op.type) or len(op.type.shape) != len(source.shape):
         return through_dense(machine, op, source, *bounds)
-    dense_meaning_of(op)(machine, op, _zeros_like(op, source), *bounds)
+    run_dense(machine, op, _zeros_like(op, source), *bounds)
     dynamic = op.groups((source, *bounds))[1:]
     names = ("static_offsets", "static_sizes", "static_strides")
     window = Window(*(tuple(op.mixed(name, values)) for name, values in zip(names, dynamic, strict=True)))
@@ -98,7 +97,7 @@ def extract_slice(machine: Machine, op: Operation, source: Value, *bounds: Data)
 @sparse_operation("tensor.pad", "tensor.insert_slice", "tensor.from_elements", "tensor.generate", "tensor.splat")
 def through_dense(machine: Machine, op: Operation, *operands: Value) -> Value:
     """Nothing says which zeros the result of these operations stores, so it stores none."""
-    result = dense_meaning_of(op)(machine, op, *(as_dense(machine, operand) for operand in operands))
+    result = run_dense(machine, op, *(as_dense(machine, operand) for operand in operands))
     if not is_sparse(op.type):
         return with_either_zero(machine, result)
     return tensor_of(machine, op.type, result.shape, entries_where(result, nonzero(result)))

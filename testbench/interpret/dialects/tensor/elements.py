@@ -11,9 +11,17 @@ from testbench.interpret.faults import Undefined, require_within
 from testbench.interpret.lanes import generated
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation, terminators
+from testbench.interpret.registry import BUILT_IN, Trait, declare, operation, terminators
 from testbench.interpret.shapes import size_of_dimension
+from testbench.ir.types import TensorType, VectorType
 
+
+def _has_tensors_of_vectors(op: Operation) -> bool:
+    return any(isinstance(type_, TensorType) and isinstance(type_.element, VectorType) for type_ in op.operand_types)
+
+
+BUILT_IN.variant("on tensors of vectors", ("tensor.", "linalg."), _has_tensors_of_vectors)
+declare("tensor.*", traits=Trait.SPECULATABLE_ON_VALUES)
 terminators("tensor.yield")
 
 
@@ -68,7 +76,7 @@ def extract(machine: Machine, op: Operation, tensor: Data, *indices: Data) -> Da
     return tensor[_checked([axis.known("decides an address") for axis in indices], tensor.shape)]
 
 
-@operation("tensor.insert")
+@operation("tensor.insert", steps=4)
 def insert(machine: Machine, op: Operation, element: Data, tensor: Data, *indices: Data) -> Data:
     place = tuple(map(int, indices))
     require_within(place, tensor.shape)

@@ -37,7 +37,7 @@ def bitcast(machine: Machine, op: Operation, tensor: Data) -> Data:
     return of_result_type(op, from_bits(to_bits(machine, tensor, op.operand_types[0]), op.type))
 
 
-@operation("tensor.extract_slice")
+@operation("tensor.extract_slice", steps=4)
 def extract_slice(machine: Machine, op: Operation, *operands: Data) -> Data:
     (tensor,), *dynamic = op.groups(operands)
     part = shapes.slice_of(machine, op, dynamic, tensor.shape)
@@ -47,7 +47,7 @@ def extract_slice(machine: Machine, op: Operation, *operands: Data) -> Data:
     )
 
 
-@operation("tensor.insert_slice")
+@operation("tensor.insert_slice", steps=4)
 def inserted(machine: Machine, op: Operation, *operands: Data) -> Data:
     (source,), (destination,), *dynamic = op.groups(operands)
     part = shapes.slice_of(machine, op, dynamic, destination.shape)
@@ -93,7 +93,7 @@ def concat(machine: Machine, op: Operation, *tensors: Data) -> Data:
     return of_result_type(op, moved(lambda *arrays: np.concatenate(arrays, joined), *tensors))
 
 
-@operation("tensor.pad")
+@operation("tensor.pad", steps=4)
 def pad(machine: Machine, op: Operation, *operands: Data) -> Data:
     (tensor,), dynamic_low, dynamic_high = op.groups(operands)
     low, high = op.mixed("static_low", dynamic_low), op.mixed("static_high", dynamic_high)

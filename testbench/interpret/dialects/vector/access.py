@@ -15,6 +15,11 @@ from testbench.values.types import Array
 STEPS_TO_FIND_PLACES = 8
 
 
+def mask_around(machine: Machine) -> Data | None:
+    """The mask of the `vector.mask` whose region is running, if there is one."""
+    return machine.offered.get("vector.mask")
+
+
 def set_lanes(mask: Data) -> Array:
     """Where a mask is true, for an access that it decides."""
     return np.asarray(mask.known("decides which elements are accessed") != 0)

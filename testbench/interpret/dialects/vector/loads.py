@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.data import POISON, Data, element_of, unset, width_of
 from testbench.interpret.dialects.vector import access
 from testbench.interpret.elementwise import selected
@@ -15,9 +14,11 @@ from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, row_major
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation
+from testbench.interpret.registry import declare, operation
 from testbench.ir.types import VectorType
 from testbench.values.types import Array
+
+declare("vector.maskedload", "vector.maskedstore", "vector.gather", "vector.scatter", steps=8)
 
 _WITHOUT_MASK = ("vector.load", "vector.store")
 
@@ -31,7 +32,7 @@ def _places(machine: Machine, op: Operation, base: Value, indices: Sequence[Data
     base_type = op.operand_types[1 if op.name == "vector.store" else 0]
     extra = max(len(steps) - len(starts), 0)
     if isinstance(base_type.element, VectorType) or any(step.any() for step in steps[:extra]):
-        raise unsupported(f"the interpreter has no operation {op.name} of this vector type on {base_type}")
+        raise op.lacking(f"of this vector type on {base_type}")
     coordinates: list[Any] = list(starts)
     for dimension, step in enumerate(steps[extra:], len(starts) - len(steps) + extra):
         coordinates[dimension] = starts[dimension] + step
@@ -114,10 +115,10 @@ def _steps(offsets: Data, lanes: Array) -> list[Array]:
 @operation("vector.gather")
 def gather(machine: Machine, op: Operation, base: Value, *operands: Data) -> Data:
     *indices, offsets, mask, passthru = operands
-    if machine.mask is not None:
+    if (outer_mask := access.mask_around(machine)) is not None:
         # Nothing says what a lane holds that `vector.mask` leaves out, unless that has a passthru value.
-        mask = selected(machine.mask, mask, machine.mask)
-        passthru = passthru.marked(machine.mask.array == 0, POISON)
+        mask = selected(outer_mask, mask, outer_mask)
+        passthru = passthru.marked(outer_mask.array == 0, POISON)
     lanes = access.set_lanes(mask)
     return access.read(base, len(indices), _places(machine, op, base, indices, _steps(offsets, lanes)), lanes, passthru)
 
@@ -139,7 +140,7 @@ def type_cast(machine: Machine, op: Operation, view: View) -> View:
     array, _ = view.arrays()
     inner = machine.shape_of(op.type.element) if isinstance(op.type.element, VectorType) else ()
     if element_of(op.type) != element_of(view.buffer.element) or not array.flags.c_contiguous:
-        raise unsupported(f"the interpreter has no operation vector.type_cast from {op.operand_types[0]}")
+        raise op.lacking(f"from {op.operand_types[0]}")
     used = slice(view.offset, view.offset + math.prod(view.shape))
     buffer = copy.copy(view.buffer)
     buffer.element = op.type.element

@@ -1,4 +1,4 @@
-"""Making masks, and running an operation under one. Each maskable operation finds its mask in `machine.mask`."""
+"""Making masks, and running an operation under one. A maskable operation finds its mask with `mask_around`."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,10 @@ from testbench.interpret.elementwise import selected
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation, terminators
+from testbench.interpret.registry import Trait, declare, operation, terminators
 from testbench.values.types import Array
 
+declare("vector.*", traits=Trait.SPECULATABLE_ON_VALUES)
 terminators("vector.yield")
 
 _MASKABLE = (
@@ -56,10 +57,9 @@ def masked(machine: Machine, op: Operation, mask: Data, passthru: Data | None = 
     (region,) = op.regions
     for inner in region[0].body:
         if inner.name not in _MASKABLE:
-            raise unsupported(f"the interpreter has no operation {inner.name} under vector.mask")
-    machine.mask = mask
-    results = machine.run_region(region)
-    machine.mask = None
+            raise inner.lacking("under vector.mask")
+    with machine.offering("vector.mask", mask):
+        results = machine.run_region(region)
     if passthru is None:
         return results
     name = region[0].operations[0].name

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from testbench.errors import unsupported
-from testbench.interpret import combining
 from testbench.interpret.data import POISON, Data, dtype_of, element_of, moved, splat, unset, width_of
+from testbench.interpret.dialects.arith import combining
+from testbench.interpret.dialects.vector.access import mask_around
 from testbench.interpret.dialects.vector.reductions import kind_for, kind_of, reduced
 from testbench.interpret.elementwise import elementwise, selected
 from testbench.interpret.faults import require_equal
@@ -28,7 +28,7 @@ def _promoted(op: Operation, value: Data, source: Type, target: Type) -> Data:
     if source == target:
         return value
     if isinstance(source, FloatType) != isinstance(target, FloatType) or width_of(source) >= width_of(target):
-        raise unsupported(f"the interpreter has no operation {op.name} from {source} to {target}")
+        raise op.lacking(f"from {source} to {target}")
     # Integers are held sign-extended, which is how they are to be promoted.
     return Data(value.array.astype(dtype_of(target)), value.doubt)
 
@@ -48,9 +48,9 @@ def outerproduct(machine: Machine, op: Operation, left: Data, right: Data, accum
         result = fused_multiply_add(machine, op, column, right, accumulator, element)
     else:
         result = combining.combine(machine, kind_of(op), element, accumulator, _product(machine, op, column, right))
-    if machine.mask is None:
+    if (mask := mask_around(machine)) is None:
         return result
-    return selected(machine.mask, result, unset(element, shape, POISON) if accumulator is None else accumulator)
+    return selected(mask, result, unset(element, shape, POISON) if accumulator is None else accumulator)
 
 
 def _over_loops(value: Data, loops: Sequence[int], count: int) -> Data:
@@ -59,7 +59,7 @@ def _over_loops(value: Data, loops: Sequence[int], count: int) -> Data:
     return moved(lambda array: np.expand_dims(np.transpose(array, np.argsort(loops)), missing), value)
 
 
-@operation("vector.contract")
+@operation("vector.contract", steps=15)
 def contract(machine: Machine, op: Operation, left: Data, right: Data, accumulator: Data) -> Data:
     maps = op.attribute("indexing_maps").items
     count = maps[0].dimensions

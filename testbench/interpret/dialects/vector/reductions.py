@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from testbench.interpret import combining
 from testbench.interpret.data import ANYTHING, Data, element_of, moved, splat
+from testbench.interpret.dialects.arith import combining
+from testbench.interpret.dialects.arith.reordering import Reduction
+from testbench.interpret.dialects.vector.access import mask_around
 from testbench.interpret.dialects.vector.elements import reshaped
 from testbench.interpret.elementwise import fast_math, float_result, selected, with_either_zero
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
-from testbench.interpret.reordering import Reduction
 from testbench.ir.types import FloatType, Type
 
 # These are the names that `combining` has for the kinds of integers. Those of floats are the dialect's own.
@@ -35,7 +36,7 @@ def kind_of(op: Operation) -> str:
 
 
 def reduced(machine: Machine, op: Operation, terms: Data, axes: Sequence[int], start: Data) -> Data:
-    """Combine `start` with the terms along these axes. Terms that `machine.mask` leaves out have no effect."""
+    """Combine `start` with the terms along these axes. Terms that a `vector.mask` leaves out have no effect."""
     kind, element = kind_of(op), element_of(op.type)
     count = math.prod(terms.shape[axis] for axis in axes)
     machine.charge(terms.array.size, steps=count)
@@ -43,7 +44,7 @@ def reduced(machine: Machine, op: Operation, terms: Data, axes: Sequence[int], s
     def by_step(value: Data) -> Data:
         return moved(lambda array: np.moveaxis(array, axes, range(len(axes))).reshape(count, *start.shape), value)
 
-    steps, mask = by_step(terms), None if machine.mask is None else by_step(machine.mask)
+    steps, mask = by_step(terms), None if (mask := mask_around(machine)) is None else by_step(mask)
     total, in_any_order = start, Reduction(machine, kind, start)
     for step in range(count):
         combined = combining.combine(machine, kind, element, total, steps[step])
@@ -67,9 +68,9 @@ def reduction(machine: Machine, op: Operation, vector: Data, accumulator: Data |
     is_float_extreme = isinstance(op.type, FloatType) and kind not in ("addf", "mulf")
     if accumulator is not None:
         start = _under_flags(machine, op, accumulator)
-    elif is_float_extreme and (machine.mask is None or machine.mask.array.any()):
+    elif is_float_extreme and ((mask := mask_around(machine)) is None or mask.array.any()):
         # Not every float type has an infinity to start from, and taking a term twice does not change an extreme.
-        start = terms[0 if machine.mask is None else int(np.flatnonzero(machine.mask.array)[0])]
+        start = terms[0 if mask is None else int(np.flatnonzero(mask.array)[0])]
     else:
         start = combining.identity(kind, op.type)
         if is_float_extreme and machine.settings.tracks_rounding:
@@ -78,7 +79,7 @@ def reduction(machine: Machine, op: Operation, vector: Data, accumulator: Data |
     return _under_flags(machine, op, reduced(machine, op, terms, [0], start))
 
 
-@operation("vector.multi_reduction")
+@operation("vector.multi_reduction", steps=15)
 def multi_reduction(machine: Machine, op: Operation, vector: Data, accumulator: Data) -> Data:
     return reduced(machine, op, vector, sorted(op.integers("reduction_dims")), accumulator)
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.data import Data, element_of, moved, splat
 from testbench.interpret.dialects.vector import access
 from testbench.interpret.faults import listed
@@ -51,7 +50,7 @@ def _require_same_elements(op: Operation, base_type: Any, vector_type: VectorTyp
     inner = base_type.element.shape if isinstance(base_type.element, VectorType) else ()
     rank = len(op.affine_map("permutation_map").results)
     if element_of(base_type) != vector_type.element or vector_type.shape[rank:] != inner:
-        raise unsupported(f"the interpreter has no operation {op.name} between {base_type} and {vector_type}")
+        raise op.lacking(f"between {base_type} and {vector_type}")
 
 
 def _whole_slice(op: Operation, base: Value, starts: Sequence[int], shape: Sequence[int]) -> Any:
@@ -77,7 +76,7 @@ def _accessed(
     axes, in_bounds = _axes(op), op.integers("in_bounds")
     sizes = base.shape[: len(starts)]
     lanes = np.ones([shape[axis] for axis in axes.values()], bool)
-    for mask in (*masks, machine.mask):
+    for mask in (*masks, access.mask_around(machine)):
         if mask is not None:
             lanes &= access.set_lanes(mask).reshape(lanes.shape)
     coordinates: list[Any] = list(starts)
@@ -106,12 +105,12 @@ def _accessed(
     return access.places_in(base, coordinates, count), lanes
 
 
-@operation("vector.transfer_read")
+@operation("vector.transfer_read", steps=8)
 def transfer_read(machine: Machine, op: Operation, *operands: Value) -> Data:
     (base,), indices, (padding,), masks = op.groups(operands)
     _require_same_elements(op, op.operand_types[0], op.type)
     starts, shape = list(map(int, indices)), machine.shape_of(op.type)
-    whole = None if masks or machine.mask is not None else _whole_slice(op, base, starts, shape)
+    whole = None if masks or access.mask_around(machine) else _whole_slice(op, base, starts, shape)
     if whole is None:
         places, lanes = _accessed(machine, op, base, starts, masks, shape)
         found = access.read(base, len(starts), places, lanes, splat(padding, lanes.shape + padding.shape))
@@ -121,13 +120,13 @@ def transfer_read(machine: Machine, op: Operation, *operands: Value) -> Data:
     return vector if vector.shape == shape else splat(vector, shape)
 
 
-@operation("vector.transfer_write")
+@operation("vector.transfer_write", steps=8)
 def transfer_write(machine: Machine, op: Operation, *operands: Value) -> Data | None:
     (vector,), (base,), indices, masks = op.groups(operands)
     _require_same_elements(op, op.operand_types[1], op.operand_types[0])
     starts, axes = list(map(int, indices)), _axes(op).values()
     in_source_order = moved(lambda array: array.transpose((*axes, *range(len(axes), array.ndim))), vector)
-    whole = None if masks or machine.mask is not None else _whole_slice(op, base, starts, vector.shape)
+    whole = None if masks or access.mask_around(machine) else _whole_slice(op, base, starts, vector.shape)
     if whole is None:
         places, lanes = _accessed(machine, op, base, starts, masks, vector.shape)
         return access.write(machine, base, len(starts), places, lanes, in_source_order)
