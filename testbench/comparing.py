@@ -10,7 +10,7 @@ import numpy as np
 
 from testbench.errors import Lacking, Status, UsageError
 from testbench.judging.agreement import difference
-from testbench.judging.job_culprit import with_culprit
+from testbench.judging.blame import with_culprit
 from testbench.judging.reference import verdict
 from testbench.model.case import Case, PathName, make_case
 from testbench.model.keywords import RunOptions

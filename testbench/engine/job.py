@@ -184,11 +184,7 @@ class Job:
         return self._loaded.function(name).call(arguments, frozen)
 
     def _call_on_copies(self, request: messages.Call) -> messages.Returned:
-        from testbench.values.views import from_regions
-
-        for position, view in from_regions(request.regions, request.views).items():
-            request.arguments[position] = view
-        return messages.Returned(self.call(request.name, request.arguments, request.frozen), request.regions)
+        return messages.Returned(self.call(request.name, request.joined_arguments(), request.frozen), request.regions)
 
     def _kernel_seconds(self, request: messages.KernelSeconds) -> float:
         return (self._interpreted or self._loaded.function(request.name).frame).seconds

@@ -11,8 +11,8 @@ from testbench.hunting.saving import Finding, finding_of_difference, finding_of_
 from testbench.hunting.shrinking import UNDEFINED_TRAIT, reduced_compiler_failure, reduced_difference
 from testbench.hunting.signatures import could_shrink_to
 from testbench.hunting.specimen import FAMILIES, Specimen, Trial
+from testbench.judging.blame import with_culprit
 from testbench.judging.comparer import Comparer
-from testbench.judging.job_culprit import with_culprit
 from testbench.judging.reference import verdict
 from testbench.model.case import INTERPRETER
 from testbench.model.outcome import Outcome

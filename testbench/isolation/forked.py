@@ -56,12 +56,10 @@ class Forked:
         return reply
 
     def call(self, name: str, arguments: list[Any], in_place: Collection[int], frozen: list[int]) -> list[Any]:
-        from testbench.values.views import from_regions, to_regions
+        from testbench.values.views import from_regions
 
-        regions, views = to_regions({position: arguments[position] for position in in_place})
-        others = [None if position in in_place else value for position, value in enumerate(arguments)]
-        returned = self.request(Call(name, others, frozen, regions, views))
-        for position, view in from_regions(returned.regions, views).items():
+        returned = self.request(call := Call.with_copies(name, arguments, in_place, frozen))
+        for position, view in from_regions(returned.regions, call.views).items():
             arguments[position][...] = view
         return returned.results
 

@@ -1,39 +1,64 @@
-"""Whether two runs of one program agree."""
+"""Whether two runs of one program on one input agree."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from testbench.checks.numeric import compare
 from testbench.checks.printed import printed_difference
 from testbench.checks.standard import Standard
+from testbench.judging.calls import against_the_source
+from testbench.model.case import Case
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Judgement, Reason, Verdict
 
+_SAME = Judgement(Reason.NO_DIFFERENCE, "")
+_TO_THE_BIT = Standard(0, 0, signed_zeros=True)
+# The comparison gives these reasons where it has no run of the source to compare with.
+_LEFT_TO_TOLERANCES = (Reason.SOURCE_LACKS, Reason.CANNOT_RUN, Reason.TOO_LARGE, Reason.UNDEFINED_SOURCE)
 _COMMENT = re.compile(rb"//[^\n]*")
 # An absent sparse entry has no sign, and these fast-math flags allow either.
 _LEAVES_ZEROS_UNSIGNED = re.compile(rb"sparse_tensor|fastmath<[^>]*\b(?:fast|nsz)\b")
 
 
 def difference(outcome: Outcome, other: Outcome) -> str | None:
-    """How the values and output of `outcome` differ from those of `other`, or None if they agree."""
-    standard = standard_between_runs(other)
-    if wanted := (*other.values, *other.memrefs):
-        options: dict[str, Any] = {
-            "elements": outcome._elements,
-            "parameters": outcome._parameters,
-            **standard._asdict(),
-        }
-        if returned := compare(outcome.values, outcome.memrefs, wanted, **options):
-            return returned
-    return printed_difference(outcome.stdout, other.stdout, standard)
+    """How the values and the output of `outcome` differ from those of `other`, or None if they agree."""
+    judged = between_runs(outcome, other)
+    return None if judged.verdict is Verdict.AGREES else judged.message
 
 
-def standard_between_runs(right: Outcome) -> Standard:
-    """The tolerances within which another run of the same program must agree with the run `right`.
+def between_runs(outcome: Outcome, right: Outcome, source: Outcome | None = None) -> Judgement:
+    """The verdict on a run that should agree with the run `right`.
 
-    The sign of zero counts, unless the program leaves it open.
+    Runs that are not the same to the bit agree if both refine their source. Tolerances decide only if the user gave
+    them, or if the interpreter cannot judge two compiled runs. `source` is a run of the program that `outcome` is held
+    to, if that is not its own.
     """
-    case = right._case
-    if case is None:
-        return Standard()
+    if _beyond(_TO_THE_BIT, outcome, right) is None:
+        return _SAME
+    visible = _beyond(standard_between_runs(right._job), outcome, right)
+    by_tolerance = Judgement(Reason.WRONG_VALUES, visible) if visible else _SAME
+    if right._job.has_tolerances:
+        return by_tolerance
+    judged = against_the_source(outcome, outcome if source is None else source)
+    if not right._is_the_source_itself:
+        judged = against_the_source(right, right) if judged.verdict is Verdict.AGREES else judged
+        if judged.reason in _LEFT_TO_TOLERANCES:
+            return by_tolerance
+    # A difference that is beyond any tolerance is told in the same words as one from an expected value.
+    return replace(judged, message=visible) if visible and judged.is_fault else judged
+
+
+def _beyond(standard: Standard, outcome: Outcome, right: Outcome) -> str | None:
+    """How the two runs differ by more than this standard allows, or None."""
+    if wanted := (*right.values, *right.memrefs):
+        options: dict[str, Any] = {"elements": outcome._elements, "parameters": outcome._parameters}
+        if returned := compare(outcome.values, outcome.memrefs, wanted, **options, **standard._asdict()):
+            return returned
+    return printed_difference(outcome.stdout, right.stdout, standard)
+
+
+def standard_between_runs(case: Case) -> Standard:
+    """The tolerances for two runs of this Case's program. The sign of zero counts, unless that leaves it open."""
     code = _COMMENT.sub(b"", case.source.data) if case.source.is_original_text else case.source.data
     return Standard(case.rtol, case.atol, signed_zeros=not _LEAVES_ZEROS_UNSIGNED.search(code))

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from testbench.errors import Halt, Status, UsageError
 from testbench.ir.headers import function_names
 from testbench.ir.source import Source
-from testbench.judging.comparer import Comparer, internal_error, unreadable_result
+from testbench.judging.comparer import Comparer
 from testbench.judging.culprit import culprit_of, only_pass
-from testbench.judging.failures import not_compiled
+from testbench.judging.failures import internal_error, not_compiled, unreadable_result
 from testbench.judging.late_start import judged_from_a_later_step
-from testbench.judging.steps import Steps, read_for_the_bindings, readable
+from testbench.judging.steps import Steps, readable
 from testbench.model.case import Case, Probes
-from testbench.model.comparison import Compare, Effort, Listed
+from testbench.model.comparison import Compare, Effort
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Reason
 from testbench.passes.syntax import leaves
@@ -78,7 +78,7 @@ class ChunkCheck:
     def verdicts(self, comparer: Comparer, entry: str | None, share: int = 0, shares: int = 1) -> Iterator[Checked]:
         """Yield the verdicts on every `shares`-th function. Share 0 also gives that on the rest of the chunk."""
         try:
-            listed = self.load_source(comparer)
+            listed = comparer.load_source_of(self._case)
         except Halt as halt:
             self._has_failed_alone = True
             if share == 0:
@@ -90,19 +90,6 @@ class ChunkCheck:
             yield self.loaded_function(comparer, name)
         if share == 0 and entry is None and listed.has_loose_operations and (loose := self._loose_operations(comparer)):
             yield Checked(self._placed(None, loose))
-
-    def load_source(self, comparer: Comparer) -> Listed:
-        """A source in a dialect that only a program knows is read by that program, and handed over."""
-        case, source = self._case, self.chunk.source
-        try:
-            return comparer.load_source(source.data, source.name)
-        except Halt:
-            if not (case.pipeline._first_program or builds.is_program(builds.locate(case.toolchain))):
-                raise
-        read = read_for_the_bindings(case)
-        if read.ir is None:
-            raise Halt(read.status, read.message.partition("\n")[0])
-        return comparer.load_source(read.ir.encode(), source.name)
 
     def failure_of_whole(self) -> Checked | None:
         """The verdict on a chunk that the compiler fails on, if it fails on none of its functions by itself."""

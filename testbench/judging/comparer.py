@@ -1,19 +1,24 @@
 """The worker that compares functions. If one function ends it, the next gets a new one."""
 
-import re
 from typing import Self
 
-from testbench.errors import Halt, Status
+from testbench.errors import Halt
 from testbench.isolation.client import server_for
 from testbench.isolation.forked import Forked
+from testbench.judging.failures import stopped, unreadable_result
+from testbench.judging.steps import read_for_the_bindings
 from testbench.model.case import Case
-from testbench.model.comparison import Compare, CompareLooseOperations, Extract, Listed, LoadResult, LoadSource
-from testbench.model.messages import Reply, Request
-from testbench.model.verdict import Judgement, Reason
+from testbench.model.comparison import (
+    Compare,
+    CompareLooseOperations,
+    Extract,
+    Listed,
+    LoadResult,
+    LoadSource,
+)
+from testbench.model.messages import Call, Reply, Request
+from testbench.model.verdict import Judgement
 from testbench.toolchain import builds
-
-# This is how MLIR's parser says that the toolchain, and not the text, is wanting.
-_LACKS_A_DIALECT = re.compile(r"Dialect `\w+' not found")
 
 
 class Comparer:
@@ -34,13 +39,25 @@ class Comparer:
         if self._worker:
             self._worker.close()
 
-    def load_source(self, text: bytes, file: str, *, reprints: bool = False) -> Listed:
+    def load_source(self, text: bytes, file: str, *, reprints: bool = False, call: Call | None = None) -> Listed:
         """Raises a Halt if the text does not parse."""
         self._loaded = []
-        request = LoadSource(text, file, builds.probe(self._python), self._semantics, reprints, self._gpu)
+        request = LoadSource(text, file, builds.probe(self._python), self._semantics, reprints, self._gpu, call)
         listed = self._request(request)
         self._loaded = [request]  # type: ignore[list-item]
         return listed
+
+    def load_source_of(self, case: Case, call: Call | None = None) -> Listed:
+        """Load a Case's source. One in a dialect that only a program knows is read by that program, and handed over."""
+        try:
+            return self.load_source(case.source.data, case.source.name, call=call)
+        except Halt:
+            if not (case.pipeline._first_program or builds.is_program(builds.locate(case.toolchain))):
+                raise
+        read = read_for_the_bindings(case)
+        if read.ir is None:
+            raise Halt(read.status, read.message.partition("\n")[0])
+        return self.load_source(read.ir.encode(), case.source.name, call=call)
 
     def extract(self, name: str | None) -> str:
         return self._request(Extract(name))
@@ -70,7 +87,7 @@ class Comparer:
         try:
             return self._request(request)
         except Halt as halt:
-            return _stopped(halt)
+            return stopped(halt)
 
     def _load_result(self, text: bytes | None, kernels: tuple[str, ...]) -> None:
         last = self._loaded[-1]
@@ -87,23 +104,3 @@ class Comparer:
                 self._worker.request(earlier)
         self._worker.restart()
         return self._worker.request(request)
-
-
-def unreadable_result(halt: Halt) -> Judgement:
-    """The verdict on a result whose reading ended in this way."""
-    if halt.status in (Status.REJECTED, Status.CRASH) and not _LACKS_A_DIALECT.search(halt.message):
-        return Judgement(Reason.INVALID_IR, f"{Reason.INVALID_IR.words}: {halt.message}")
-    if halt.status is Status.INTERNAL_ERROR:
-        return internal_error(halt.message)
-    return Judgement(Reason.UNREADABLE_RESULT, f"the result cannot be read: {halt.message}")
-
-
-def internal_error(details: str) -> Judgement:
-    return Judgement(Reason.INTERNAL_ERROR, f"{Reason.INTERNAL_ERROR.words}:\n{details}")
-
-
-def _stopped(halt: Halt) -> Judgement:
-    if halt.status is Status.INTERNAL_ERROR:
-        return internal_error(halt.message)
-    reason = Reason.TOO_LARGE if halt.status in (Status.TIMEOUT, Status.RESOURCE_LIMIT) else Reason.CANNOT_RUN
-    return Judgement(reason, f"the comparison was stopped: {halt.message}")

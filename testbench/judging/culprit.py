@@ -1,57 +1,59 @@
-"""Finding the pass after which a function differs."""
+"""The search for the pass from which on a function is wrong."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
 
-from testbench.errors import Halt
 from testbench.judging.comparer import Comparer
 from testbench.judging.steps import Steps
 from testbench.model.comparison import Compare
-from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.model.verdict import Judgement, Verdict
 from testbench.passes.pipeline import Pipeline
 from testbench.passes.syntax import leaves
 
 
-def culprit_of(comparer: Comparer, steps: Steps, request: Compare, final: Judgement, source: int = -1) -> str | None:
-    """The pass from which on the function is wrong on the input that `final` has, or None if there is no trace.
+class StepJudge(Protocol):
+    def __call__(self, position: int, *, is_strict: bool = False) -> Judgement:
+        """The verdict on a step's IR, on the input that shows the fault."""
 
-    If the steps just before it cannot be run, any of them may be at fault, and they are all named. `source` is the
-    position of the step that the comparer holds as its source, where -1 stands for the pipeline's input.
+
+class Culprit(NamedTuple):
+    # The position of the first wrong step. It is the number of steps if they are all right.
+    position: int
+    judgement: Judgement
+    # The steps just before it that cannot be run, by position. Any of them may be at fault.
+    not_run: dict[int, Judgement]
+    # Whether the step is right as we read it, and relies on something that MLIR's documents leave open.
+    is_open_question: bool = False
+
+    @property
+    def last_right(self) -> int:
+        return self.position - len(self.not_run) - 1
+
+
+def find_culprit(judge: StepJudge, positions: range, final: Judgement, suspects: Sequence[int] = ()) -> Culprit:
+    """Bisect for a right step and a wrong one that have none between them which can be run.
+
+    The step before `positions` is right, and the one after them has the verdict `final`. `suspects` are tried first.
     """
-
-    def judge(position: int, *, is_strict: bool = False) -> Judgement:
-        try:
-            text = steps.text(position)
-        except Halt as halt:
-            return Judgement(Reason.UNREADABLE_RESULT, halt.message)
-        return comparer.compare(Compare(request.name, request.effort, final.witness, is_strict), text, steps.kernels)
-
-    if not steps.changing:
-        return None
-    last_right, first_wrong, wrong = _bisected(judge, source, len(steps.changing), final)
-    if wrong.ran_on_jit and (asked := _source_of_open_question(judge, range(source + 1, last_right + 1))) is not None:
-        return steps.names(asked, asked + 1)
-    return steps.names(last_right + 1, first_wrong + 1)
-
-
-def _bisected(
-    judge: Callable[[int], Judgement], source: int, count: int, final: Judgement
-) -> tuple[int, int, Judgement]:
-    """Find a right step and a wrong one with none between them that can be run."""
-    last_right, first_wrong, wrong = source, count - 1, final
-    untried = list(range(count - 1))
-    while untried := [position for position in untried if last_right < position < first_wrong]:
-        position = untried.pop(len(untried) // 2)
-        judged = judge(position)
-        if judged.verdict is final.verdict:
-            first_wrong, wrong = position, judged
-        elif judged.verdict is Verdict.AGREES or final.verdict is Verdict.FAILED:
+    last_right, first_wrong, wrong = positions.start - 1, positions.stop, final
+    judged: dict[int, Judgement] = {}
+    while untried := [position for position in range(last_right + 1, first_wrong) if position not in judged]:
+        position = next((one for one in suspects if one in untried), untried[len(untried) // 2])
+        judged[position] = judge(position)
+        if judged[position].verdict is final.verdict:
+            first_wrong, wrong = position, judged[position]
+        elif judged[position].verdict is Verdict.AGREES or final.verdict is Verdict.FAILED:
             # Damage shows in the text, so a step that cannot be run is known not to have it.
             last_right = position
-    return last_right, first_wrong, wrong
+    if wrong.ran_on_jit and (asked := _open_question(judge, range(positions.start, last_right + 1))):
+        return asked
+    return Culprit(first_wrong, wrong, {position: judged[position] for position in range(last_right + 1, first_wrong)})
 
 
-def _source_of_open_question(judge: Callable[..., Judgement], right_steps: range) -> int | None:
-    """The position of the step from which on the IR relies on something that MLIR's documents leave open, if any.
+def _open_question(judge: StepJudge, right_steps: range) -> Culprit | None:
+    """The step from which on the IR relies on something that MLIR's documents leave open, if any.
 
     The interpreter and the lowering can answer such a question differently. Then the IR looks right for as long as it
     is interpreted, and the first step that has to be compiled would get the blame.
@@ -63,8 +65,24 @@ def _source_of_open_question(judge: Callable[..., Judgement], right_steps: range
         if strict.verdict is Verdict.AGREES or strict.detail == "input-written":
             break
         if strict.verdict is Verdict.DIFFERS:
-            found = position
+            found = Culprit(position, strict, {}, is_open_question=True)
     return found
+
+
+def culprit_of(comparer: Comparer, steps: Steps, request: Compare, final: Judgement, source: int = -1) -> str | None:
+    """The pass, or the passes that cannot be told apart, after which a validated function has the fault `final`.
+
+    `source` is the position of the step that the comparer holds as its source, where -1 stands for the input.
+    """
+
+    def judge(position: int, *, is_strict: bool = False) -> Judgement:
+        on_the_witness = replace(request, only=final.witness, is_strict=is_strict)
+        return steps.judged(position, functools.partial(comparer.compare, on_the_witness))
+
+    if not steps.changing:
+        return None
+    found = find_culprit(judge, range(source + 1, len(steps.changing) - 1), final)
+    return steps.names(found.last_right + 1, found.position + 1)
 
 
 def only_pass(pipeline: Pipeline) -> str | None:

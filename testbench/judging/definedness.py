@@ -4,7 +4,7 @@ The interpreter is asked first. For a program that it cannot run, compiled runs 
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from testbench.errors import Status, UsageError
 from testbench.ir.building import constant, rewritten
@@ -15,6 +15,7 @@ from testbench.ir.types import TensorType
 from testbench.judging.agreement import difference
 from testbench.model.case import Case, Probes
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.running.interpreting import AFFORDABLE_STEPS, interpreted
 from testbench.running.runner import rerun
 
@@ -28,73 +29,52 @@ _UNDEFINED = ("ub.poison", "llvm.mlir.undef", "llvm.mlir.poison", "builtin.unrea
 _NOT_EQUAL, _UNSIGNED_LESS = 1, 6
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """A reason to think that a program has undefined behaviour."""
-
-    reason: str
-    # False where the checks could not be run.
-    is_proven: bool
-
-
 def source_on_the_interpreter(case: Case) -> Outcome:
     """The interpreter's word on a source: `ok` if it is defined, `undefined` if not, and anything else if unknown."""
     return interpreted(case.unchecked(), is_strict=True, most_steps=AFFORDABLE_STEPS)
 
 
-def doubt_about(baseline: Outcome, truth: Outcome) -> Doubt | None:
-    """Why a program may have undefined behaviour.
+def undefined_behaviour(baseline: Outcome, truth: Outcome) -> Judgement | None:
+    """Why a program is undefined on its input, or why that cannot be ruled out. It is None if it is defined.
 
     `baseline` is its Outcome under the reference, and `truth` is its Outcome in a strict run of the interpreter.
     """
-    if truth.status is Status.OK:
-        return _doubt_about_order(truth)
-    if truth.status is Status.UNDEFINED:
-        return Doubt(truth.message, is_proven=True)
-    case = baseline._case
-    assert case
+    if truth.status in (Status.OK, Status.UNDEFINED):
+        return None if truth.status is Status.OK else Judgement(Reason.UNDEFINED_SOURCE, truth.message)
+    case = baseline._job
     # The program is first run as it is written, so that a finding names the user's own line.
-    if (doubt := _doubt_from_run(case, _FILLS[0], baseline)) and doubt.is_proven:
+    if (doubt := _checked_run(case, _FILLS[0], baseline)) and doubt.verdict is Verdict.UNDEFINED:
         return doubt
     generic = rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=Probes(generic=True))).ir
     try:
-        return doubt_about_tree(*parse_generic(generic or "?"), baseline)
+        return undefined_by_compiled_runs(*parse_generic(generic or "?"), baseline)
     except (ValueError, RecursionError):
-        return Doubt("the checks for it cannot be added to this IR", is_proven=False)
+        return Judgement(Reason.CANNOT_RUN, "the checks for it cannot be added to this IR")
 
 
-def _doubt_about_order(truth: Outcome) -> Doubt | None:
-    """A pass may reorder the iterations of a parallel loop or a reduction, so no result may depend on their order."""
-    assert truth._case
-    backwards = interpreted(truth._case.unchecked(), is_strict=True, runs_backwards=True)
-    if backwards.status is Status.UNDEFINED or (backwards.status is Status.OK and difference(backwards, truth)):
-        return Doubt("its result depends on the order of iterations that may run in any order", is_proven=True)
-    return None
-
-
-def doubt_about_tree(tree: Op, resources: str, baseline: Outcome) -> Doubt | None:
+def undefined_by_compiled_runs(tree: Op, resources: str, baseline: Outcome) -> Judgement | None:
     """Why the program in `tree` may have undefined behaviour, or None if the checks find none."""
-    assert baseline._case
     if placeholders := [op.name for op in tree.walk() if op.name in _UNDEFINED and not op.operands and not op.origin]:
-        return Doubt(f"it uses {placeholders[0]}", is_proven=True)
+        return Judgement(Reason.UNDEFINED_SOURCE, f"it uses {placeholders[0]}")
     for fill in _FILLS:
         text = printed(with_assertions(_with_unspecified_values_filled(tree, fill))) + resources
-        if doubt := _doubt_from_run(baseline._case.with_text(text), fill, baseline):
+        if doubt := _checked_run(baseline._job.with_text(text), fill, baseline):
             return doubt
     return None
 
 
-def _doubt_from_run(case: Case, fill: int, baseline: Outcome) -> Doubt | None:
-    """Run `case` with `fill` in fresh memory. Return a Doubt if it fails or differs from the baseline."""
+def _checked_run(case: Case, fill: int, baseline: Outcome) -> Judgement | None:
+    """Run `case` with `fill` in fresh memory. Return None unless it fails or differs from the baseline."""
     try:
         checked = rerun(replace(case.unchecked(), sanitize=True).with_memory(fill=fill, ignores_leaks=True))
     except UsageError as mistake:
-        return Doubt(f"the checks for it cannot be run: {mistake}", is_proven=False)
+        return Judgement(Reason.CANNOT_RUN, f"the checks for it cannot be run: {mistake}")
     if checked.status is not Status.OK:
         reason = f"with checks added, the reference pipeline ends as {checked._headline()}:\n{checked.message}"
-        return Doubt(reason, checked.phase == "run" and checked.status in (Status.MEMORY_ERROR, Status.CRASH))
+        is_caught = checked.phase == "run" and checked.status in (Status.MEMORY_ERROR, Status.CRASH)
+        return Judgement(Reason.UNDEFINED_SOURCE if is_caught else Reason.CANNOT_RUN, reason)
     if difference(checked, baseline):
-        return Doubt("its output depends on memory or a tensor that it never set", is_proven=True)
+        return Judgement(Reason.UNDEFINED_SOURCE, "its output depends on memory or a tensor that it never set")
     return None
 
 

@@ -1,15 +1,17 @@
-"""The verdict on a pipeline that gave no result."""
+"""The verdict where there is nothing to compare: the pipeline failed, or a worker was stopped."""
 
+import re
 from dataclasses import replace
 
-from testbench.errors import Status
-from testbench.judging.comparer import internal_error
+from testbench.errors import Halt, Status
 from testbench.model.case import Probes
 from testbench.model.fingerprint import first_error
 from testbench.model.outcome import Diagnostic, Outcome
 from testbench.model.verdict import Judgement, Reason
 from testbench.running.runner import rerun
 
+# This is how MLIR's parser says that the toolchain, and not the text, is wanting.
+_LACKS_A_DIALECT = re.compile(r"Dialect `\w+' not found")
 _REASONS = {Status.CRASH: Reason.CRASH, Status.TIMEOUT: Reason.TIMEOUT, Status.RESOURCE_LIMIT: Reason.RESOURCE_LIMIT}
 
 
@@ -45,3 +47,24 @@ def _first_error(outcome: Outcome) -> Diagnostic | None:
     errors = (diagnostic for diagnostic in outcome.diagnostics if diagnostic.severity == "error")
     # A message may have an address in it, which is another on each run.
     return next((replace(error, message=first_error(error.message)) for error in errors), None)
+
+
+def unreadable_result(halt: Halt) -> Judgement:
+    """The verdict on a result whose reading ended in this way."""
+    if halt.status in (Status.REJECTED, Status.CRASH) and not _LACKS_A_DIALECT.search(halt.message):
+        return Judgement(Reason.INVALID_IR, f"{Reason.INVALID_IR.words}: {halt.message}")
+    if halt.status is Status.INTERNAL_ERROR:
+        return internal_error(halt.message)
+    return Judgement(Reason.UNREADABLE_RESULT, f"the result cannot be read: {halt.message}")
+
+
+def stopped(halt: Halt) -> Judgement:
+    """The verdict on a comparison whose worker ended in this way."""
+    if halt.status is Status.INTERNAL_ERROR:
+        return internal_error(halt.message)
+    reason = Reason.TOO_LARGE if halt.status in (Status.TIMEOUT, Status.RESOURCE_LIMIT) else Reason.CANNOT_RUN
+    return Judgement(reason, f"the comparison was stopped: {halt.message}")
+
+
+def internal_error(details: str) -> Judgement:
+    return Judgement(Reason.INTERNAL_ERROR, f"{Reason.INTERNAL_ERROR.words}:\n{details}")

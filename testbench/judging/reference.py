@@ -5,18 +5,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from testbench.errors import Status, UsageError
-from testbench.judging.agreement import difference
+from testbench.judging.agreement import between_runs, difference
+from testbench.judging.calls import with_its_globals
 from testbench.model.budget import Budget
 from testbench.model.case import INTERPRETER, Case, Probes
 from testbench.model.findings import POISON, MemoryProbes
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.passes.pipeline import Pipeline
 from testbench.running.interpreting import interpreted
 from testbench.running.runner import held_to_budget, rerun, with_other_fills
 
 # This differs from the poison of the job under test, so a result that depends on fresh memory differs on every run.
 _REFERENCE_FILL = 0x43
-AGAINST_THE_REFERENCE = "against the reference"
 NO_PASS_IS_BLAMED = "the program has undefined behaviour, so no pass is blamed"
 
 
@@ -40,7 +41,7 @@ def _against_reference(case: Case, baseline: Outcome | None) -> Outcome:
         baseline = _interpreted_source(case, outcome) if case.reference == INTERPRETER else run_reference_pipeline(case)
     if baseline.status is Status.OK:
         runs = itertools.chain([outcome], with_other_fills(outcome) if chosen_fill is None else ())
-        return replace(_first_wrong(runs, baseline), _baseline=baseline)
+        return _first_wrong(runs, baseline)
     if case.reference == INTERPRETER and baseline.status is Status.UNDEFINED:
         return _as_undefined(outcome, baseline)
     return _unjudged(
@@ -74,7 +75,9 @@ def _interpreted_source(case: Case, outcome: Outcome) -> Outcome:
 def _as_undefined(outcome: Outcome, baseline: Outcome) -> Outcome:
     """The verdict on a job whose source is undefined on its input, whatever the compiled code made of that."""
     message = f"{NO_PASS_IS_BLAMED}:\n{baseline.message}"
-    return replace(outcome, status=Status.UNDEFINED, phase="run", message=message, findings=baseline.findings, stack="")
+    judged = Judgement(Reason.UNDEFINED_SOURCE, baseline.message)
+    undefined = replace(outcome, status=Status.UNDEFINED, phase="run", message=message, _judgement=judged)
+    return replace(undefined, findings=baseline.findings, stack="")
 
 
 def _unjudged(outcome: Outcome, baseline: Outcome, judge: str) -> Outcome:
@@ -95,16 +98,38 @@ def _first_wrong(runs: Iterable[Outcome], baseline: Outcome) -> Outcome:
     for outcome in runs:
         held = held_to(outcome, baseline)
         if held.status is not Status.OK:
-            break
-    return held
+            return held
+    globals_ = with_its_globals(held, baseline)
+    if globals_ is None and not (baseline.values or baseline.memrefs or baseline.stdout):
+        raise UsageError("the entry neither returns nor prints anything, so the reference would check nothing")
+    if globals_ is None or not (baseline._is_the_source_itself or globals_.is_compared):
+        return held
+    return _with_judgement(held, globals_)
 
 
 def held_to(outcome: Outcome, baseline: Outcome) -> Outcome:
     """The Outcome after a comparison with the baseline: a mismatch if they differ. A failure stays as it is."""
+    outcome = replace(outcome, _baseline=baseline)
     if outcome.status is not Status.OK:
         return outcome
-    if not (baseline.values or baseline.memrefs or baseline.stdout):
-        raise UsageError("the entry neither returns nor prints anything, so the reference would check nothing")
-    if found := difference(outcome, baseline):
-        return replace(outcome, status=Status.MISMATCH, phase="check", message=f"{AGAINST_THE_REFERENCE}, {found}")
-    return replace(outcome, phase="check")
+    return _with_judgement(replace(outcome, phase="check"), between_runs(outcome, baseline, source=baseline))
+
+
+def _with_judgement(outcome: Outcome, judged: Judgement) -> Outcome:
+    if judged.verdict is Verdict.AGREES:
+        return outcome
+    if judged.verdict is Verdict.UNDEFINED:
+        return unblamed(outcome, judged)
+    against = "against the reference, " if judged.is_fault else "the comparison with the reference is undecided: "
+    held = replace(outcome, status=judged.reason.status, message=against + judged.message, _judgement=judged)
+    return held if judged.is_fault else replace(held, _baseline=None)
+
+
+def unblamed(outcome: Outcome, undefined: Judgement) -> Outcome:
+    """The verdict on a job whose source is undefined. A failure of its own stands, and its values prove nothing."""
+    reason = f"{NO_PASS_IS_BLAMED}: {undefined.message}"
+    if outcome.status is Status.OK or outcome._differs:
+        outcome = replace(outcome, status=Status.UNSUPPORTED, message=f"{reason}\n{outcome.message}".strip())
+    else:
+        outcome = replace(outcome, message=f"{outcome.message}\n{reason}")
+    return replace(outcome, _baseline=None, _judgement=undefined)

@@ -23,7 +23,7 @@ def run_judged(case: Case) -> Outcome:
     """Run a Case. If it has a reference, compare the results and blame a pass for a wrong one."""
     if case.reference is None:
         return run_case(case)
-    from testbench.judging.job_culprit import with_culprit
+    from testbench.judging.blame import with_culprit
     from testbench.judging.reference import verdict
 
     return with_culprit(verdict(case))

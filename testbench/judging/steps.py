@@ -1,10 +1,12 @@
 """The IR between the passes of a pipeline, in a form that the comparer's bindings can read."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from testbench.errors import Halt, UsageError
 from testbench.model.case import Case, Probes
 from testbench.model.outcome import Outcome
+from testbench.model.verdict import Judgement, Reason
 from testbench.passes.pipeline import reading_in
 from testbench.running.runner import rerun
 
@@ -32,11 +34,23 @@ class Steps:
         self._case = case
         try:
             outcome = rerun(case.compile_only(probes=Probes(trace=True)))
-            traced, self.kernels = outcome._snapshots, outcome._kernels
-        except UsageError:
-            traced, self.kernels = (), ()
-        self.changing = [step for step in traced[1:] if step.changed]
+            self._traced, self._kernels, message = outcome._snapshots, outcome._kernels, outcome.message
+        except UsageError as mistake:
+            self._traced, self._kernels, message = (), (), str(mistake)
+        # Why there is no trace, or None if there is one.
+        self.failure = None if self._traced else message
+        self.changing = [step for step in self._traced[1:] if step.changed]
         self._texts: dict[int, bytes] = {}
+
+    def judged(self, position: int, compare: Callable[[bytes, tuple[str, ...]], Judgement]) -> Judgement:
+        """The verdict on a step. `compare` is given its text, and the kernels that the pipeline made."""
+        try:
+            return compare(self.text(position), self._kernels)
+        except Halt as halt:
+            return Judgement(Reason.UNREADABLE_RESULT, halt.message)
+
+    def ir_before(self, position: int) -> str:
+        return (self.changing[position - 1] if position else self._traced[0]).ir
 
     def names(self, start: int, stop: int) -> str:
         return ", ".join(dict.fromkeys(step.name for step in self.changing[start:stop]))

@@ -55,9 +55,9 @@ def _load_once_for_all_forks(words: list[str]) -> None:
     from testbench.cli.app import parser_for
 
     parser_for("run")
-    modules = ["running.run", "model.serialize", "checks.filecheck"]
+    modules = ["judging.run", "model.serialize", "checks.filecheck"]
     if any(word.startswith(("--entry", "--reference")) for word in words):
-        modules += ["values.files", "values.signature", "checks.numeric", "running.culprit"]
+        modules += ["values.files", "values.signature", "checks.numeric", "judging.blame"]
     for module in modules:
         import_module(f"testbench.{module}")
 

@@ -116,6 +116,10 @@ class Case:
             validate_directives(self.check)
         validate_tolerances(self.rtol, self.atol)
 
+    @property
+    def has_tolerances(self) -> bool:
+        return (self.rtol, self.atol) != (None, None)
+
     def value_of(self, name: str) -> Any:
         """Return the value of the option of this name, whether it is a field of the Case, its limits or its budget."""
         return next(getattr(holder, name) for holder in (self.limits, self.budget, self) if hasattr(holder, name))
@@ -148,6 +152,10 @@ class Case:
         return replace(self, entry=None, args=(), sanitize=False, interpret=False, signature_from=None).unchecked(
             **changes
         )
+
+    def for_the_comparer(self) -> "Case":
+        """The job that gives this one's final IR in a form that the bindings read."""
+        return self.compile_only(probes=Probes(generic=True, ends_in_bindings=True))
 
     def unchecked(self, **changes: Any) -> "Case":
         return replace(replace(self, expect=None, check=None, reference=None, budget=Budget()), **changes)

@@ -1,10 +1,10 @@
 """What a caller and its worker say to each other to compare a function before and after a pipeline."""
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from testbench.ir.source import Source
-from testbench.model.messages import Message, Request
+from testbench.model.messages import Call, Message, Request
 from testbench.model.toolchain import Toolchain
 from testbench.model.verdict import Judgement
 
@@ -33,9 +33,9 @@ class Trial(NamedTuple):
     """Everything that decides one input of a function."""
 
     # A number for each of the function's parameters: its dynamic sizes and its integer arguments.
-    numbers: tuple[int, ...]
-    style: Style
-    seed: int
+    numbers: tuple[int, ...] = ()
+    style: Style = "plain"
+    seed: int = 0
     # The function's own constants, which are among the edge values.
     constants: tuple[int | float, ...] = ()
     finite: bool = False
@@ -44,11 +44,23 @@ class Trial(NamedTuple):
     vscale: int = 1
 
 
+class Observed(NamedTuple):
+    """What a job's run did with the user's input, with its values in the form in which they cross a call."""
+
+    results: Sequence[Any] = ()
+    memrefs: Mapping[int, Any] = {}
+    printed: str = ""
+    # If the call did not return, this completes "the result ...".
+    failure: str | None = None
+
+
 class Listed(Message):
     # Each function that has a body, with whether it is validated only through its callers.
     has_callers: Mapping[str, bool]
     # Whether it has operations that belong to no function.
     has_loose_operations: bool
+    # Whether the user's call can write a global that its caller can read.
+    has_public_globals: bool
     # The text that was loaded, if the request asked for it to be printed again.
     reprinted: bytes = b""
 
@@ -66,6 +78,8 @@ class LoadSource(Request[Listed]):
     # another body for `linalg.matmul`, and no user's program has those.
     reprints: bool = False
     gpu: Literal["emulated", "cuda"] | None = None
+    # The user's own input. It takes the place of the one that a Trial would make.
+    call: Call | None = None
 
 
 class LoadResult(Request[None]):
@@ -84,6 +98,8 @@ class Compare(Request[Judgement]):
     only: Trial | None = None
     # Hold the result, like the source, to the strictest reading of MLIR's documents.
     is_strict: bool = False
+    # Judge this run in the place of the result. It may round as the result does.
+    observed: Observed | None = None
 
 
 class CompareLooseOperations(Request[Judgement | None]):

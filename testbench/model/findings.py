@@ -56,8 +56,6 @@ class InterpreterProbes(NamedTuple):
     most_steps: float = math.inf
     # Whether IR with operations of the `llvm` dialect runs on the JIT, or is `unsupported`.
     falls_back: bool = True
-    # Whether iterations whose order is unspecified run backwards.
-    runs_backwards: bool = False
     # Whether to report the first value that each operation gave.
     records_values: bool = False
 

@@ -1,6 +1,6 @@
 """What a caller and its worker say to each other. Each request names the type of its reply."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, dataclass_transform
 
@@ -199,6 +199,21 @@ class Call(Request[Returned]):
     frozen: Sequence[int]
     regions: list[Any]
     views: list[Any]
+
+    @staticmethod
+    def with_copies(name: str, arguments: list[Any], memrefs: Collection[int], frozen: Sequence[int]) -> "Call":
+        """The call of these encoded arguments. Those at the positions `memrefs` are copied into its regions."""
+        from testbench.values.views import to_regions
+
+        others = [None if position in memrefs else value for position, value in enumerate(arguments)]
+        return Call(name, others, frozen, *to_regions({position: arguments[position] for position in memrefs}))
+
+    def joined_arguments(self) -> list[Any]:
+        """All the arguments. The memrefs are views of the regions."""
+        from testbench.values.views import from_regions
+
+        memrefs = from_regions(self.regions, self.views)
+        return [memrefs.get(position, argument) for position, argument in enumerate(self.arguments)]
 
 
 class KernelSeconds(Request[float]):

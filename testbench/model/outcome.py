@@ -12,6 +12,7 @@ from testbench.model.fingerprint import fingerprint
 from testbench.model.journal import Severity
 from testbench.model.messages import Declared
 from testbench.model.toolchain import Toolchain
+from testbench.model.verdict import Judgement, Verdict
 from testbench.plumbing.displayable import Displayable
 
 if TYPE_CHECKING:
@@ -112,6 +113,10 @@ class Outcome(Displayable):
     _seen_values: Mapping[int, Sequence[str]] | None = None
     # What the reference gave.
     _baseline: "Outcome | None" = None
+    # What the judge made of the job, if the comparison with that or the program's own undefinedness decided its status.
+    _judgement: Judgement | None = None
+    # The results in the form in which they crossed the call, if it returned.
+    _returned: Sequence[Any] | None = None
     # For the emulator, texts that have the final IR's kernels before they became binaries.
     _kernels: tuple[str, ...] = ()
     # What tells this fault from others with the same symptom, where a hunt has found that out.
@@ -133,6 +138,27 @@ class Outcome(Displayable):
         where = " after ".join(filter(None, (kinds, self.culprit))) or self.phase
         signature = fingerprint(self.status, where, self.message, self.stack)
         return f"{signature}: needs {self._needs}" if self._needs else signature
+
+    @property
+    def _job(self) -> "Case":
+        assert self._case is not None, "this Outcome did not come from a job"
+        return self._case
+
+    @property
+    def _differs(self) -> bool:
+        """Whether it failed because it does not agree with its reference."""
+        return self._judgement is not None and self._judgement.is_fault
+
+    @property
+    def _is_the_programs_fault(self) -> bool:
+        """Whether the source was found to be undefined on the job's input."""
+        return self._judgement is not None and self._judgement.verdict is Verdict.UNDEFINED
+
+    @property
+    def _is_the_source_itself(self) -> bool:
+        """Whether this is a run on the interpreter with no pass before it, which says what the program means."""
+        job = self._job
+        return job.interpret and job.pipeline == job.pipeline._without_passes() and not self._was_left_to_jit
 
     @property
     def _was_left_to_jit(self) -> bool:

@@ -107,6 +107,10 @@ class Judgement:
         return is_undecided and not self.is_unchanged and self.reason is not Reason.DEAD_CODE
 
     @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0]
+
+    @property
     def place(self) -> str:
         return f"{self.file}: @{self.name}" if self.name is not None else self.file
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from testbench.errors import Status
 from testbench.judging.agreement import difference
+from testbench.judging.blame import goes_wrong_in
 from testbench.judging.definedness import source_on_the_interpreter
-from testbench.judging.job_culprit import goes_wrong_in
 from testbench.judging.reference import run_reference_pipeline
 from testbench.model.case import INTERPRETER, Case
 from testbench.model.outcome import Outcome

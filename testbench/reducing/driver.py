@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from testbench.errors import Failed, Halt, UsageError
-from testbench.judging.job_culprit import with_culprit
+from testbench.judging.blame import with_culprit
 from testbench.judging.reference import verdict
 from testbench.model.case import Case
 from testbench.model.keywords import RunOptions

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from testbench.errors import Failed, Status, UsageError, unsupported
 from testbench.ir.tree import printed_lines
-from testbench.judging.definedness import doubt_about_tree, source_on_the_interpreter, with_assertions
-from testbench.judging.job_culprit import with_culprit
-from testbench.judging.reference import NO_PASS_IS_BLAMED, verdict, went_wrong_at_run_time
+from testbench.judging.blame import with_culprit
+from testbench.judging.definedness import source_on_the_interpreter, undefined_by_compiled_runs, with_assertions
+from testbench.judging.reference import verdict, went_wrong_at_run_time
 from testbench.model.case import INTERPRETER, Case, Probes
 from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline, from_steps
@@ -177,8 +177,8 @@ class JobProblem(Problem):
         truth = source_on_the_interpreter(self.case_of(candidate))
         if truth.status in (Status.OK, Status.UNDEFINED):
             return truth.message or None
-        doubt = doubt_about_tree(candidate.tree, candidate.resources, outcome._baseline)
-        return doubt.reason if doubt else None
+        doubt = undefined_by_compiled_runs(candidate.tree, candidate.resources, outcome._baseline)
+        return doubt.message if doubt else None
 
     def _outcome_if_same_symptom(self, candidate: Candidate) -> Outcome | None:
         case = replace(self.case_of(candidate), reference=self._judge)
@@ -203,7 +203,7 @@ def _require_reducible(outcome: Outcome) -> Outcome:
         raise Failed(outcome)
     if outcome.status is Status.OK:
         raise UsageError("the input does not fail with this pipeline, so there is nothing to reduce")
-    if outcome.message.startswith(NO_PASS_IS_BLAMED):
+    if outcome._is_the_programs_fault:
         raise UsageError(outcome.message)
     if outcome.phase == "check" and outcome._baseline is None:
         if outcome._case.reference is not None:

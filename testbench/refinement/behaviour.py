@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from testbench.interpret.crossing import shared_views
 from testbench.interpret.data import Data
 from testbench.interpret.dialects.cf import FailedAssertion
 from testbench.interpret.dialects.memref.buffers import global_buffer
@@ -18,12 +19,13 @@ from testbench.model.comparison import Trial
 from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.inputs import Contents, Input
 from testbench.refinement.subject import Subject
+from testbench.values.views import from_regions
 
 # An array of more elements than this costs its function the verdict.
 MOST_ELEMENTS = 1 << 22
 
 
-class Call(NamedTuple):
+class ExternalCall(NamedTuple):
     """A call of a function that the module only declares."""
 
     callee: Operation
@@ -40,7 +42,7 @@ class Behaviour:
     memrefs: dict[int, Contents | None]
     globals: dict[str, Contents] = field(default_factory=dict)
     printed: str = ""
-    calls: list[Call] = field(default_factory=list)
+    calls: list[ExternalCall] = field(default_factory=list)
     # For each result that is one of the memref arguments, the position of that argument.
     returned_arguments: dict[int, int] = field(default_factory=dict)
 
@@ -56,9 +58,10 @@ class Misbehaved(Exception):
 
 
 def new_machine(
-    subject: Subject, trial: Trial, most_steps: float = math.inf, *, speculates: bool = False, **settings: bool
+    subject: Subject, trial: Trial, most_steps: float = math.inf, *, speculates: bool = False, **settings: Any
 ) -> Machine:
-    limits = Settings(vscale=trial.vscale, most_steps=most_steps, most_elements=MOST_ELEMENTS, **settings)
+    settings.setdefault("most_elements", MOST_ELEMENTS)
+    limits = Settings(vscale=trial.vscale, most_steps=most_steps, **settings)
     return (SpeculatingMachine if speculates else Machine)(subject.program, limits)
 
 
@@ -68,6 +71,12 @@ def passed_as(contents: Contents, type_: Type, gap: int, storage_class: StorageC
         return contents
     assert isinstance(contents, Data)
     return holding(contents, type_, storage_class, gap=gap)
+
+
+def given_views(given: Input, types: Sequence[Type]) -> dict[int, View]:
+    """Fresh copies of the user's memref arguments by position, with the strides and the overlap that they have."""
+    call = given.call
+    return shared_views(from_regions(call.regions, call.views), dict(enumerate(map(str, types)))) if call else {}
 
 
 def contents_of(value: Value) -> Contents:

@@ -1,10 +1,14 @@
 """Comparing the source and the result on one input."""
 
+from dataclasses import replace
+
 from testbench.interpret.faults import Exhausted, Undecided
+from testbench.model.comparison import Observed
 from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.behaviour import Behaviour, Misbehaved
-from testbench.refinement.difference import Allowance, difference
-from testbench.refinement.result import Result
+from testbench.refinement.difference import Allowance, difference, largest_finite
+from testbench.refinement.inputs import Contents, Input, decoded, stored_values
+from testbench.refinement.result import Result, Runnable
 from testbench.refinement.source import DefinedRun, InterpretedSource
 
 _TAME_STYLES = ("plain", "fine", "bits", "zeros")
@@ -13,10 +17,10 @@ _SAME = Judgement(Reason.NO_DIFFERENCE, "")
 
 def is_tame(run: DefinedRun) -> bool:
     """Whether the input's arrays have only small positive numbers."""
-    return run.trial.style in _TAME_STYLES
+    return run.trial.style in _TAME_STYLES and not run.input.call
 
 
-def compared(source: InterpretedSource, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
+def compared(source: InterpretedSource, result: Runnable, run: DefinedRun, most_steps: float) -> Judgement:
     """Compare the two runs exactly. If they differ, run both again with error bounds."""
     try:
         exact = _compared_once(source, result, run, most_steps)
@@ -30,7 +34,7 @@ def compared(source: InterpretedSource, result: Result, run: DefinedRun, most_st
 
 
 def _with_error_bounds(
-    source: InterpretedSource, result: Result, run: DefinedRun, most_steps: float, exact: Judgement
+    source: InterpretedSource, result: Runnable, run: DefinedRun, most_steps: float, exact: Judgement
 ) -> Judgement:
     try:
         bounded = source.run(run.trial, most_steps, tracks_rounding=True)
@@ -48,18 +52,67 @@ def _with_error_bounds(
     return beyond_rounding
 
 
+def compared_observation(
+    source: InterpretedSource, observed: Observed, step: Result | None, run: DefinedRun, most_steps: float
+) -> Judgement:
+    """The verdict on a run that a job has made. With `step`, it is held to what that gives, with its error bounds."""
+    result = _Observation(source, observed)
+    if step is None:
+        return compared(source, result, run, most_steps)
+    try:
+        bounded = source.run(run.trial, most_steps, tracks_rounding=True)
+        if not isinstance(bounded, DefinedRun):
+            raise Undecided
+        return _compared_once(source, result, replace(bounded, behaviour=step.run(bounded, most_steps)[0]), most_steps)
+    except (Undecided, Exhausted, Misbehaved):
+        return Judgement(Reason.INCONCLUSIVE, "the step has no error bounds")
+
+
+class _Observation:
+    has_bounds = False
+
+    def __init__(self, source: InterpretedSource, observed: Observed) -> None:
+        self._signature, self._observed = source.subject.function.function_type, observed
+
+    def run(self, source_run: DefinedRun, most_steps: float) -> list[Behaviour]:
+        observed, signature = self._observed, self._signature
+        if observed.failure:
+            raise Misbehaved(observed.failure)
+        memrefs = {position: decoded(array, signature.inputs[position]) for position, array in observed.memrefs.items()}
+        return [Behaviour(list(map(decoded, observed.results, signature.results)), memrefs, printed=observed.printed)]
+
+
 def _inconclusive(found: Judgement, objection: str) -> Judgement:
     return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {objection}")
 
 
-def _compared_once(source: InterpretedSource, result: Result, run: DefinedRun, most_steps: float) -> Judgement:
+def _compared_once(source: InterpretedSource, result: Runnable, run: DefinedRun, most_steps: float) -> Judgement:
     try:
         readings = result.run(run, most_steps)
     except Misbehaved as fault:
         return fault.judgement
     allowance = Allowance(not source.subject.is_sparse, result.has_bounds, is_tame(run))
+    allowed = _first_difference(source, run, readings, allowance)
+    if allowed is not None:
+        return Judgement(Reason.WRONG_VALUES, allowed)
+    if run.machine.settings.tracks_rounding:
+        close = allowance._replace(scale_of_input=_largest_float(run.input))
+        if far := _first_difference(source, run, readings, close):
+            return Judgement(Reason.INCONCLUSIVE, f"{far}\nbut the room for rounding is as large as that")
+    return _SAME
+
+
+def _first_difference(
+    source: InterpretedSource, run: DefinedRun, readings: list[Behaviour], allowance: Allowance
+) -> str | None:
+    """It is None if any reading of the result agrees with the source's run."""
     found = [difference(source.subject, run.behaviour, reading, allowance) for reading in readings]
-    return _SAME if None in found else Judgement(Reason.WRONG_VALUES, str(found[0]))
+    return None if None in found else found[0]
+
+
+def _largest_float(given: Input) -> float:
+    contents = (one for one in (*given.arguments, *given.globals.values()) if isinstance(one, Contents))
+    return max((largest_finite(stored_values(one).array) for one in contents), default=0.0)
 
 
 def _is_same_run(source: InterpretedSource, run: DefinedRun, other: Behaviour) -> bool:

@@ -1,6 +1,7 @@
 """Whether what the result did is allowed by what the source did."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,10 +11,10 @@ import numpy as np
 from testbench.checks.placement import PLACEMENT
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, element_of, format_of
 from testbench.interpret.rounding import distance_between
-from testbench.interpret.sparse import SparseValue
+from testbench.interpret.sparse import Entries, SparseValue, scattered
 from testbench.ir.types import Type
 from testbench.refinement.behaviour import Behaviour
-from testbench.refinement.inputs import Contents
+from testbench.refinement.inputs import Contents, as_dense
 from testbench.refinement.showing import shown, shown_element
 from testbench.refinement.subject import Subject
 from testbench.values.types import Array
@@ -22,6 +23,8 @@ from testbench.values.types import Array
 # plus this many ulps. A larger one comes from arithmetic that the source does not have.
 _LARGEST_GROWTH_OF_A_BOUND = 4
 _SPARE_ULPS = 64
+# A difference that is more than this share of the values is no evidence that the result is right, whatever the bounds.
+_LARGEST_SHARE_OF_ROUNDING = 1 / 16
 # Six digits are printed, so two neighbouring numbers can print this far apart.
 _PRINTED_PRECISION = 1e-5
 _PRINTED_NUMBER = re.compile(r"(?<![\w.])(-?(?:\d+\.?\d*(?:e[-+]\d+)?|nan|inf))(?:±([\d.e+-]+|inf))?(?![\w.])")
@@ -35,6 +38,8 @@ class Allowance(NamedTuple):
     result_has_bounds: bool
     # Whether the input had only small positive numbers.
     is_tame: bool
+    # If this is set, the bounds count only as far as they are small beside it, or beside the values themselves.
+    scale_of_input: float | None = None
 
 
 def difference(subject: Subject, source: Behaviour, result: Behaviour, allowance: Allowance) -> str | None:
@@ -69,24 +74,37 @@ def _observations(
         yield f"the global @{name}", subject.module.symbols[name].attribute("type"), source.globals[name], contents
 
 
-def _dense(contents: Contents) -> Data:
-    """Which zeros a sparse tensor stores is up to the compiler."""
-    return contents.dense() if isinstance(contents, SparseValue) else contents
-
-
 def _contents_difference(type_: Type, in_source: Contents, in_result: Contents, allowance: Allowance) -> str | None:
     if in_source.shape != in_result.shape:
         return f"has the shape {list(in_result.shape)}, and {list(in_source.shape)} in the source"
-    expected, got = _dense(in_source), _dense(in_result)
+    expected, got, places = _paired(in_source, in_result)
     wrong = _wrong_elements(type_, expected, got, allowance)
     if not wrong.any():
         return None
-    place = tuple(int(axis) for axis in np.argwhere(wrong)[0])
-    values = f"is {shown_element(got[place], type_)}, and {shown_element(expected[place], type_)} in the source"
-    if not place:
+    first = tuple(int(axis) for axis in np.argwhere(wrong)[0])
+    values = f"is {shown_element(got[first], type_)}, and {shown_element(expected[first], type_)} in the source"
+    if not first:
         return values
-    count = f"{np.count_nonzero(wrong)} of {wrong.size} elements differ"
-    return f"at {list(place)} {values} ({count})\nsource: {shown(expected, type_)}\nresult: {shown(got, type_)}"
+    place = list(first) if places is None else places[first].tolist()
+    count = f"{np.count_nonzero(wrong)} of {math.prod(in_source.shape)} elements differ"
+    return f"at {place} {values} ({count})\nsource: {shown(in_source, type_)}\nresult: {shown(in_result, type_)}"
+
+
+def _paired(one: Contents, other: Contents) -> tuple[Data, Data, Array | None]:
+    """The elements to compare. For sparse tensors those are the ones that either stores, whose indices come third.
+
+    Which zeros a sparse tensor stores is up to the compiler.
+    """
+    if not (isinstance(one, SparseValue) and isinstance(other, SparseValue)):
+        return as_dense(one), as_dense(other), None
+    sides = one.unique_entries, other.unique_entries
+    stored = np.concatenate([np.stack(side.indices, axis=1) for side in sides])
+    places, slots = np.unique(stored, axis=0, return_inverse=True)
+    own_slots = np.split(slots.ravel(), [len(sides[0].indices[0])])
+    expected, got = (
+        scattered((len(places),), Entries((own,), side.values)) for own, side in zip(own_slots, sides, strict=True)
+    )
+    return expected, got, places
 
 
 def _wrong_elements(type_: Type, expected: Data, got: Data, allowance: Allowance) -> Array:
@@ -99,9 +117,22 @@ def _wrong_elements(type_: Type, expected: Data, got: Data, allowance: Allowance
         if allowance.is_tame:
             other_bound = np.minimum(other_bound, _LARGEST_GROWTH_OF_A_BOUND * bound + _spare(type_, wanted))
         allowed = np.maximum(bound + other_bound, 0.0 if allowance.signed_zeros else EITHER_ZERO)
+        if allowance.scale_of_input is not None:
+            allowed = np.minimum(allowed, _small_beside(allowance.scale_of_input, largest_finite(wanted)))
         is_wrong = got.is_poison | got.is_uninitialised | (distance_between(wanted, actual) > allowed)
     # Where the source gives poison or uninitialised contents, the result may give anything.
     return np.asarray(is_wrong & ~(expected.is_poison | expected.is_uninitialised))
+
+
+def largest_finite(numbers: Array) -> float:
+    """The largest magnitude among the finite floats. Integers count as zero, since they are not rounded."""
+    if numbers.dtype.kind not in "fc":
+        return 0.0
+    return float(np.max(np.abs(numbers), where=np.isfinite(numbers), initial=0.0))
+
+
+def _small_beside(*magnitudes: float) -> float:
+    return max(_LARGEST_SHARE_OF_ROUNDING * max(magnitudes), EITHER_ZERO)
 
 
 def _spare(type_: Type, wanted: Array) -> Array | float:
@@ -134,6 +165,8 @@ def _is_same_line(expected: str, got: str, allowance: Allowance) -> bool:
     ):
         bound = float(bound_text or 0)
         bound += float(other_bound_text or 0) if allowance.result_has_bounds else bound
+        if allowance.scale_of_input is not None:
+            bound = min(bound, _small_beside(allowance.scale_of_input, largest_finite(np.array(float(one)))))
         if one == other or (one.endswith("nan") and other.endswith("nan")) or bound == ANYTHING:
             continue
         if float(one) == float(other) == 0:

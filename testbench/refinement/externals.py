@@ -10,11 +10,10 @@ from testbench.interpret.data import Data
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation
-from testbench.interpret.sparse import SparseValue
 from testbench.ir.types import MemRefType, TensorType, Type
 from testbench.model.comparison import Trial
-from testbench.refinement.behaviour import Call, Misbehaved, contents_of, passed_as
-from testbench.refinement.inputs import Contents, made_up, require_makeable
+from testbench.refinement.behaviour import ExternalCall, Misbehaved, contents_of, passed_as
+from testbench.refinement.inputs import Contents, made_up, require_makeable, stored_values
 
 _DYNAMIC_SIZE = 4
 # A call is slow beside an operation, and this keeps a loop around one within the same time.
@@ -26,7 +25,7 @@ class Recorder:
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        self.calls: list[Call] = []
+        self.calls: list[ExternalCall] = []
 
     def __call__(self, machine: Machine, callee: Operation, values: Sequence[Value]) -> list[Value]:
         machine.charge(0, _STEPS_IN_A_CALL)
@@ -45,7 +44,7 @@ class Recorder:
                 contents = made_up(signature.inputs[position], view.shape, self._trial, random, machine)
                 assert isinstance(contents, Data)
                 written[position] = contents
-        self.calls.append(Call(callee, arguments, results, written))
+        self.calls.append(ExternalCall(callee, arguments, results, written))
         return _carried_out(self.calls[-1], callee, values)
 
 
@@ -55,9 +54,9 @@ class Replayer:
     So a legal change of rounding in an argument cannot change the answer. The arguments are compared afterwards.
     """
 
-    def __init__(self, expected: Sequence[Call]) -> None:
+    def __init__(self, expected: Sequence[ExternalCall]) -> None:
         self._expected = expected
-        self.calls: list[Call] = []
+        self.calls: list[ExternalCall] = []
 
     def __call__(self, machine: Machine, callee: Operation, values: Sequence[Value]) -> list[Value]:
         machine.charge(0, _STEPS_IN_A_CALL)
@@ -74,7 +73,7 @@ class Replayer:
         return _carried_out(expected, callee, values)
 
 
-def _carried_out(call: Call, callee: Operation, values: Sequence[Value]) -> list[Value]:
+def _carried_out(call: ExternalCall, callee: Operation, values: Sequence[Value]) -> list[Value]:
     for position, contents in call.written.items():
         values[position].write(contents)
     types = callee.function_type.results
@@ -89,7 +88,7 @@ def _may_write(callee: Operation, value: Value) -> bool:
 
 
 def _digest(contents: Contents) -> int:
-    data = contents.entries.values if isinstance(contents, SparseValue) else contents
+    data = stored_values(contents)
     if data.array.dtype.hasobject:
         return zlib.crc32(str(data.array.tolist()).encode())
     return zlib.crc32(np.asarray(data.array).tobytes())

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from testbench.errors import Halt
+from testbench.interpret.crossing import to_value
 from testbench.interpret.data import Data, dtype_of, element_of, splat, width_of
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine
@@ -14,6 +15,7 @@ from testbench.interpret.program import Operation, is_sparse
 from testbench.interpret.sparse import SparseValue, encoding_of, explicit_value
 from testbench.ir.types import Extents, IndexType, IntegerType, MemRefType, TensorType, Type, VectorType
 from testbench.model.comparison import Trial
+from testbench.model.messages import Call
 from testbench.refinement.numbers import numbers
 from testbench.refinement.subject import Lacks, Subject, is_private
 from testbench.values.types import Array
@@ -27,6 +29,24 @@ _LONGEST_SHAPE_OPERAND = 4
 _MOST_STORED_ENTRIES = 200
 
 
+def as_dense(contents: Contents) -> Data:
+    return contents.dense() if isinstance(contents, SparseValue) else contents
+
+
+def stored_values(contents: Contents) -> Data:
+    return contents.entries.values if isinstance(contents, SparseValue) else contents
+
+
+def decoded(encoded: Any, type_: Type) -> Any:
+    """The contents of a value that has crossed a call."""
+    return to_value(encoded, as_tensor(type_))
+
+
+def as_tensor(type_: Type) -> str:
+    """The text of a type that has a memref's elements and no layout. Any other type stays as it is."""
+    return str(TensorType(type_.shape, type_.element) if isinstance(type_, MemRefType) else type_)
+
+
 class Parameter(NamedTuple):
     """A number in the input that decides whether the function is defined."""
 
@@ -38,6 +58,8 @@ class Input(NamedTuple):
     arguments: list[Contents]
     # What the globals that other modules can write hold at the start, by name.
     globals: dict[str, Data]
+    # It is set if the input is the user's own.
+    call: Call | None = None
 
 
 class Inputs:
@@ -86,6 +108,20 @@ class Inputs:
                 type_ = op.attribute("type")
                 globals_[name] = made_up(type_, type_.shape, trial, random, machine)
         return Input(arguments, globals_)  # type: ignore[arg-type]
+
+
+class GivenInputs:
+    """The one input that the user gave a function. Its globals start with their initial values."""
+
+    parameters: Sequence[Parameter] = ()
+    can_vary = False
+
+    def __init__(self, subject: Subject, call: Call) -> None:
+        types = subject.function.function_type.inputs
+        self._input = Input(list(map(decoded, call.joined_arguments(), types)), {}, call)
+
+    def make(self, trial: Trial, machine: Machine) -> Input:
+        return self._input
 
 
 def _is_set_from_outside(symbol: Operation) -> bool:

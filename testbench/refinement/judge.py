@@ -9,13 +9,13 @@ from testbench.errors import Halt, Status, unsupported
 from testbench.interpret.faults import Exhausted, Undefined
 from testbench.interpret.own.converting import to_plain
 from testbench.interpret.program import Operation
-from testbench.interpret.sparse import SparseValue
-from testbench.model.comparison import Compare, Trial
+from testbench.model.comparison import Compare, Observed, Trial
 from testbench.model.fingerprint import first_error
 from testbench.model.verdict import EarlyVerdict, Judgement, Reason, Verdict
 from testbench.refinement.behaviour import new_machine
-from testbench.refinement.comparison import compared, is_tame
+from testbench.refinement.comparison import compared, compared_observation, is_tame
 from testbench.refinement.damage import require_every_result, require_same_globals
+from testbench.refinement.inputs import as_dense
 from testbench.refinement.result import InterpretedResult, Result
 from testbench.refinement.showing import shown_input
 from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
@@ -39,8 +39,13 @@ class Judge:
         request: Compare,
         on_jit: Callable[[], Result],
         place_of: Callable[[Operation | None], str],
+        given: InterpretedSource | None = None,
     ) -> None:
-        """`on_jit` compiles the result, and `place_of` gives the file and the line of an operation in the source."""
+        """`on_jit` compiles the result, and `place_of` gives the file and the line of an operation in the source.
+
+        `given` is the source with the user's own input, if that is the one to compare on.
+        """
+        self._given = given
         self._subjects = source, result
         self._is_unchanged = source.is_same_as(result)
         self._request = request
@@ -72,11 +77,21 @@ class Judge:
         require_every_result(source.function, result.function)
         require_same_globals(source, result)
         try:
-            self._source = InterpretedSource(source)
+            self._source = self._given or InterpretedSource(source)
         except Lacks as lack:
             return replace(lack.judgement, reason=Reason.SOURCE_LACKS)
+        if self._request.observed:
+            return self._on_observation(self._request.observed)
         self._result = self._executor()
         return replace(self._on_inputs(only), ran_on_jit=not isinstance(self._result, InterpretedResult))
+
+    def _on_observation(self, observed: Observed) -> Judgement:
+        (source, result), most_steps = self._subjects, self._effort.steps_in_a_run
+        step = None if result.program is source.program else InterpretedResult(source, result, is_strict=False)
+        run = self._source.run(Trial(), most_steps)
+        if isinstance(run, StoppedRun):
+            return self._without_a_defined_run(run)
+        return compared_observation(self._source, observed, step, run, most_steps)
 
     def _executor(self) -> Result:
         source, result = self._subjects
@@ -86,7 +101,7 @@ class Judge:
         try:
             return InterpretedResult(source, result, is_strict=self._request.is_strict)
         except Halt as lack:
-            if not (is_lowered or source.is_sparse):
+            if not (is_lowered or source.is_sparse or self._given):
                 raise
             try:
                 return self._on_jit()
@@ -219,13 +234,15 @@ class Judge:
         return Judgement(Reason.UNDEFINED_SOURCE, message, arguments=self._arguments(stopped.trial))
 
     def _arguments(self, trial: Trial) -> list[Any] | None:
-        """The trial's arguments as plain arrays, or None if they cannot be made."""
+        """The trial's arguments as plain arrays, or None if they cannot be made or are the user's own."""
+        if self._given:
+            return None
         subject = self._source.subject
         try:
             given = self._source.inputs.make(trial, new_machine(subject, trial)).arguments
         except (Undefined, Exhausted):
             return None
-        dense = [contents.dense() if isinstance(contents, SparseValue) else contents for contents in given]
+        dense = list(map(as_dense, given))
         return [
             to_plain(data.array, type_)
             for data, type_ in zip(dense, subject.function.function_type.inputs, strict=True)

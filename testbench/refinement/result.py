@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from testbench.errors import unsupported
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Value
-from testbench.interpret.memory import allocate
+from testbench.interpret.memory import StorageClass, allocate
 from testbench.interpret.program import is_sparse
 from testbench.interpret.runner_utilities import utility_named
 from testbench.interpret.speculation import may_be_speculated
@@ -19,6 +19,7 @@ from testbench.refinement.behaviour import (
     contents_of,
     final_contents,
     final_globals,
+    given_views,
     new_machine,
     passed_as,
     run_function,
@@ -32,24 +33,27 @@ from testbench.refinement.subject import Lacks, Subject
 _MOST_READINGS = 64
 
 
-class Result(Protocol):
-    """The function after the pipeline, on one executor. Its constructor raises `unsupported` if it cannot run there."""
-
-    # The work of all its runs so far.
-    steps: float
+class Runnable(Protocol):
     # Whether its floats carry their own bounds when rounding is tracked.
     has_bounds: bool
-    # Whether its last run is known to have asked a mask for more lanes than its vector has.
-    has_cut_a_mask: bool
-
-    def takes(self, source_run: DefinedRun) -> bool:
-        """Whether this input can be given to it, and a difference on it would mean something."""
 
     def run(self, source_run: DefinedRun, most_steps: float) -> list[Behaviour]:
         """Run it as the source was run. It raises `Misbehaved` or `Exhausted`.
 
         There are several Behaviours where the signature can be read in several ways, and one of them has to agree.
         """
+
+
+class Result(Runnable, Protocol):
+    """The function after the pipeline, on one executor. Its constructor raises `unsupported` if it cannot run there."""
+
+    # The work of all its runs so far.
+    steps: float
+    # Whether its last run is known to have asked a mask for more lanes than its vector has.
+    has_cut_a_mask: bool
+
+    def takes(self, source_run: DefinedRun) -> bool:
+        """Whether this input can be given to it, and a difference on it would mean something."""
 
     def doubt_about(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         """Why a difference on this input may be the executor's fault and not the pipeline's, or None."""
@@ -111,6 +115,7 @@ class InterpretedResult:
             speculates=self._may_have_hoisted(source_run),
             tracks_rounding=tracks_rounding,
             is_strict=self._is_strict,
+            most_elements=source_run.machine.settings.most_elements,
         )
         machine.call_external = replayer = Replayer(expected.calls)
         arguments = self._arguments(source_run)
@@ -145,11 +150,13 @@ class InterpretedResult:
 
     def _arguments(self, source_run: DefinedRun) -> list[Value]:
         gap, arguments = source_run.trial.gap, []
+        views = given_views(source_run.input, self._before.inputs)
         may_free_tensors = "bufferization.dealloc_tensor" in self._source.operation_names
         for position, contents in enumerate(source_run.input.arguments):
             was_tensor = isinstance(self._before.inputs[position], TensorType)
             is_owned = may_free_tensors or not was_tensor
-            value = passed_as(contents, self._after.inputs[position], gap, "heap" if is_owned else "borrowed")
+            storage_class: StorageClass = "heap" if is_owned else "borrowed"
+            value = views.get(position) or passed_as(contents, self._after.inputs[position], gap, storage_class)
             if was_tensor and value is not contents:
                 value.buffer.is_read_only = self._source.is_read_only(position)
             arguments.append(value)

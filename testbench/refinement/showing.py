@@ -1,11 +1,13 @@
 """The interpreter's values as short text, for the message of a verdict."""
 
+import math
+
 import numpy as np
 
 from testbench.interpret.data import Data, width_of
 from testbench.interpret.sparse import SparseValue
 from testbench.ir.types import Type
-from testbench.refinement.inputs import Contents
+from testbench.refinement.inputs import Contents, as_dense
 from testbench.refinement.source import DefinedRun
 from testbench.refinement.subject import Subject
 
@@ -24,7 +26,9 @@ def shown_element(element: Data, type_: Type) -> str:
 
 def shown(contents: Contents, type_: Type) -> str:
     """A value as nested lists, or a large one as its shape and its first elements."""
-    data = contents.dense() if isinstance(contents, SparseValue) else contents
+    if isinstance(contents, SparseValue) and math.prod(contents.shape) > _MOST_ELEMENTS_SHOWN:
+        return f"{'x'.join(map(str, contents.shape))} elements, of which {len(contents.entries.indices[0])} are stored"
+    data = as_dense(contents)
     if not data.shape:
         return shown_element(data, type_)
     if 0 < np.size(data.array) <= _MOST_ELEMENTS_SHOWN:
@@ -35,8 +39,10 @@ def shown(contents: Contents, type_: Type) -> str:
 
 
 def shown_input(subject: Subject, run: DefinedRun) -> list[str]:
-    """A line for each part of the input."""
-    lines = []
+    """A line for each part of the input. Users know their own, so that has none."""
+    lines: list[str] = []
+    if run.input.call:
+        return lines
     for position, type_ in enumerate(subject.function.function_type.inputs):
         lines.append(f"given argument {position + 1} = {shown(run.input.arguments[position], type_)}")
     for name, contents in run.input.globals.items():

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from testbench.errors import Status, UsageError
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Block, Op, printed
+from testbench.judging.blame import with_culprit
 from testbench.judging.chunk import Checked, Chunk, ChunkCheck
 from testbench.judging.comparer import Comparer
-from testbench.judging.job_culprit import with_culprit
 from testbench.judging.reference import NO_PASS_IS_BLAMED, verdict, went_wrong_at_run_time
 from testbench.model.case import INTERPRETER, Case, Probes
 from testbench.model.comparison import Effort

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from testbench.model.case import Case, Probes
 from testbench.model.findings import InterpreterProbes
-from testbench.model.messages import Declared
 from testbench.model.outcome import Outcome
 from testbench.running.runner import rerun
 
@@ -18,17 +17,10 @@ def interpreted(
     *,
     is_strict: bool,
     most_steps: float = math.inf,
-    runs_backwards: bool = False,
     records_values: bool = False,
-    declared: Declared | None = None,
 ) -> Outcome:
-    """The Outcome of the Case's call on the interpreter, under the Case's checks. It never falls back on the JIT.
-
-    `declared` has the entry's types in the user's source, if the Case's source is what passes made of that.
-    """
-    asked = InterpreterProbes(
-        is_strict, most_steps, falls_back=False, runs_backwards=runs_backwards, records_values=records_values
-    )
+    """The Outcome of the Case's call on the interpreter, under the Case's checks. It never falls back on the JIT."""
+    asked = InterpreterProbes(is_strict, most_steps, falls_back=False, records_values=records_values)
     reader = case.pipeline._without_passes()
     uncompiled = replace(case, pipeline=reader, reference=None, sanitize=False, gpu=None, shared_libs=())
-    return rerun(replace(uncompiled, interpret=True, timing=False, probes=Probes(declared=declared, interpreter=asked)))
+    return rerun(replace(uncompiled, interpret=True, timing=False, probes=Probes(interpreter=asked)))

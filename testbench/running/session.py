@@ -55,6 +55,7 @@ class Session:
         self._timings: dict[str, float] = {}
         self._findings: tuple[Finding, ...] = ()
         self._interpreter_steps = 0.0
+        self._returned: list[Any] | None = None
         self._seen_values: Mapping[int, Sequence[str]] | None = None
         self.memory: MemoryUse | None = None
         self.gpu = GpuUse(case.gpu) if case.gpu else None
@@ -163,7 +164,7 @@ class Session:
         started = time.perf_counter()
         self._findings, self.memory = (), None
         try:
-            results = self.executor.call(signature.name, arguments)
+            results = self._returned = self.executor.call(signature.name, arguments)
         finally:
             if self._case.sanitize or self._case.gpu or self._case.interpret:
                 self._take_report(with_counts=True)
@@ -259,6 +260,7 @@ class Session:
             _kernels=self._chain.kernels if self._chain else (),
             _interpreter_steps=self._interpreter_steps,
             _seen_values=self._seen_values,
+            _returned=None if halt else self._returned,
             _snapshots=tuple(self._snapshots()),
             _find_ir_before=functools.partial(_ir_before, self._case, until_culprit) if until_culprit else None,
             _until_culprit=until_culprit,

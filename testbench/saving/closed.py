@@ -40,7 +40,7 @@ def closed(outcome: Outcome) -> Closed | None:
     if declared is None or case.check is not None or (case.rtol, case.atol) != (None, None):
         return None
     module = _reprinted(case)
-    signed_zeros = case.reference is not None and case.expect is None and standard_between_runs(outcome).signed_zeros
+    signed_zeros = case.reference is not None and case.expect is None and standard_between_runs(case).signed_zeros
     if not module:
         return None
     expected = case.expect or (None if right is None else right.values)

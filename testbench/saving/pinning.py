@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from testbench.errors import Status
 from testbench.judging.agreement import difference
+from testbench.judging.blame import with_culprit
 from testbench.judging.definedness import source_on_the_interpreter
-from testbench.judging.job_culprit import with_culprit
 from testbench.judging.reference import verdict
 from testbench.model.case import INTERPRETER
 from testbench.model.outcome import Outcome

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from testbench.errors import Misfit, NotLowered, Status, UsageError
-from testbench.judging.job_culprit import with_culprit
+from testbench.judging.blame import with_culprit
 from testbench.judging.reference import verdict, went_wrong_at_run_time
 from testbench.model.budget import Budget
 from testbench.model.case import INTERPRETER, Case

@@ -12,7 +12,6 @@ from testbench.checks.standard import Standard
 from testbench.comparing import Comparison
 from testbench.errors import Status
 from testbench.judging.agreement import standard_between_runs
-from testbench.judging.reference import AGAINST_THE_REFERENCE
 from testbench.model.outcome import RAN_ON_JIT, Outcome
 from testbench.replaying.replay import Replay
 from testbench.values.untyped import is_sparse
@@ -74,14 +73,10 @@ def _values(shown: Outcome) -> Iterator[Markup]:
 def _expected_values(shown: Outcome) -> tuple[Any, ...]:
     if shown.status is not Status.MISMATCH or shown._case is None:
         return ()
-    if _differs_from_reference(shown):
+    if shown._differs:
         assert shown._baseline is not None
         return (*shown._baseline.values, *shown._baseline.memrefs)
     return shown._case.expect or ()
-
-
-def _differs_from_reference(shown: Outcome) -> bool:
-    return shown._baseline is not None and shown.message.startswith(AGAINST_THE_REFERENCE)
 
 
 def _numbers(value: Any) -> str:
@@ -99,7 +94,7 @@ def _difference_plot(shown: Outcome, number: int, wanted: object) -> Markup | No
     """A map of the wrong elements in one of the results and memrefs."""
     case, value = shown._case, (*shown.values, *shown.memrefs)[number]
     assert case
-    standard = standard_between_runs(shown) if _differs_from_reference(shown) else Standard(case.rtol, case.atol)
+    standard = standard_between_runs(case) if shown._differs else Standard(case.rtol, case.atol)
     places = wrong_places(value, wanted, standard, shown._elements[number])
     if places is None or not len(places[0]):
         return None

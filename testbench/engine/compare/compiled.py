@@ -1,6 +1,7 @@
 """A result that runs on the JIT, under the memory checker."""
 
 import ctypes
+import itertools
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -11,10 +12,10 @@ from testbench.engine.compare.externals import Externals
 from testbench.engine.compare.finishing import add_address_functions, is_lowered, lowered_module
 from testbench.engine.execute.program import Program
 from testbench.errors import Halt, Status, UsageError, unsupported
-from testbench.interpret.crossing import to_encoded, to_value
+from testbench.interpret.crossing import to_encoded
 from testbench.interpret.faults import Undefined
 from testbench.interpret.runner_utilities import utility_named
-from testbench.ir.types import MemRefType, TensorType, Type
+from testbench.ir.types import MemRefType, Type
 from testbench.model.findings import MemoryProbes
 from testbench.model.journal import Journal
 from testbench.model.messages import Declared, Load
@@ -24,7 +25,7 @@ from testbench.passes.finishing import finishing_pipeline
 from testbench.passes.pipeline import Pipeline
 from testbench.refinement.behaviour import Behaviour, Misbehaved, new_machine, passed_as
 from testbench.refinement.comparison import compared
-from testbench.refinement.inputs import Contents
+from testbench.refinement.inputs import Contents, as_tensor, decoded
 from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.subject import Subject
 from testbench.values.types import parse_type
@@ -112,13 +113,13 @@ class CompiledResult:
         self.steps += _STEPS_IN_A_CALL * slowdown
         returned, printed = in_child(lambda: self._call(source_run), slowdown)
         try:
-            results = list(map(_contents, returned.results, self._signature.results))
+            results = list(map(decoded, returned.results, self._signature.results))
         except Undefined as fault:
             raise Misbehaved(f"returns a malformed value: {fault.message}") from None
         memrefs = {
-            position: _contents(array, self._signature.inputs[position]) for position, array in returned.memrefs.items()
+            position: decoded(array, self._signature.inputs[position]) for position, array in returned.memrefs.items()
         }
-        globals_ = {name: _contents(array, self._type_of_global(name)) for name, array in returned.globals.items()}
+        globals_ = {name: decoded(array, self._type_of_global(name)) for name, array in returned.globals.items()}
         made = zip(source_run.behaviour.calls, returned.calls, strict=False)
         calls = [expected._replace(arguments=arguments) for expected, arguments in made]
         return [Behaviour(results, dict(memrefs), globals_, printed, calls)]
@@ -127,11 +128,11 @@ class CompiledResult:
         if self._gpu == "cuda":
             self._program.start()
         given = source_run.input
-        gap = source_run.trial.gap
-        arguments = [
-            _encoded(contents, type_, gap)
-            for contents, type_ in zip(given.arguments, self._signature.inputs, strict=True)
-        ]
+        gaps = itertools.repeat(source_run.trial.gap)
+        if given.call:
+            arguments = given.call.joined_arguments()
+        else:
+            arguments = list(map(_encoded, given.arguments, self._signature.inputs, gaps))
         globals_ = {name: self._memory_of_global(name) for name in self._address_functions}
         for name in globals_.keys() & given.globals.keys():
             globals_[name][...] = _encoded(given.globals[name], self._type_of_global(name), 0)
@@ -203,7 +204,7 @@ def _encoded(contents: Contents, type_: Type, gap: int) -> Any:
     """An argument for compiled code. A memref has the strides that the source's had."""
     if not isinstance(type_, MemRefType):
         return to_encoded(contents, str(type_))
-    array = to_encoded(contents, _as_tensor(type_))
+    array = to_encoded(contents, as_tensor(type_))
     if not array.size:
         return array
     view = passed_as(contents, type_, gap)
@@ -212,12 +213,3 @@ def _encoded(contents: Contents, type_: Type, gap: int) -> Any:
     strided: Any = np.ndarray(array.shape, array.dtype, memory, view.offset * array.itemsize, strides)
     strided[...] = array
     return strided
-
-
-def _contents(encoded: Any, type_: Type) -> Contents:
-    return to_value(encoded, _as_tensor(type_))  # type: ignore[no-any-return]
-
-
-def _as_tensor(type_: Type) -> str:
-    """The text of a type that has a memref's elements and no layout. Any other type stays as it is."""
-    return str(TensorType(type_.shape, type_.element) if isinstance(type_, MemRefType) else type_)

@@ -16,7 +16,7 @@ from testbench.interpret.crossing import to_encoded, to_value
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.ir.types import MemRefType, TensorType
-from testbench.refinement.behaviour import Call
+from testbench.refinement.behaviour import ExternalCall
 from testbench.refinement.externals import Replayer
 from testbench.values.types import Array, MemRef, Scalar, Tensor, parse_type
 
@@ -41,7 +41,7 @@ class Externals:
                 "an external function is not lowered in the usual way, so its calls cannot be seen"
             ) from None
 
-    def expect(self, calls: Sequence[Call], machine: Machine) -> None:
+    def expect(self, calls: Sequence[ExternalCall], machine: Machine) -> None:
         """Get ready for a run that should make these calls."""
         self._replayer, self._machine = Replayer(calls), machine
         self._errors: list[Exception] = []

@@ -6,7 +6,7 @@ from typing import Any
 from testbench.engine.compile.parse import parse_quietly
 from testbench.engine.compile.progress import kernel_texts
 from testbench.engine.execute.interpreted import line_of, own_semantics, program_of
-from testbench.errors import Halt, Status
+from testbench.errors import Halt, Status, unsupported
 from testbench.interpret.program import Operation, Program
 from testbench.ir.tree import printed
 from testbench.model.comparison import Compare, Extract, Listed, LoadResult, LoadSource
@@ -15,7 +15,8 @@ from testbench.model.verdict import Judgement
 from testbench.refinement import damage
 from testbench.refinement.judge import Judge
 from testbench.refinement.result import Result
-from testbench.refinement.subject import Subject, called_functions
+from testbench.refinement.source import InterpretedSource
+from testbench.refinement.subject import Subject, called_functions, is_private
 
 
 class Pair:
@@ -34,6 +35,13 @@ class Pair:
         self._source = program_of(self._source_module, self._semantics)
         self._result: Program | None = None
         self._kernels: dict[str, str] = {}
+        call = request.call
+        self._given = InterpretedSource(self._subject(call.name), call) if call else None
+
+    def _subject(self, name: str) -> Subject:
+        if name not in self._source.functions:
+            raise unsupported(f"the interpreter cannot call @{name}")
+        return Subject(self._source, self._source.functions[name])
 
     def _parsed(self, text: bytes) -> Any:
         module = parse_quietly(text, self._context)
@@ -44,12 +52,13 @@ class Pair:
     def listed(self) -> Listed:
         called = called_functions(self._source)
         has_callers = {name: one in called for name, one in self._source.functions.items()}
-        return Listed(has_callers, bool(damage.loose_operations(self._source)), self._reprinted)
+        has_globals = bool(self._given and not all(map(is_private, self._given.subject.mutable_globals.values())))
+        return Listed(has_callers, bool(damage.loose_operations(self._source)), has_globals, self._reprinted)
 
     def extract(self, request: Extract) -> str:
         if request.name is None:
             return printed(self._source.root.written) + self._source.resources_text
-        return Subject(self._source, self._source.functions[request.name]).text + self._source.resources_text
+        return self._subject(request.name).text + self._source.resources_text
 
     def load_result(self, request: LoadResult) -> None:
         self._result = None
@@ -59,11 +68,12 @@ class Pair:
 
     def compare(self, request: Compare) -> Judgement:
         assert self._result is not None
-        source = Subject(self._source, self._source.functions[request.name])
+        source = self._subject(request.name)
         if request.name not in self._result.functions:
             return damage.missing_function(source.function, self._result)
         result = Subject(self._result, self._result.functions[request.name])
-        judge = Judge(source, result, request, functools.partial(self._on_jit, source, result), self._place_of)
+        on_jit = functools.partial(self._on_jit, source, result)
+        judge = Judge(source, result, request, on_jit, self._place_of, self._given)
         self._journal.set_activity(OUR_CODE)
         try:
             return judge.verdict()

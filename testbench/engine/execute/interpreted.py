@@ -56,9 +56,7 @@ class Interpreted:
         self._signatures = signatures
         self._journal = journal
         probes = request.probes
-        self._settings = Settings(
-            is_strict=probes.is_strict, runs_backwards=probes.runs_backwards, most_steps=probes.most_steps
-        )
+        self._settings = Settings(is_strict=probes.is_strict, most_steps=probes.most_steps)
         self._program = program_of(module, own_semantics(request.semantics))
         # Globals keep their contents from one call to the next.
         self._globals: dict[Operation, View] = {}

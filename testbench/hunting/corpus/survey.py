@@ -75,7 +75,7 @@ def _seeds_in(chunk: Chunk, template: Case, comparer: Comparer) -> Iterator[Seed
     """Yield a Seed for each usable function, and for each other the reason why it is not."""
     check = ChunkCheck(chunk, template, _EFFORT)
     try:
-        listed = check.load_source(comparer)
+        listed = comparer.load_source_of(replace(template, source=chunk.source))
         names = [name for name, has_callers in listed.has_callers.items() if not has_callers]
         texts = {name: _function_text(comparer, name) for name in names}
         scripts = _scripts_in(comparer.extract(None)) if "transform-interpreter" in str(template.pipeline) else []
