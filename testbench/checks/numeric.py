@@ -11,9 +11,10 @@ import numpy as np
 from testbench.checks.standard import Standard, validate_tolerances
 from testbench.checks.tolerance import EXACT, PRECISIONS, Precision, default_atol
 from testbench.errors import UsageError
+from testbench.ir.types import ScalarType
 from testbench.values.elements import LARGEST_EXACT_FLOAT, exact_array
 from testbench.values.scipy_matrices import stored_entries
-from testbench.values.types import Array, Scalar
+from testbench.values.types import Array
 from testbench.values.untyped import Untyped, is_sparse
 
 # One array of indices for each dimension.
@@ -53,7 +54,7 @@ def compare(
     rtol: float | None,
     atol: float | None,
     *,
-    elements: Sequence[Scalar] = (),
+    elements: Sequence[ScalarType] = (),
     parameters: Sequence[str] = (),
     signed_zeros: bool = False,
 ) -> str | None:
@@ -87,7 +88,7 @@ def value_labels(results: int, memrefs: int, parameters: Sequence[str]) -> list[
     return [f"returned value {number}" for number in range(1, results + 1)] + arguments[:memrefs]
 
 
-def wrong_places(actual: Any, expected: object, standard: Standard, element: Scalar | None) -> Places | None:
+def wrong_places(actual: Any, expected: object, standard: Standard, element: ScalarType | None) -> Places | None:
     """The indices of the elements that `compare` finds wrong, or None for scalars and for shapes that differ."""
     wanted = _expected_array(expected, actual)
     if actual.shape != wanted.shape or not actual.shape:
@@ -96,7 +97,7 @@ def wrong_places(actual: Any, expected: object, standard: Standard, element: Sca
     return _indices_of(np.flatnonzero(_judge_by_dtype(got, want, standard, element).errors), stored, actual.shape)
 
 
-def _judge_by_dtype(got: Array, want: Array, standard: Standard, element: Scalar | None) -> Closeness:
+def _judge_by_dtype(got: Array, want: Array, standard: Standard, element: ScalarType | None) -> Closeness:
     signless_bits = element.bits if element and element.bits and not element.signedness else 0
     return judge(got, want, PRECISIONS.get(got.dtype.name, EXACT), standard, signless_bits)
 
@@ -123,7 +124,7 @@ def _expected_array(wanted: Any, actual: Any) -> Any:
         raise UsageError(f"an expected value must be a number or an array of numbers, not {wanted!r:.80}") from None
 
 
-def _difference(actual: Any, expected: object, standard: Standard, element: Scalar | None) -> str | None:
+def _difference(actual: Any, expected: object, standard: Standard, element: ScalarType | None) -> str | None:
     wanted = _expected_array(expected, actual)
     if actual.shape != wanted.shape:
         return f"its shape is {actual.shape}, and {wanted.shape} is expected"

@@ -14,18 +14,19 @@ from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Value
 from testbench.interpret.memory import Buffer, View, holding, row_major
 from testbench.ir.reader import read_type
+from testbench.ir.types import OtherType, ScalarType
 from testbench.values.layout import laid_out
-from testbench.values.types import Array, FileName, MemRef, Scalar, SparseTensor, parse_parameter, parse_type
+from testbench.values.types import Array, MemRef, has_encoding, parse_parameter, parse_type
 
 
 def to_value(encoded: Any, type_text: str) -> Value:
     """The interpreter's copy of an encoded value. A memref gets a borrowed buffer of its own."""
     type_ = parse_parameter(type_text)
-    if isinstance(type_, FileName):
+    if isinstance(type_, OtherType):
         return Path(os.fsdecode(encoded))
-    if isinstance(type_, Scalar):
+    if isinstance(type_, ScalarType):
         return Data(_held(np.frombuffer(encoded, type_.carrier, count=1), type_)[0])
-    if isinstance(type_, SparseTensor):
+    if has_encoding(type_):
         from testbench.interpret.sparse import SparseValue
 
         storage = encoded | {"values": _held(encoded["values"], type_.element)}
@@ -40,12 +41,12 @@ def to_encoded(value: Value, type_text: str, purpose: str = "is returned") -> An
     Raises Undefined if an element is poison or uninitialised. `purpose` ends the sentence "a poison value ...".
     """
     type_ = parse_type(type_text)
-    if isinstance(type_, SparseTensor):
+    if has_encoding(type_):
         value.entries.values.known(purpose)
         storage = value.to_storage()
         return storage | {"values": _carried(storage["values"], type_.element)}
     array = (value.read() if isinstance(value, View) else value).known(purpose)
-    if isinstance(type_, Scalar):
+    if isinstance(type_, ScalarType):
         return _carried(array, type_).tobytes()
     carried = _carried(array, type_.element)
     return laid_out(carried, type_) if isinstance(type_, MemRef) else carried
@@ -107,14 +108,14 @@ def _read(type_text: str) -> Any:
     return read_type(type_text)
 
 
-def _held(carried: Array, element: Scalar) -> Array:
+def _held(carried: Array, element: ScalarType) -> Array:
     """A copy of an array of the element's carrier dtype, in the dtype that the interpreter holds it in."""
     if element.bits is not None:
         return np.asarray(wrap(carried.astype(np.int64), element.bits))
     return format_named("bf16").from_bits(carried) if element.text == "bf16" else np.array(carried)
 
 
-def _carried(held: Any, element: Scalar) -> Array:
+def _carried(held: Any, element: ScalarType) -> Array:
     """The opposite of `_held`. An integer that is narrower than its carrier has zeros above its width."""
     if element.text == "bf16":
         held = format_named("bf16").to_bits(held)

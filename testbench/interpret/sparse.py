@@ -152,15 +152,11 @@ class SparseValue:
         return levelwise.narrowed(self.contents.holding(self.contents.values.array), self.encoding)
 
     def buffers(self) -> list[Data]:
-        """Its buffers, in the order of `buffer_layout`."""
-        storage, buffers = self.contents.holding(self.contents.values.array), []
-        for kind, levels in buffer_layout(self.encoding):
-            if kind == "positions":
-                array, width = storage["positions"][levels.start], self.encoding.position_width
-            else:
-                array, width = levelwise.interleaved(storage, levels), self.encoding.coordinate_width
-            buffers.append(Data(wrap(array, width or 64)))
-        return [*buffers, self.contents.values]
+        """Its buffers, in the order of `Encoding.index_buffers`."""
+        encoding = self.encoding
+        arrays = levelwise.index_arrays(self.contents.holding(self.contents.values.array), encoding)
+        indices = map(wrap, arrays, map(encoding.width_of, encoding.index_buffers))
+        return [*map(Data, indices), self.contents.values]
 
 
 @functools.cache
@@ -194,21 +190,6 @@ def explicit_value(type_: TensorType) -> Data | None:
         parts = re.split(r"[ ,]+", re.split("[<>]", str(stated))[1])[1:]
         return Data(numbers(parts, type_.element).reshape(()))
     return None if stated is None else constant(stated, type_.element, (), {})
-
-
-def buffer_layout(encoding: Encoding) -> list[tuple[str, range]]:
-    """The buffers that come before the values: "positions" or "coordinates", each with the levels that it serves."""
-    layout, number = [], 0
-    while number < len(encoding.levels):
-        level, levels = encoding.levels[number], range(number, number + 1)
-        if level.has_positions:
-            layout.append(("positions", levels))
-            if not encoding.levels[encoding.run_from(number)[-1]].soa:
-                levels = encoding.run_from(number)
-        if level.has_coordinates:
-            layout.append(("coordinates", levels))
-        number = levels.stop
-    return layout
 
 
 def nonzero(value: Data) -> Array:

@@ -16,8 +16,8 @@ from testbench.model.verdict import Judgement, Verdict
 from testbench.plumbing.displayable import Displayable
 
 if TYPE_CHECKING:
+    from testbench.ir.types import ScalarType
     from testbench.model.case import Case, Probes
-    from testbench.values.types import Scalar
 
 Phase = Literal["parse", "passes", "jit", "run", "check"]
 
@@ -171,13 +171,14 @@ class Outcome(Displayable):
         return self.executor is not None and self.executor != jit_of(self.toolchain)
 
     @property
-    def _elements(self) -> "list[Scalar]":
+    def _elements(self) -> "list[ScalarType]":
         """The element type of each result, and then of each memref argument."""
-        from testbench.values.types import Scalar, parse_type
+        from testbench.ir.types import ScalarType
+        from testbench.values.types import parse_type
 
         parameters, results = self._declared or ([], [])
         types = map(parse_type, [*results, *(text for text in parameters if text.startswith("memref<"))])
-        return [type_ if isinstance(type_, Scalar) else type_.element for type_ in types]
+        return [type_ if isinstance(type_, ScalarType) else type_.element for type_ in types]
 
     @property
     def _parameters(self) -> list[str]:

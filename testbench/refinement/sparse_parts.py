@@ -11,11 +11,10 @@ from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Value
 from testbench.interpret.memory import holding
 from testbench.interpret.program import is_sparse, split
-from testbench.interpret.sparse import SparseValue, buffer_layout, encoding_of
+from testbench.interpret.sparse import SparseValue, encoding_of
 from testbench.ir.types import IndexType, MemRefType, Type
 from testbench.model.verdict import EarlyVerdict, Reason
-from testbench.values.storage import Storage
-from testbench.values.types import Array
+from testbench.values.storage import from_arrays
 
 
 class Parts:
@@ -27,7 +26,7 @@ class Parts:
         self.joined = tuple(new)
         self._counts = [1] * len(new)
         if any(isinstance(type_, SpecifierType) for type_ in new):
-            self._counts = [len(buffer_layout(encoding_of(t.encoding))) + 2 if is_sparse(t) else 1 for t in old]  # type: ignore[union-attr]
+            self._counts = [len(encoding_of(t.encoding).index_buffers) + 2 if is_sparse(t) else 1 for t in old]  # type: ignore[union-attr]
             if sum(self._counts) != len(new) or not all(map(_is_plain_group, self._groups(new), old)):
                 message = "the result's sparse buffers cannot be matched with the source's tensors"
                 raise EarlyVerdict(Reason.CHANGED_SIGNATURE, message)
@@ -74,15 +73,10 @@ def _tensor_of(parts: Sequence[Value], type_: Any) -> SparseValue:
         if not 0 <= (length := int(specifier[field])) <= view.shape[0]:
             raise Undefined("out-of-bounds", f"a sparse tensor claims {length} elements in a buffer of {view.shape[0]}")
         used.append(view.read()[:length])
-    levels = range(len(encoding.levels))
-    by_level: dict[str, list[Array | None]] = {kind: [None for _ in levels] for kind in ("positions", "coordinates")}
-    for (kind, served), buffer in zip(buffer_layout(encoding), used, strict=False):
-        width = (encoding.position_width if kind == "positions" else encoding.coordinate_width) or 64
-        numbers = np.asarray(buffer.known("is an index of a sparse tensor")) & (-1 if width == 64 else (1 << width) - 1)
-        for column, level in enumerate(served):
-            by_level[kind][level] = numbers[column :: len(served)]
-    sizes = [int(specifier.get(("lvl_sz", level), unset(IndexType(), ()))) for level in levels]
-    storage = Storage(
-        level_sizes=sizes, positions=by_level["positions"], coordinates=by_level["coordinates"], values=used[-1].array
-    )
+    indices = []
+    for width, buffer in zip(map(encoding.width_of, encoding.index_buffers), used, strict=False):
+        numbers = np.asarray(buffer.known("is an index of a sparse tensor"))
+        indices.append(numbers if width == 64 else numbers & (1 << width) - 1)
+    sizes = [int(specifier.get(("lvl_sz", level), unset(IndexType(), ()))) for level in range(len(encoding.levels))]
+    storage = from_arrays(encoding, sizes, indices, used[-1].array)
     return SparseValue.from_storage(type_, storage, used[-1].doubt)

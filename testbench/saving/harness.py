@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from testbench.ir.reader import read_type
-from testbench.ir.types import TensorType
+from testbench.ir.types import ScalarType, TensorType
 from testbench.values.dense import checked_array
 from testbench.values.elements import from_numbers
+from testbench.values.encoding import storage_encoding
 from testbench.values.sparse import encode_sparse
 from testbench.values.storage import interleaved
-from testbench.values.types import Array, MemRef, Scalar, SparseTensor, Tensor, Type, Vector
+from testbench.values.types import Array, MemRef, SparseTensor, Tensor, Type, Vector, has_encoding
 from testbench.values.untyped import Untyped, is_sparse
 
 _MOST_ELEMENTS = 4096
@@ -41,8 +42,8 @@ class Harness:
         self._assembles, self._lists, self._signed_zeros = assembles, lists, signed_zeros
         self._lines: list[str] = []
         self._numbers = itertools.count()
-        takes_sparse = any(isinstance(type_, SparseTensor) for type_ in parameters)
-        returns_sparse = any(isinstance(type_, SparseTensor) for type_ in results)
+        takes_sparse = any(has_encoding(type_) for type_ in parameters)
+        returns_sparse = any(has_encoding(type_) for type_ in results)
         if (assembles and not takes_sparse) or (lists and not returns_sparse):
             raise Inexact
         if any(
@@ -82,7 +83,7 @@ class Harness:
             lines += [str(array.shape[axis]) for axis in _dynamic_axes(type_)]
             lines += (
                 _expected_entries(array, type_)
-                if self._lists and isinstance(type_, SparseTensor)
+                if self._lists and has_encoding(type_)
                 else [_as_vector_print_shows(array.tolist())]
             )
         return "".join(f"{line}\n" for line in lines)
@@ -101,20 +102,20 @@ class Harness:
     def _argument(self, value: Any, type_: Type) -> str:
         """Add the operations that make one argument of the call, and return its name."""
         array = _dense(value, type_)
-        if isinstance(type_, Scalar):
+        if isinstance(type_, ScalarType):
             return self._emit(f"arith.constant {_literal(array.item())} : {type_.text}")
-        if isinstance(type_, SparseTensor):
+        if has_encoding(type_):
             static = _with_shape(type_, array.shape)
             if self._assembles:
                 name = self._assembled(value, type_, static)
                 return name if static == type_.text else self._emit(f"tensor.cast {name} : {static} to {type_.text}")
         name, static = self._constant(array, type_.element.text)
-        operation = "sparse_tensor.convert" if isinstance(type_, SparseTensor) else "tensor.cast"
+        operation = "sparse_tensor.convert" if has_encoding(type_) else "tensor.cast"
         return name if static == type_.text else self._emit(f"{operation} {name} : {static} to {type_.text}")
 
     def _assembled(self, value: Any, type_: SparseTensor, static: str) -> str:
         """Add a `sparse_tensor.assemble` of the value's buffers, with the type `static`, and return its name."""
-        storage, encoding = encode_sparse(value, type_), type_.encoding
+        storage, encoding = encode_sparse(value, type_), storage_encoding(type_.encoding)
         position, coordinate = (
             f"i{width}" if width else "index" for width in (encoding.position_width, encoding.coordinate_width)
         )
@@ -140,7 +141,7 @@ class Harness:
             size = self._emit(f"tensor.dim {name}, {self._emit(f'arith.constant {axis} : index')} : {type_.text}")
             self._lines.append(f"vector.print {size} : index")
         text = type_.text
-        if isinstance(type_, SparseTensor):
+        if has_encoding(type_):
             if self._lists:
                 self._print_entries(name, type_, zero)
                 return
@@ -173,12 +174,12 @@ class Harness:
         ]
 
 
-def _element(type_: Type) -> Scalar:
-    return type_ if isinstance(type_, Scalar) else type_.element
+def _element(type_: Type) -> ScalarType:
+    return type_ if isinstance(type_, ScalarType) else type_.element
 
 
 def _dynamic_axes(type_: Type) -> list[int]:
-    return [] if isinstance(type_, Scalar) else [axis for axis, size in enumerate(type_.shape) if size is None]
+    return [] if isinstance(type_, ScalarType) else [axis for axis, size in enumerate(type_.shape) if size is None]
 
 
 def _tensor_type(shape: Sequence[int | None], element: str) -> str:
@@ -196,7 +197,7 @@ def _dense(value: Any, type_: Type) -> Array:
     matrix = value.fitted(getattr(type_, "shape", ())) if isinstance(value, Untyped) else value
     if not 0 < math.prod(matrix.shape if is_sparse(matrix) else np.shape(matrix)) <= _MOST_ELEMENTS:
         raise Inexact
-    if isinstance(value, Untyped) and not isinstance(type_, Scalar):
+    if isinstance(value, Untyped) and not isinstance(type_, ScalarType):
         return checked_array(value, type_)
     return from_numbers(value.toarray() if is_sparse(value) else value, _element(type_))
 
@@ -219,7 +220,9 @@ def _as_vector_print_shows(data: Any) -> str:
 def _expected_entries(array: Array, type_: SparseTensor) -> list[str]:
     """The lines that the loop over a sparse result prints for `array`, in the order of its storage."""
     indices = np.nonzero(array)
-    order = np.lexsort([level.coordinates(indices[level.dimension]) for level in reversed(type_.encoding.levels)])
+    order = np.lexsort(
+        [level.coordinates(indices[level.dimension]) for level in reversed(storage_encoding(type_.encoding).levels)]
+    )
     places = np.transpose(indices)[order]
     return [
         *(", ".join(map(_as_vector_print_shows, [*place, array[tuple(place)].item()])) for place in places.tolist()),

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from testbench.errors import UsageError
-from testbench.values.types import Array, Scalar
+from testbench.ir.types import ScalarType
+from testbench.values.types import Array
 
 # Above this, float64 skips integers.
 LARGEST_EXACT_FLOAT = 2**53
 
 
-def dtype_of(element: Scalar) -> np.dtype[Any]:
+def dtype_of(element: ScalarType) -> np.dtype[Any]:
     if element.dtype_name == "bfloat16":
         import ml_dtypes
 
@@ -21,7 +22,7 @@ def dtype_of(element: Scalar) -> np.dtype[Any]:
     return np.dtype(element.dtype_name)
 
 
-def check_dtype(dtype: np.dtype[Any], element: Scalar) -> None:
+def check_dtype(dtype: np.dtype[Any], element: ScalarType) -> None:
     """Raise UsageError unless the dtype is the element's. A signless integer accepts the unsigned dtype too."""
     wanted = dtype_of(element)
     same_bits = dtype.kind in "iu" and wanted.kind == "i" and dtype.itemsize == wanted.itemsize
@@ -50,7 +51,7 @@ def exact_array(data: object) -> Array:
     return array
 
 
-def from_numbers(data: object, element: Scalar) -> Array:
+def from_numbers(data: object, element: ScalarType) -> Array:
     """Convert numbers that have no dtype of their own to an array of the element type.
 
     Floats are rounded. Any other change of value raises UsageError.
@@ -75,7 +76,7 @@ def from_numbers(data: object, element: Scalar) -> Array:
     return converted
 
 
-def _as_integers(given: Array, element: Scalar) -> Array:
+def _as_integers(given: Array, element: ScalarType) -> Array:
     is_integer_dtype = given.dtype.kind in "biu"
     if not is_integer_dtype:
         rounded = given.astype(np.float64)
@@ -90,7 +91,7 @@ def _as_integers(given: Array, element: Scalar) -> Array:
     return given.astype(dtype_of(element))
 
 
-def _check_range(number: int, element: Scalar) -> None:
+def _check_range(number: int, element: ScalarType) -> None:
     span = 1 << (element.bits or 0)
     lowest = 0 if element.signedness == "u" else -span // 2
     end = span // 2 if element.signedness == "s" else span
@@ -98,7 +99,7 @@ def _check_range(number: int, element: Scalar) -> None:
         raise UsageError(f"holds {number}, which overflows {element.text}")
 
 
-def encode_scalar(value: Any, type_: Scalar) -> bytes:
+def encode_scalar(value: Any, type_: ScalarType) -> bytes:
     """The bytes that compiled code takes for this number. Raises UsageError if the type cannot hold it."""
     if type(value) is float and type_.text in ("f32", "f64") and abs(value) < 3e38:
         return bytes(type_.carrier.type(value).data)
@@ -112,7 +113,7 @@ def encode_scalar(value: Any, type_: Scalar) -> bytes:
     raise UsageError(f"must be {'an integer' if type_.bits else 'a number'}, not {type(value).__name__}")
 
 
-def decode_scalar(raw: bytes, type_: Scalar) -> Any:
+def decode_scalar(raw: bytes, type_: ScalarType) -> Any:
     if type_.bits is None:
         return np.frombuffer(raw, dtype_of(type_))[0]
     # The bits above the type's width are undefined.
@@ -122,7 +123,7 @@ def decode_scalar(raw: bytes, type_: Scalar) -> Any:
     return dtype_of(type_).type(number)
 
 
-def decode_array(carried: Array, element: Scalar) -> Array:
+def decode_array(carried: Array, element: ScalarType) -> Array:
     """Turn an array of the element's carrier dtype, as a worker sends it, into one of the element's own dtype."""
     if element.bits == 1:
         return np.asarray(carried & 1, bool)

@@ -1,8 +1,9 @@
 """The sparse encodings whose storage we can build and read: each level is a dimension, or one half of a blocked one."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,12 @@ class Level:
         return along_dimension % self.block if self.split == "mod" else along_dimension // self.block
 
 
+class IndexBuffer(NamedTuple):
+    kind: Literal["positions", "coordinates"]
+    # The levels that it serves. There are several for the coordinates of COO as an array of structures.
+    levels: range
+
+
 @dataclass(frozen=True)
 class Encoding:
     rank: int
@@ -68,6 +75,24 @@ class Encoding:
             shape[level.dimension] *= size
         return tuple(shape)
 
+    @functools.cached_property
+    def index_buffers(self) -> list[IndexBuffer]:
+        """The buffers that come before the values, in the order in which MLIR's operations and lowering list them."""
+        buffers, number = [], 0
+        while number < len(self.levels):
+            level, levels = self.levels[number], range(number, number + 1)
+            if level.has_positions:
+                buffers.append(IndexBuffer("positions", levels))
+                if not self.levels[self.run_from(number)[-1]].soa:
+                    levels = self.run_from(number)
+            if level.has_coordinates:
+                buffers.append(IndexBuffer("coordinates", levels))
+            number = levels.stop
+        return buffers
+
+    def width_of(self, buffer: IndexBuffer) -> int:
+        return (self.position_width if buffer.kind == "positions" else self.coordinate_width) or 64
+
     def run_from(self, first: int) -> range:
         """The numbers of the level `first` and of the singleton levels that directly follow it."""
         end = first + 1
@@ -76,6 +101,7 @@ class Encoding:
         return range(first, end)
 
 
+@functools.cache
 def storage_encoding(written: Attribute) -> Encoding:
     """The storage that an encoding attribute describes. Raises `unsupported` if it cannot be passed or returned."""
     if isinstance(written, SparseEncoding) and not any(written.slices) and _is_zero(written.implicit_value):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from testbench.errors import UsageError
+from testbench.ir.types import OtherType, ScalarType
 from testbench.values.dense import as_carrier, checked_array, contiguous
 from testbench.values.elements import decode_array, decode_scalar, encode_scalar
 from testbench.values.files import Word
@@ -14,13 +15,9 @@ from testbench.values.layout import laid_out
 from testbench.values.sparse import decode_sparse, encode_sparse
 from testbench.values.types import (
     Array,
-    FileName,
     MemRef,
-    Scalar,
-    SparseTensor,
-    Tensor,
     Type,
-    Vector,
+    has_encoding,
     parse_parameter,
     parse_type,
 )
@@ -51,7 +48,7 @@ class Signature:
 
     def with_words_read(self, values: Sequence[object]) -> tuple[object, ...]:
         """The values, with each word of a command line read, unless it is for a parameter that takes a file's name."""
-        named = {position for position, type_ in enumerate(self._parameters) if isinstance(type_, FileName)}
+        named = {position for position, type_ in enumerate(self._parameters) if isinstance(type_, OtherType)}
         return tuple(
             value.value if isinstance(value, Word) and position not in named else value
             for position, value in enumerate(values)
@@ -72,7 +69,7 @@ class Signature:
 
     def _encode(self, value: object, position: int, arguments: Arguments) -> Any:
         type_ = self._parameters[position]
-        if isinstance(type_, FileName):
+        if isinstance(type_, OtherType):
             return _encode_file_name(value)
         if isinstance(type_, MemRef):
             array = arguments.memrefs[position] = checked_array(value, type_)
@@ -82,9 +79,11 @@ class Signature:
                 if not array.flags.writeable:
                     arguments.frozen.append(position)
             return as_carrier(passed, type_)
-        if isinstance(type_, Tensor | Vector):
-            return as_carrier(contiguous(checked_array(value, type_)), type_)
-        return encode_scalar(value, type_) if isinstance(type_, Scalar) else encode_sparse(value, type_)
+        if isinstance(type_, ScalarType):
+            return encode_scalar(value, type_)
+        if has_encoding(type_):
+            return encode_sparse(value, type_)
+        return as_carrier(contiguous(checked_array(value, type_)), type_)
 
     def _check_unshared(self, position: int, memrefs: dict[int, Array]) -> None:
         array = memrefs[position]
@@ -108,7 +107,7 @@ class Signature:
         message = f"@{self.name} takes {len(self._parameters)} argument(s), not {given}: ({types})"
         if given < len(self._parameters):
             message += f"\n  nothing is given for {self._label(given)}, a {self._parameters[given].text}"
-        if FileName() in self._parameters:
+        if any(isinstance(type_, OtherType) for type_ in self._parameters):
             message += f"\n  {_MAY_BE_LOWERED}"
         return UsageError(message)
 
@@ -132,8 +131,8 @@ def _encode_file_name(value: object) -> bytes:
 
 
 def _decode(result: Any, type_: Type) -> Any:
-    if isinstance(type_, Scalar):
+    if isinstance(type_, ScalarType):
         return decode_scalar(result, type_)
-    if isinstance(type_, SparseTensor):
+    if has_encoding(type_):
         return decode_sparse(result, type_)
     return decode_array(result, type_.element)

@@ -8,6 +8,7 @@ import numpy as np
 from testbench.errors import Misfit, malformed
 from testbench.values.dense import as_carrier, check_shape, checked_array, contiguous
 from testbench.values.elements import check_dtype, decode_array, from_numbers
+from testbench.values.encoding import storage_encoding
 from testbench.values.scipy_matrices import is_canonical, stored_entries
 from testbench.values.storage import Storage, dimension_indices, expand, narrowed, pack
 from testbench.values.types import Array, SparseTensor, fits
@@ -35,7 +36,9 @@ def _scipy_format(type_: SparseTensor) -> str | None:
     """The name of the format in `_FORMATS` that the type has, or None if SciPy cannot stand for the type."""
     if type_.element.text in _NOT_IN_SCIPY:
         return None
-    return _FORMATS.get(tuple((level.format, level.dimension, level.split) for level in type_.encoding.levels))
+    return _FORMATS.get(
+        tuple((level.format, level.dimension, level.split) for level in storage_encoding(type_.encoding).levels)
+    )
 
 
 def encode_sparse(value: Any, type_: SparseTensor) -> Storage:
@@ -51,7 +54,7 @@ def encode_sparse(value: Any, type_: SparseTensor) -> Storage:
         indices = np.nonzero(array)
         storage = _check_and_pack(type_, array.shape, indices, array[indices])
     storage["values"] = as_carrier(storage["values"], type_)
-    return narrowed(storage, type_.encoding)
+    return narrowed(storage, storage_encoding(type_.encoding))
 
 
 def _from_scipy(matrix: Any, type_: SparseTensor) -> Storage:
@@ -59,7 +62,7 @@ def _from_scipy(matrix: Any, type_: SparseTensor) -> Storage:
     if matrix.format in ("csr", "csc") and matrix.format == _scipy_format(type_) and is_canonical(matrix):
         stored = matrix.indptr[-1]
         return Storage(
-            level_sizes=type_.encoding.level_sizes(matrix.shape),
+            level_sizes=storage_encoding(type_.encoding).level_sizes(matrix.shape),
             positions=[None, matrix.indptr],
             coordinates=[None, matrix.indices[:stored]],
             values=matrix.data[:stored],
@@ -76,22 +79,24 @@ def _entries_without_duplicates(matrix: Any, type_: SparseTensor) -> Any:
 
 
 def _check_and_pack(type_: SparseTensor, shape: tuple[int, ...], indices: tuple[Array, ...], values: Array) -> Storage:
-    for level in type_.encoding.levels:
+    encoding = storage_encoding(type_.encoding)
+    for level in encoding.levels:
         if shape[level.dimension] % level.block:
             raise Misfit(f"has shape {shape}, which blocks of {level.block} do not divide")
-    sizes = zip(type_.encoding.levels, type_.encoding.level_sizes(shape), strict=True)
+    sizes = zip(encoding.levels, encoding.level_sizes(shape), strict=True)
     if math.prod(size for level, size in sizes if level.format == "dense") > MOST_DENSE_ELEMENTS:
         raise Misfit(f"has shape {shape}, which is too large for the encoding's dense levels")
-    return pack(type_.encoding, shape, indices, values)
+    return pack(encoding, shape, indices, values)
 
 
 def decode_sparse(storage: Storage, type_: SparseTensor) -> Any:
     """Check a result's storage, and convert it to a SciPy array, or to a dense one where SciPy has no such format."""
-    shape = type_.encoding.shape(storage["level_sizes"])
+    encoding = storage_encoding(type_.encoding)
+    shape = encoding.shape(storage["level_sizes"])
     if min(storage["level_sizes"]) < 0 or not fits(shape, type_.shape):
         raise malformed(f"its shape is {shape}, and its type is {type_.text}")
-    columns, carried = expand(type_.encoding, storage)
-    indices, values = dimension_indices(type_.encoding, columns), decode_array(carried, type_.element)
+    columns, carried = expand(encoding, storage)
+    indices, values = dimension_indices(encoding, columns), decode_array(carried, type_.element)
     format_ = _scipy_format(type_)
     if format_ is None and (math.prod(shape) <= _LARGEST_DENSE_RESULT or type_.element.text in _NOT_IN_SCIPY):
         dense = np.zeros(shape, values.dtype)
@@ -103,7 +108,7 @@ def decode_sparse(storage: Storage, type_: SparseTensor) -> Any:
     listed: Any = values, tuple(indices)
     entries = coo_array(listed, shape=shape)
     if format_ == "bsr":
-        return entries.tobsr(blocksize=(type_.encoding.levels[0].block, type_.encoding.levels[1].block))
+        return entries.tobsr(blocksize=(encoding.levels[0].block, encoding.levels[1].block))
     if format_ in ("coo", None):
         return entries
     return entries.tocsc() if format_ == "csc" else entries.tocsr()

@@ -110,6 +110,24 @@ def interleaved(storage: Storage, levels: range) -> Array:
     return columns[0] if len(columns) == 1 else np.stack(columns, axis=1).ravel()
 
 
+def index_arrays(storage: Storage, encoding: Encoding) -> list[Array]:
+    """The contents of each of the encoding's `index_buffers`."""
+    return [
+        np.asarray(storage["positions"][levels.start]) if kind == "positions" else interleaved(storage, levels)
+        for kind, levels in encoding.index_buffers
+    ]
+
+
+def from_arrays(encoding: Encoding, level_sizes: Sequence[int], indices: Sequence[Array], values: Array) -> Storage:
+    """The opposite of `index_arrays`."""
+    absent: list[Array | None] = [None] * len(encoding.levels)
+    storage = Storage(level_sizes=list(level_sizes), positions=absent, coordinates=absent.copy(), values=values)
+    for (kind, levels), array in zip(encoding.index_buffers, indices, strict=True):
+        for column, level in enumerate(levels):
+            storage[kind][level] = array[column :: len(levels)]
+    return storage
+
+
 def expand(encoding: Encoding, storage: Storage) -> tuple[list[Array], Array]:
     """The level coordinates and the value of every stored entry, in storage order.
 

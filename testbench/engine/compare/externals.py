@@ -15,10 +15,10 @@ from testbench.errors import unsupported
 from testbench.interpret.crossing import to_encoded, to_value
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
-from testbench.ir.types import MemRefType, TensorType
+from testbench.ir.types import MemRefType, ScalarType, TensorType
 from testbench.refinement.behaviour import ExternalCall
 from testbench.refinement.externals import Replayer
-from testbench.values.types import Array, MemRef, Scalar, Tensor, parse_type
+from testbench.values.types import Array, Vector, has_encoding, parse_type
 
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p)
 # Each value that crosses has this many bytes to itself, which is enough for any scalar.
@@ -77,7 +77,7 @@ def _without_layout(type_: Any) -> str:
 
 def _taken(type_: Any, slots: Iterator[bytes]) -> bytes | Array:
     """Take one argument from the slots: the bytes of a scalar, or an array on a buffer's own memory."""
-    if isinstance(type_, Scalar):
+    if isinstance(type_, ScalarType):
         return next(slots)
     rank, dtype = len(type_.shape), type_.element.carrier
     _allocated, aligned, offset, *extents = (struct.unpack_from("q", next(slots))[0] for _ in range(3 + 2 * rank))
@@ -97,8 +97,8 @@ def _definition(declaration: Operation, number: int, callback: int) -> str:
     """The text of the function that stands in for a declared one. Its result comes back in the first slot."""
     signature = declaration.function_type
     parameters, results = ([parse_type(str(type_)) for type_ in side] for side in (signature.inputs, signature.results))
-    has_one_scalar_at_most = len(results) <= 1 and all(isinstance(type_, Scalar) for type_ in results)
-    if not has_one_scalar_at_most or not all(isinstance(type_, Scalar | MemRef | Tensor) for type_ in parameters):
+    has_one_scalar_at_most = len(results) <= 1 and all(isinstance(type_, ScalarType) for type_ in results)
+    if not has_one_scalar_at_most or any(isinstance(type_, Vector) or has_encoding(type_) for type_ in parameters):
         raise unsupported(f"calls of @{declaration.written.symbol}, a {signature}, cannot be recorded on the JIT")
     taken = [_llvm_type(field) for type_ in parameters for field in abi.parameter_fields(type_, handles=False)]
     returned = "".join(_llvm_type(field) for type_ in results for field in abi.result_fields(type_, handles=False))

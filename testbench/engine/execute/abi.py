@@ -11,9 +11,10 @@ from mlir import ir
 from testbench.engine.execute.vectors import row_bytes, row_length
 from testbench.errors import unsupported
 from testbench.ir.tree import llvm_results
+from testbench.ir.types import OtherType, ScalarType
 from testbench.model.messages import Declared
-from testbench.values.encoding import Encoding
-from testbench.values.types import FileName, ParameterType, Scalar, SparseTensor, Type, Vector
+from testbench.values.encoding import Encoding, storage_encoding
+from testbench.values.types import ParameterType, Type, Vector, has_encoding
 
 
 @dataclass(frozen=True)
@@ -31,31 +32,7 @@ POINTER = Field("ptr", 8, 8)
 _IRRELEVANT = re.compile(r"!llvm\.|(?<=ptr)<(?:1?\d?\d|2[0-4]\d|25[0-5])>")
 
 
-@dataclass(frozen=True)
-class Buffer:
-    """One buffer of a sparse tensor without the runtime library. `levels` is longer than one for AoS COO."""
-
-    kind: str
-    levels: range
-
-
-def sparse_buffers(encoding: Encoding) -> list[Buffer]:
-    """The buffers in which the lowering without the runtime library keeps a tensor, in the order it passes them."""
-    buffers, number = [], 0
-    while number < len(encoding.levels):
-        level, levels = encoding.levels[number], range(number, number + 1)
-        if level.has_positions:
-            buffers.append(Buffer("positions", levels))
-            run = encoding.run_from(number)
-            if not encoding.levels[run[-1]].soa:
-                levels = run
-        if level.has_coordinates:
-            buffers.append(Buffer("coordinates", levels))
-        number = levels.stop
-    return [*buffers, Buffer("values", range(0))]
-
-
-def scalar_field(type_: Scalar) -> Field:
+def scalar_field(type_: ScalarType) -> Field:
     size = type_.carrier.itemsize
     if type_.carrier.kind == "c":
         return Field(f"struct<(f{size * 4}, f{size * 4})>", size, size // 2)
@@ -75,20 +52,21 @@ def _descriptor_field(rank: int) -> Field:
 
 
 def _storage_specifier_field(encoding: Encoding) -> Field:
-    levels, buffers = len(encoding.levels), len(sparse_buffers(encoding))
+    levels, buffers = len(encoding.levels), len(encoding.index_buffers) + 1
     return Field(f"struct<(array<{levels} x i64>, array<{buffers} x i64>)>", 8 * (levels + buffers), 8)
 
 
 def result_fields(type_: Type, handles: bool) -> list[Field]:
     """The LLVM values that stand for a result of this type. With `handles`, a sparse tensor is one pointer."""
-    if isinstance(type_, Scalar):
+    if isinstance(type_, ScalarType):
         return [scalar_field(type_)]
     if isinstance(type_, Vector):
         return [_vector_field(type_)]
-    if not isinstance(type_, SparseTensor):
+    if not has_encoding(type_):
         return [_descriptor_field(len(type_.shape))]
-    buffers = [_descriptor_field(1)] * len(sparse_buffers(type_.encoding))
-    return [POINTER] if handles else [*buffers, _storage_specifier_field(type_.encoding)]
+    encoding = storage_encoding(type_.encoding)
+    buffers = [_descriptor_field(1)] * (len(encoding.index_buffers) + 1)
+    return [POINTER] if handles else [*buffers, _storage_specifier_field(encoding)]
 
 
 def parameter_fields(type_: ParameterType, handles: bool) -> list[Field]:
@@ -96,7 +74,7 @@ def parameter_fields(type_: ParameterType, handles: bool) -> list[Field]:
 
     They are the same as for a result, except that each memref descriptor is spread over separate parameters.
     """
-    if isinstance(type_, FileName):
+    if isinstance(type_, OtherType):
         return [POINTER]
     fields = []
     for field in result_fields(type_, handles):

@@ -6,10 +6,11 @@ from typing import Any
 
 from testbench.engine.execute.descriptors import BORROWED, bytes_at, described_bytes
 from testbench.engine.execute.function import Allocations, Function, Parameter
-from testbench.engine.execute.sparse_buffers import buffers_of, element_sizes
+from testbench.engine.execute.sparse_buffers import buffer_dtypes, buffers_of
 from testbench.engine.execute.sparse_runtime import value_type
 from testbench.engine.sanitize.checker import Checker
-from testbench.values.types import FileName, Scalar, Shaped, SparseTensor, Vector
+from testbench.ir.types import OtherType, ScalarType
+from testbench.values.types import Shaped, Vector, has_encoding
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,9 @@ class CheckedFunction(Function):
         parameter: Parameter = self.parameters[position]
         type_, name = parameter.type, f"argument {position + 1}"
         read_only = self.read_only[position] or position in allocations.frozen
-        if isinstance(type_, Scalar | Vector | FileName):
+        if isinstance(type_, ScalarType | Vector | OtherType):
             return words
-        if not isinstance(type_, SparseTensor):
+        if not has_encoding(type_):
             self.checker.arguments.lend(name, words[1], described_bytes(words, argument.itemsize), read_only=read_only)
         elif self.runtime:
             self.checker.tensors.lend(words[0], value_type(type_), read_only=read_only)
@@ -57,10 +58,10 @@ class CheckedFunction(Function):
         return returned
 
     def _before_reading(self, type_: Shaped, descriptors: Sequence[Sequence[int]]) -> None:
-        if isinstance(type_, SparseTensor) and self.runtime:
+        if has_encoding(type_) and self.runtime:
             self.checker.returned_tensor(descriptors[0][0])
             return
-        sizes = element_sizes(type_) if isinstance(type_, SparseTensor) else [type_.element.carrier.itemsize]
+        sizes = [dtype.itemsize for dtype in (buffer_dtypes(type_) if has_encoding(type_) else [type_.element.carrier])]
         for words, size in zip(descriptors, sizes, strict=True):
             self.checker.returned(words, size)
 

@@ -6,26 +6,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from testbench.engine.execute import abi
 from testbench.engine.execute.descriptors import BORROWED, NOT_OURS_TO_FREE, describe, describe_strided, read
 from testbench.engine.execute.frame import Frame
-from testbench.engine.execute.sparse_buffers import buffers_of, describe_buffers, read_buffers
+from testbench.engine.execute.sparse_buffers import buffer_dtypes, buffers_of, describe_buffers, read_buffers
 from testbench.engine.execute.sparse_runtime import SparseRuntime
 from testbench.engine.execute.vectors import pack_vector, unpack_vector
 from testbench.errors import malformed
+from testbench.ir.types import OtherType, ScalarType
 from testbench.model.journal import OUR_CODE, Journal
-from testbench.values.types import (
-    FileName,
-    MemRef,
-    ParameterType,
-    Scalar,
-    Shaped,
-    SparseTensor,
-    Tensor,
-    Type,
-    Vector,
-    fits,
-)
+from testbench.values.types import MemRef, ParameterType, Shaped, SparseTensor, Tensor, Type, Vector, fits, has_encoding
 
 
 @dataclass(frozen=True)
@@ -94,18 +83,19 @@ class Function:
             if type_.strides is None:
                 return describe(argument, BORROWED)
             return describe_strided(argument, type_.strides, type_.offset)
-        if isinstance(type_, Tensor):
+        if isinstance(type_, Tensor) and not type_.encoding:
             if parameter.copied[0]:
                 argument = argument.copy()
                 allocations.arrays.append(argument)
             return describe(argument, BORROWED)
-        if isinstance(type_, Scalar):
+        if isinstance(type_, ScalarType):
             return [argument]
-        if isinstance(type_, FileName):
+        if isinstance(type_, OtherType):
             allocations.arrays.append(name := ctypes.create_string_buffer(argument))
             return [ctypes.addressof(name)]
         if isinstance(type_, Vector):
             return [pack_vector(argument, type_)]
+        assert has_encoding(type_)
         if self.runtime:
             self.journal.set_activity(OUR_CODE)
             handle = self.runtime.create(argument, type_)
@@ -120,11 +110,11 @@ class Function:
 
     def _read_result(self, type_: Type, returned: Iterator[Any], allocations: Allocations) -> Any:
         """Take one result's words from `returned` and copy its data. What is left to free goes in `allocations`."""
-        if isinstance(type_, Scalar):
+        if isinstance(type_, ScalarType):
             return next(returned)
         if isinstance(type_, Vector):
             return unpack_vector(next(returned), type_)
-        if not isinstance(type_, SparseTensor):
+        if not has_encoding(type_):
             words = _next_words(returned, 3 + 2 * len(type_.shape))
             if not fits(shape := words[3 : 3 + len(type_.shape)], type_.shape):
                 raise malformed(f"its shape is {shape}, and its type is {type_.text}")
@@ -137,10 +127,11 @@ class Function:
             storage = self.runtime.read(handle, type_)
             allocations.handles[handle] = type_
             return storage
-        descriptors = [_next_words(returned, 5) for _ in abi.sparse_buffers(type_.encoding)]
+        descriptors = [_next_words(returned, 5) for _ in buffer_dtypes(type_)]
         self._before_reading(type_, descriptors)
         allocations.buffers.update(words[0] for words in descriptors)
-        return read_buffers(descriptors, _next_words(returned, len(type_.encoding.levels) + len(descriptors)), type_)
+        level_count = len(type_.encoding.levels)
+        return read_buffers(descriptors, _next_words(returned, level_count + len(descriptors)), type_)
 
     def _release(self, allocations: Allocations) -> None:
         buffers = allocations.buffers - NOT_OURS_TO_FREE

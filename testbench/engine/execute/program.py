@@ -23,9 +23,17 @@ from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.poison import poison_fresh_memory
 from testbench.engine.sanitize.weave import ANNOUNCE_GLOBALS
 from testbench.errors import NOT_LOWERED, Halt, Status, UsageError, unsupported
+from testbench.ir.types import ScalarType
 from testbench.model.journal import OUR_CODE, Journal, LeftOver
 from testbench.model.messages import Declared, Load, MemoryReport
-from testbench.values.types import MemRef, ParameterType, Scalar, SparseTensor, Vector, parse_parameter, parse_type
+from testbench.values.types import (
+    MemRef,
+    ParameterType,
+    Vector,
+    has_encoding,
+    parse_parameter,
+    parse_type,
+)
 
 _TRANSLATED = ("llvm.", "omp.", "nvvm.", "rocdl.", "builtin.module", "gpu.binary", "gpu.launch_func")
 _WITH_DESTRUCTORS = ("llvm.mlir.global_dtors", "gpu.binary")
@@ -177,8 +185,12 @@ class Program:
         handles = abi.uses_handles(name, self._lowered[name], parameters, results)
         frame = Frame(
             address,
-            [(field, isinstance(t, Scalar | Vector)) for t in parameters for field in abi.parameter_fields(t, handles)],
-            [(field, isinstance(t, Scalar | Vector)) for t in results for field in abi.result_fields(t, handles)],
+            [
+                (field, isinstance(t, ScalarType | Vector))
+                for t in parameters
+                for field in abi.parameter_fields(t, handles)
+            ],
+            [(field, isinstance(t, ScalarType | Vector)) for t in results for field in abi.result_fields(t, handles)],
         )
         runtime = self._sparse_runtime([*parameters, *results]) if handles else None
         parts = (frame, self._plan_parameters(name, parameters, handles), results, runtime)
@@ -199,7 +211,7 @@ class Program:
             fields = abi.parameter_fields(type_, handles)
             pointers = [first + index for index, field in enumerate(fields) if field == abi.POINTER]
             first += len(fields)
-            if handles and isinstance(type_, SparseTensor):
+            if handles and has_encoding(type_):
                 plan.append(Parameter(type_, (), "delSparseTensor" in sinks(self._lowered, name, pointers[0])))
                 continue
             # A memref is never copied. The pointers of each other buffer come in pairs: allocated, then aligned.
@@ -211,7 +223,7 @@ class Program:
 
     def _sparse_runtime(self, types: Sequence[ParameterType]) -> SparseRuntime:
         for type_ in types:
-            if isinstance(type_, SparseTensor):
+            if has_encoding(type_):
                 check_supported(type_)
         own = (lib._name for lib in self._user_libraries if hasattr(lib, "_mlir_ciface_newSparseTensor"))
         path = next(own, self._runtime.get("c_runner_utils"))

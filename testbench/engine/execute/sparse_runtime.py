@@ -12,7 +12,7 @@ import numpy as np
 
 from testbench.engine.execute.descriptors import address_of, describe, read
 from testbench.errors import malformed, unsupported
-from testbench.values.encoding import Encoding, Level
+from testbench.values.encoding import Encoding, Level, storage_encoding
 from testbench.values.storage import Storage, expand, interleaved
 from testbench.values.types import Array, SparseTensor
 
@@ -30,7 +30,7 @@ class SparseRuntime:
 
     def create(self, storage: Storage, type_: SparseTensor) -> int:
         """Build a tensor in the library and return its handle: in bulk if the format allows, else entry by entry."""
-        encoding = type_.encoding
+        encoding = storage_encoding(type_.encoding)
         if 0 in storage["level_sizes"]:
             raise unsupported("the sparse runtime library holds no tensor with a dimension of size 0")
         buffers = _packed_buffers(storage, encoding)
@@ -46,7 +46,7 @@ class SparseRuntime:
         return handle
 
     def _new_tensor(self, storage: Storage, type_: SparseTensor, action: int, buffers: Any) -> int:
-        encoding = type_.encoding
+        encoding = storage_encoding(type_.encoding)
         lists: list[Sequence[int]] = [
             encoding.shape(storage["level_sizes"]),
             storage["level_sizes"],
@@ -62,7 +62,7 @@ class SparseRuntime:
     def read(self, handle: int, type_: SparseTensor) -> Storage:
         if not handle:
             raise malformed("its handle is null")
-        encoding = type_.encoding
+        encoding = storage_encoding(type_.encoding)
         sizes = [self._library.sparseLvlSize(*_words(handle, number)) for number in range(len(encoding.levels))]
         positions, coordinates, values = self._descriptors(handle, type_)
         return Storage(
@@ -75,7 +75,7 @@ class SparseRuntime:
     def owned_buffers(self, handle: int, type_: SparseTensor) -> set[int]:
         """The buffers inside a tensor. A kernel can return a view of one, which must not be freed."""
         positions, coordinates, values = self._descriptors(handle, type_)
-        encoding = type_.encoding
+        encoding = storage_encoding(type_.encoding)
         interleaved_copy = [
             self._buffer_descriptor(f"CoordinatesBuffer{encoding.coordinate_width}", handle, number)
             for number, level in enumerate(encoding.levels)
@@ -86,7 +86,7 @@ class SparseRuntime:
     def _descriptors(
         self, handle: int, type_: SparseTensor
     ) -> tuple[list[list[int] | None], list[list[int] | None], list[int]]:
-        encoding = type_.encoding
+        encoding = storage_encoding(type_.encoding)
         positions = [
             self._buffer_descriptor(f"Positions{encoding.position_width}", handle, number)
             if level.has_positions

@@ -13,7 +13,7 @@ from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
-from testbench.interpret.sparse import Contents, SparseValue, buffer_layout, encoding_of
+from testbench.interpret.sparse import Contents, SparseValue, encoding_of
 from testbench.values.encoding import Encoding
 from testbench.values.types import Array
 
@@ -39,7 +39,7 @@ def assemble(machine: Machine, op: Operation, *buffers: Data) -> SparseValue:
 def _contents(encoding: Encoding, level_sizes: list[int], buffers: Sequence[Data]) -> Contents:
     """The buffers may be longer than the tensor needs, so each is cut to the number of nodes in its level."""
     given: dict[tuple[str, int], Data] = {}
-    for (kind, levels), buffer in zip(buffer_layout(encoding), buffers[:-1], strict=True):
+    for (kind, levels), buffer in zip(encoding.index_buffers, buffers[:-1], strict=True):
         given |= {(kind, number): buffer[offset :: len(levels)] for offset, number in enumerate(levels)}
     positions, coordinates, count = [], [], 1
     for number, (level, size) in enumerate(zip(encoding.levels, level_sizes, strict=True)):
@@ -93,7 +93,7 @@ def disassemble(machine: Machine, op: Operation, tensor: SparseValue, *destinati
 def _used_buffers(tensor: SparseValue) -> list[Data]:
     """Its buffers, without the position that insertion leaves after the last pair of a loose level."""
     *buffers, stored = tensor.buffers()
-    for number, (kind, levels) in enumerate(buffer_layout(tensor.encoding)):
+    for number, (kind, levels) in enumerate(tensor.encoding.index_buffers):
         if kind == "positions" and tensor.encoding.levels[levels.start].format == "loose_compressed":
             buffers[number] = buffers[number][: buffers[number].shape[0] // 2 * 2]
     return [*buffers, stored]

@@ -14,7 +14,7 @@ from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, allocate, holding
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN, operation
-from testbench.interpret.sparse import SparseValue, buffer_layout, encoding_of, has_duplicates
+from testbench.interpret.sparse import SparseValue, encoding_of, has_duplicates
 from testbench.ir.affine import evaluate
 from testbench.ir.reader import read_attribute
 from testbench.ir.types import IndexType, OtherType
@@ -128,7 +128,7 @@ def _field(op: Operation) -> tuple[str, int]:
     """The levels whose coordinates share one buffer share the field for its length, which is that of the first."""
     if op.memo is None:
         (kind,), level = op.keywords("specifierKind") - {"kind"}, op.integer("level")
-        for buffer, levels in buffer_layout(op.operand_types[0].encoding):
+        for buffer, levels in op.operand_types[0].encoding.index_buffers:
             if _LENGTH_FIELDS[buffer] == kind and level in levels:
                 level = levels.start
         op.memo = kind, level
@@ -143,7 +143,7 @@ def specifier_init(machine: Machine, op: Operation, *source: Specifier) -> Speci
 
 def length_fields(encoding: Encoding) -> list[tuple[str, int]]:
     """The fields that say how much of each buffer is in use, in the buffers' order."""
-    return [*((_LENGTH_FIELDS[buffer], levels.start) for buffer, levels in buffer_layout(encoding)), ("val_mem_sz", 0)]
+    return [*((_LENGTH_FIELDS[buffer], levels.start) for buffer, levels in encoding.index_buffers), ("val_mem_sz", 0)]
 
 
 @operation("sparse_tensor.storage_specifier.get")

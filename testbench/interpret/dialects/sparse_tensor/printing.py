@@ -8,7 +8,7 @@ from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
 from testbench.interpret.machine import Machine
 from testbench.interpret.printing import for_printing, number_text
 from testbench.interpret.program import Operation
-from testbench.interpret.sparse import SparseValue, buffer_layout
+from testbench.interpret.sparse import SparseValue
 from testbench.ir.types import ComplexType, IndexType, IntegerType, Type
 
 
@@ -24,7 +24,7 @@ def print_tensor(machine: Machine, op: Operation, tensor: SparseValue) -> None:
     *buffers, values = (batches.stacked(rows, shape) for rows in zip(*by_batch, strict=True))
     lines = ["---- Sparse Tensor ----", f"nse = {values.shape[-1]}"]
     lines += [f"dim = {_bracketed(tensor.shape)}", f"lvl = {_bracketed(tensor.level_sizes)}"]
-    for (kind, levels), buffer in zip(buffer_layout(encoding), buffers, strict=True):
+    for (kind, levels), buffer in zip(encoding.index_buffers, buffers, strict=True):
         label, width = ("pos", encoding.position_width) if kind == "positions" else ("crd", encoding.coordinate_width)
         element = IntegerType(width) if width else IndexType()
         lines.append(f"{label}[{levels.start}] : {_buffer_text(machine, buffer, element)}")

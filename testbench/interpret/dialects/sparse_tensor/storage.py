@@ -17,7 +17,7 @@ from testbench.interpret.machine import Machine
 from testbench.interpret.memory import View, holding
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
-from testbench.interpret.sparse import Contents, SparseValue, buffer_layout, encoding_of
+from testbench.interpret.sparse import Contents, SparseValue, encoding_of
 from testbench.values.storage import interleaved
 from testbench.values.types import Array
 
@@ -54,7 +54,7 @@ def coordinates(machine: Machine, op: Operation, tensor: SparseValue) -> View:
 
 @sparse_operation("sparse_tensor.coordinates_buffer")
 def coordinates_buffer(machine: Machine, op: Operation, tensor: SparseValue) -> View:
-    _kind, levels = buffer_layout(tensor.encoding)[-1]
+    _kind, levels = tensor.encoding.index_buffers[-1]
     return _lent(machine, op, tensor, lambda part: _indices(op, interleaved(part.holding(part.values.array), levels)))
 
 
