@@ -1,4 +1,4 @@
-"""For a `--semantics` file, which gives the interpreter the meaning of a dialect's operations in NumPy.
+"""For a `--semantics` file, which gives the interpreter the semantics of a dialect's operations in NumPy.
 
 docs/own-compiler.md says what such a function takes and returns.
 """
@@ -21,7 +21,7 @@ class Undefined(Error):
 
 
 def operation(name: str) -> Callable[[_Function], _Function]:
-    """Register a function as the meaning of the operation of this name, such as "toy.add"."""
+    """Register a function as the semantics of the operation of this name, such as "toy.add"."""
     if not isinstance(name, str) or "." not in name:
         raise UsageError(f'operation takes a name with its dialect, as in @operation("toy.add"), not {name!r}')
 

@@ -1,4 +1,4 @@
-"""The interpreter without a job around it, for tests that set `Settings` or look at each element's doubt."""
+"""The interpreter without a job around it, for tests that set `Settings` or look at each element's marks."""
 
 import subprocess
 

@@ -1,5 +1,6 @@
 """Between the interpreter's values and the encoded ones that `Signature` makes and reads, as the JIT takes them."""
 
+import operator
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import UNINITIALISED, Data, dtype_of, element_of
+from testbench.interpret.data import Data, element_of
 from testbench.interpret.floats import format_named
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Value
-from testbench.interpret.memory import Buffer, View, holding, row_major
+from testbench.interpret.memory import Buffer, View, contents_of, holding, row_major
 from testbench.ir.reader import read_type
 from testbench.ir.types import OtherType, ScalarType
 from testbench.values.layout import laid_out
@@ -22,6 +23,7 @@ from testbench.values.types import Array, MemRef, has_encoding, parse_parameter,
 def to_value(encoded: Any, type_text: str) -> Value:
     """The interpreter's copy of an encoded value. A memref gets a borrowed buffer of its own."""
     type_ = parse_parameter(type_text)
+    written: Any = read_type(type_text)
     if isinstance(type_, OtherType):
         return Path(os.fsdecode(encoded))
     if isinstance(type_, ScalarType):
@@ -30,9 +32,9 @@ def to_value(encoded: Any, type_text: str) -> Value:
         from testbench.interpret.sparse import SparseValue
 
         storage = encoded | {"values": _held(encoded["values"], type_.element)}
-        return SparseValue.from_storage(_read(type_text), storage)
+        return SparseValue.from_storage(written, storage)
     data = Data(_held(encoded, type_.element))
-    return holding(data, _read(type_text), "borrowed") if isinstance(type_, MemRef) else data
+    return holding(data, written, "borrowed") if isinstance(type_, MemRef) else data
 
 
 def to_encoded(value: Value, type_text: str, purpose: str = "is returned") -> Any:
@@ -45,7 +47,7 @@ def to_encoded(value: Value, type_text: str, purpose: str = "is returned") -> An
         value.entries.values.known(purpose)
         storage = value.to_storage()
         return storage | {"values": _carried(storage["values"], type_.element)}
-    array = (value.read() if isinstance(value, View) else value).known(purpose)
+    array = contents_of(value).known(purpose)
     if isinstance(type_, ScalarType):
         return _carried(array, type_).tobytes()
     carried = _carried(array, type_.element)
@@ -70,7 +72,7 @@ def _views_of_one_memory(arrays: list[Array], type_texts: list[str]) -> list[Vie
     types: list[Any] = [parse_type(text) for text in type_texts]
     if not arrays[0].size:
         return [to_value(arrays[0], type_texts[0])]
-    element, size = element_of(_read(type_texts[0])), arrays[0].itemsize
+    element, size = element_of(read_type(type_texts[0])), arrays[0].itemsize
     bounds = [np.lib.array_utils.byte_bounds(array) for array in arrays]
     if any(type_.element != types[0].element for type_ in types) or len({low % size for low, _ in bounds}) > 1:
         raise unsupported("the interpreter cannot take memrefs that overlap, unless their elements coincide")
@@ -83,10 +85,10 @@ def _views_of_one_memory(arrays: list[Array], type_texts: list[str]) -> list[Vie
         raise unsupported("the interpreter cannot take a memref whose negative strides reach before its base")
     start = min(bases)
     count = (max(high for _, high in bounds) - start) // size
-    numbers, doubts = np.zeros(count, dtype_of(element)), np.full(count, UNINITIALISED)
+    whole = Buffer(element, count, "borrowed").cells
     buffers = {base: Buffer(element, 0, "borrowed") for base in bases}
     for base, buffer in buffers.items():
-        buffer.array, buffer.doubt = numbers[(base - start) // size :], doubts[(base - start) // size :]
+        buffer.cells = whole.viewed(operator.itemgetter(slice((base - start) // size, None)))
     views = []
     for array, type_, base in zip(arrays, types, bases, strict=True):
         view = View(buffers[base], (array.ctypes.data - base) // size, array.shape, _strides(array, type_))
@@ -102,10 +104,6 @@ def _strides(array: Array, type_: MemRef) -> tuple[int, ...]:
         return row_major(array.shape)
     pairs = zip(array.strides, type_.strides, strict=True)
     return tuple(own // array.itemsize if stated is None else stated for own, stated in pairs)
-
-
-def _read(type_text: str) -> Any:
-    return read_type(type_text)
 
 
 def _held(carried: Array, element: ScalarType) -> Array:

@@ -1,7 +1,9 @@
-"""The values of scalars, vectors and dense tensors: an array, and for each element how far it can be trusted."""
+"""The values of scalars, vectors and dense tensors: an array, with poison, uninitialised bits and error bounds."""
 
+import functools
+import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,120 +13,180 @@ from testbench.interpret.floats import Format, format_named
 from testbench.ir.types import ComplexType, FloatType, IndexType, IntegerType, MemRefType, TensorType, Type, VectorType
 from testbench.values.types import Array
 
-# An element's doubt is 0 if it is exact, or one of these.
-POISON = -1.0
-UNINITIALISED = -2.0
-# Only in a run that tracks rounding, a positive doubt says how far a legal change of rounding could move the element.
-# These are its two extremes.
+# These are the smallest and the largest error bound. The first only leaves the sign of a zero open.
 EITHER_ZERO = 5e-324
 ANYTHING = np.inf
 
 
+class Marks(NamedTuple):
+    """What is known of each element besides its number. A field is None where it would be all zeros."""
+
+    # Whether the element is poison.
+    poison: Any = None
+    # A mask of its uninitialised bits, held as an integer of its width is. So -1 stands for all of them.
+    uninitialised: Any = None
+    # How far a legal change of rounding could move it. Only a run that tracks rounding has this.
+    error: Any = None
+
+
+EXACT, POISON, UNINITIALISED = Marks(), Marks(poison=True), Marks(uninitialised=-1)
+
+
 class Data:
-    """It is never changed once it is made, so values can share arrays.
+    """An immutable array with its marks. Values can therefore share arrays.
 
     A scalar has no dimensions, except where the body of a structured operation runs on many elements at once. There a
     scalar is an array with one lane for each of them, and NumPy's broadcasting matches the lanes up.
     """
 
-    __slots__ = ("array", "doubt")
+    __slots__ = ("array", "marks")
 
-    def __init__(self, array: Any, doubt: Any = None) -> None:
-        if doubt is not None:
-            if not np.any(doubt):
-                doubt = None
-            elif np.shape(doubt) != array.shape:
-                array, doubt = np.broadcast_arrays(array, doubt)
+    def __init__(self, array: Any, marks: Marks = EXACT) -> None:
+        if marks is not EXACT:
+            array, marks = _normalised(array, marks)
         self.array: Array = array
-        # None if every element is exact.
-        self.doubt: Array | None = doubt
+        self.marks = marks
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.array.shape
 
-    @property
-    def doubts(self) -> Array:
-        """The doubt of every element, even where all are exact."""
-        return np.broadcast_to(0.0, self.shape) if self.doubt is None else self.doubt
+    def mark(self, field: int) -> Array:
+        """One field of the marks, with zeros in the place of None."""
+        found: Array | None = self.marks[field]
+        return _spread(np.zeros((), mark_dtypes(self.array)[field]), self.shape) if found is None else found
 
     @property
     def is_poison(self) -> Array:
-        return np.asarray(self.doubts == POISON)
+        return self.mark(0)
 
     @property
-    def is_uninitialised(self) -> Array:
-        return np.asarray(self.doubts == UNINITIALISED)
+    def uninitialised_bits(self) -> Array:
+        return self.mark(1)
 
     @property
     def error_bounds(self) -> Array:
-        """How far a legal change of rounding could move each element."""
-        return np.asarray(np.maximum(self.doubts, 0.0))
+        return self.mark(2)
+
+    @property
+    def is_uninitialised(self) -> Array:
+        """Whether each element has any uninitialised bit."""
+        return np.asarray(self.uninitialised_bits != 0)
+
+    @property
+    def is_unknown(self) -> Array:
+        return np.asarray(self.is_poison | self.is_uninitialised)
 
     @property
     def is_exact(self) -> bool:
         """Whether every element is known, and has no error bound."""
-        return self.doubt is None
+        return self.marks is EXACT
 
     def __getitem__(self, where: Any) -> "Data":
         selected = self.array[where]
-        if isinstance(selected, int):
+        if not isinstance(selected, np.ndarray | np.generic):
             selected = np.asarray(selected, object)
-        return Data(selected, None if self.doubt is None else self.doubt[where])
+        if self.marks is EXACT:
+            return Data(selected)
+        return Data(selected, Marks(*[None if one is None else one[where] for one in self.marks]))
 
     def with_part(self, where: Any, part: "Data") -> "Data":
         """A copy in which `part` has replaced the elements at `where`."""
-        array = np.array(self.array)
-        array[where] = part.array[()]
-        if self.doubt is None and part.doubt is None:
-            return Data(array)
-        doubt = np.array(self.doubts)
-        doubt[where] = part.doubts
-        return Data(array, doubt)
 
-    def marked(self, where: Any, doubt: float) -> "Data":
-        """The same value with this doubt on the elements at `where`, unless they have a worse one already."""
-        if not np.any(where):
+        def replaced(old: Array, new: Array) -> Array:
+            copy = np.array(old)
+            copy[where] = new[()]
+            return copy
+
+        return moved(replaced, self, part)
+
+    def reshaped(self, shape: tuple[int, ...]) -> "Data":
+        return self if self.shape == shape else moved(lambda array: np.reshape(array, shape), self)
+
+    def poisoned(self, where: Any) -> "Data":
+        """The same value, with poison at `where` too."""
+        if _is_zero(np.asarray(where)):
             return self
-        return Data(self.array, worst(self.doubt, np.where(where, doubt, 0.0)))
+        return Data(self.array, self.marks._replace(poison=_joined(operator.or_, self.marks.poison, where)))
+
+    def with_error(self, where: Any, bound: float) -> "Data":
+        """The same value, with an error bound of at least `bound` at `where`."""
+        error = _joined(np.maximum, self.marks.error, np.where(where, bound, 0.0))
+        return Data(self.array, self.marks._replace(error=error))
+
+    def with_error_added(self, amount: Any) -> "Data":
+        return Data(self.array, self.marks._replace(error=_joined(operator.add, self.marks.error, amount)))
+
+    def require_defined(self, purpose: str) -> None:
+        """Require that nothing is poison or uninitialised. `purpose` ends the sentence "a poison value ..."."""
+        if self.marks.uninitialised is not None:
+            raise Undefined("uninitialised", f"an uninitialised value {purpose}")
+        if self.marks.poison is not None:
+            raise Undefined("poison", f"a poison value {purpose}")
 
     def known(self, purpose: str) -> Array:
-        """The array, for a use that needs every element. `purpose` ends the sentence "a poison value ..."."""
-        if self.doubt is None:
-            return self.array
-        if np.any(self.doubt == UNINITIALISED):
-            raise Undefined("uninitialised", f"an uninitialised value {purpose}")
-        if np.any(self.doubt == POISON):
-            raise Undefined("poison", f"a poison value {purpose}")
-        raise Undecided
+        """The array, for a use that needs every element to be exact. Semantics ask the machine for this."""
+        if self.marks is not EXACT:
+            self.require_defined(purpose)
+            raise Undecided
+        return self.array
 
-    def __index__(self) -> int:
-        """The number of an integer scalar that is used as an index, a size or a bound."""
-        return int(self.known("decides an address, a size or a bound"))
 
-    def decides(self) -> bool:
-        """The truth of an `i1` that decides a branch."""
-        return bool(self.known("decides a branch"))
+def mark_dtypes(array: Array) -> tuple[type, type, type]:
+    return bool, object if array.dtype.hasobject else np.int64, float
+
+
+def _normalised(array: Array, marks: Marks) -> tuple[Array, Marks]:
+    """Drop the fields that are all zeros, and give the array and the others one shape."""
+    shape, kept = array.shape, {}
+    # Poison keeps the dtype that the domain gives its conditions.
+    for field, mark, dtype in zip(Marks._fields, marks, (None, *mark_dtypes(array)[1:]), strict=True):
+        if mark is not None and not _is_zero(mark := np.asarray(mark, dtype)):
+            kept[field] = mark
+            shape = shape if mark.shape in (shape, ()) else np.broadcast_shapes(shape, mark.shape)
+    if not kept:
+        return array, EXACT
+    return _spread(array, shape), Marks(**{field: _spread(mark, shape) for field, mark in kept.items()})
+
+
+def _spread(array: Array, shape: tuple[int, ...]) -> Array:
+    return array if array.shape == shape else np.broadcast_to(array, shape)
+
+
+def _is_zero(mark: Array) -> bool:
+    if mark.dtype.hasobject:
+        # An object that is no number may stand for any.
+        return all(isinstance(one, int) and not one for one in mark.flat)
+    return not (mark.any() if mark.ndim else mark)
+
+
+def _joined(join: Callable[[Any, Any], Any], *marks: Any) -> Any:
+    present = [one for one in marks if one is not None]
+    return functools.reduce(join, present) if present else None
 
 
 def moved(move: Callable[..., Any], *values: Data) -> Data:
-    """Apply a function that only rearranges or picks elements, so that each element keeps its doubt."""
-    array = move(*(value.array for value in values))
-    if all(value.doubt is None for value in values):
+    """Apply a function that only rearranges or picks elements, so that each element keeps its marks."""
+    array = move(*[value.array for value in values])
+    if all(value.marks is EXACT for value in values):
         return Data(array)
-    return Data(array, move(*(value.doubts for value in values)))
+    used = {field for value in values for field, mark in enumerate(value.marks) if mark is not None}
+    return Data(array, Marks(*[move(*[one.mark(n) for one in values]) if n in used else None for n in range(3)]))
 
 
-def worst(*doubts: Array | None) -> Array | None:
-    """The doubt of an element that is computed from elements with these doubts."""
-    result = None
-    for doubt in doubts:
-        if doubt is not None and result is not None:
-            lowest = np.minimum(result, doubt)
-            result = np.where(lowest < 0, lowest, np.maximum(result, doubt))
-        elif doubt is not None:
-            result = doubt
-    return result
+def computed(array: Any, *operands: Data, bits: Callable[..., Any] | None = None) -> Data:
+    """Give a result the poison, and the largest error bound, of the elements that it is computed from.
+
+    One uninitialised bit in those makes all of its own so, unless `bits` works its mask out from the operands' masks.
+    """
+    marked = [operand.marks for operand in operands if operand.marks is not EXACT]
+    if not marked:
+        return Data(array)
+    poisons, masks, errors = zip(*marked, strict=True)
+    mask = _joined(operator.or_, *[None if one is None else np.where(one != 0, -1, 0) for one in masks])
+    if bits and mask is not None:
+        mask = bits(*[operand.uninitialised_bits for operand in operands])
+    return Data(array, Marks(_joined(operator.or_, *poisons), mask, _joined(np.maximum, *errors)))
 
 
 def index(number: int) -> Data:
@@ -136,9 +198,9 @@ def splat(element: Data, shape: tuple[int, ...]) -> Data:
     return moved(lambda array: np.broadcast_to(array, shape), element)
 
 
-def unset(element: Type, shape: tuple[int, ...], doubt: float = UNINITIALISED) -> Data:
-    """A value of which no element is known."""
-    return Data(np.broadcast_to(np.zeros((), dtype_of(element)), shape), np.broadcast_to(doubt, shape))
+def filled(element: Type, shape: tuple[int, ...] = (), marks: Marks = EXACT) -> Data:
+    """A value of zeros, or with POISON or UNINITIALISED one of which nothing is known. It takes no memory."""
+    return Data(_spread(np.zeros((), dtype_of(element)), shape), marks)
 
 
 def element_of(type_: Type) -> Type:

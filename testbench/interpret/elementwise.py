@@ -7,25 +7,26 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret import rounding
-from testbench.interpret.data import ANYTHING, EITHER_ZERO, POISON, Data, format_of, moved, worst
+from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, computed, moved
 from testbench.interpret.faults import require_equal
-from testbench.interpret.floats import Format
+from testbench.interpret.floats import Format, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Function, operation
 from testbench.ir.types import TensorType, VectorType
 
+_SHAPED = TensorType, VectorType
 _ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 # `afn` allows an approximation, and says nothing of how good. We allow the loss of half the digits.
 _SHARE_OF_DIGITS_UNDER_AFN = 0.5
 
 
 def elementwise(*names: str) -> Callable[[Function], Function]:
-    """Register a meaning that works on scalars, vectors, tensors and lanes alike, through NumPy's broadcasting."""
+    """Register semantics that work on scalars, vectors, tensors and lanes alike, through NumPy's broadcasting."""
 
     def register(function: Function) -> Function:
         def on_any_shape(machine: Machine, op: Operation, *operands: Data) -> Any:
-            if isinstance(op.type, TensorType | VectorType):
+            if isinstance(op.type, _SHAPED):
                 _require_one_shape(machine, op, operands)
             return function(machine, op, *operands)
 
@@ -37,7 +38,7 @@ def elementwise(*names: str) -> Callable[[Function], Function]:
 
 def _require_one_shape(machine: Machine, op: Operation, operands: Sequence[Data]) -> None:
     typed = zip(operands, op.operand_types, strict=True)
-    first, *others = (operand.shape for operand, type_ in typed if isinstance(type_, TensorType | VectorType))
+    first, *others = (operand.shape for operand, type_ in typed if isinstance(type_, _SHAPED))
     for shape in others:
         require_equal("size-mismatch", f"the operands of {op.name} differ in shape", shape, first)
     if isinstance(op.type, TensorType) and op.type.shape is not None:
@@ -45,25 +46,16 @@ def _require_one_shape(machine: Machine, op: Operation, operands: Sequence[Data]
     machine.checked_shape(first)
 
 
-def computed(array: Any, *operands: Data) -> Data:
-    """An integer result, of which each element has the worst doubt of those that it comes from."""
-    return Data(array, worst(*[operand.doubt for operand in operands]))
-
-
-def selected(condition: Data, chosen: Data, other: Data) -> Data:
-    """For each element, `chosen` where the `i1` is true. The doubt of the element that is not taken does no harm."""
-    truth = condition.array != 0
-    result = moved(lambda one, two: np.where(truth, one, two), chosen, other)
-    return Data(result.array, worst(result.doubt, condition.doubt))
+def selected(machine: Machine, condition: Data, chosen: Data, other: Data) -> Data:
+    """For each element, `chosen` where the `i1` is true. Poison in the element that is not taken does no harm."""
+    is_false = machine.domain.equal(condition.array, 0)
+    result = moved(functools.partial(machine.domain.ite, is_false), other, chosen)
+    return computed(result.array, result, condition, bits=np.bitwise_or)
 
 
 def fast_math(op: Operation) -> frozenset[str]:
-    return _expanded(op.keywords("fastmath"))
-
-
-@functools.cache
-def _expanded(flags: frozenset[str]) -> frozenset[str]:
-    return _ALL_FAST_MATH if "fast" in flags else flags - {"none"}
+    flags = op.keywords("fastmath")
+    return _ALL_FAST_MATH if "fast" in flags else flags
 
 
 def float_result(
@@ -82,30 +74,26 @@ def float_result(
     `is_exact` takes the result and the operands in float64, and says where no rounding took place, so that `ulps` does
     not apply. `rounding.spread` explains `has_pole`. `format_` is for a result that is not of the operation's type.
     """
-    format_ = format_ or format_of(op.type)
-    array = np.asarray(function(*[operand.array for operand in operands]))
-    if array.dtype.kind == "c":
-        array = array.astype(np.result_type(format_.dtype, np.complex64), copy=False)
-    else:
-        array = format_.round(array)
-    flags = fast_math(op)
-    doubt = worst(*[operand.doubt for operand in operands])
+    format_ = format_ or op.format
+    array, flags = machine.domain.round(function(*[operand.array for operand in operands]), format_), fast_math(op)
+    result = computed(array, *operands)
     if machine.settings.tracks_rounding:
         if "afn" in flags and ulps and is_exact is None:
             ulps = max(ulps, 2 ** (format_.fraction_bits * _SHARE_OF_DIGITS_UNDER_AFN))
         moves = rounding.spread(function, operands, has_pole=has_pole)
-        doubt = worst(_only_poison(doubt), moves + _own_error(array, operands, moves, format_, ulps, is_exact))
-    return _under_flags(machine, Data(array, doubt), operands, flags) if flags else Data(array, doubt)
+        error = moves + _own_error(array, operands, moves, format_, ulps, is_exact)
+        result = Data(result.array, result.marks._replace(error=error))
+    return _under_flags(machine, result, operands, flags) if flags else result
 
 
 def _own_error(
     array: Any, operands: Sequence[Data], moves: Any, format_: Format, ulps: float, is_exact: Callable[..., Any] | None
 ) -> Any:
     """What rounding the result adds to its bound."""
-    wide = [rounding.widened(operand.array) for operand in operands]
+    wide = [widened(operand.array) for operand in operands]
     allowed: Any = ulps
     if is_exact is not None:
-        allowed = np.where(is_exact(rounding.widened(array), *wide), 0, ulps)
+        allowed = np.where(is_exact(widened(array), *wide), 0, ulps)
     # Other operands round in another way, even where these happen to need no rounding.
     allowed = np.where(moves > EITHER_ZERO, max(ulps, 1), allowed)
     are_finite: Any = True
@@ -117,30 +105,23 @@ def _own_error(
     return np.where(np.isfinite(array), allowed * format_.step_at(array), overflow)
 
 
-def decided(machine: Machine, op: Operation, function: Callable[..., Any], *operands: Data) -> Data:
+def integer_result(machine: Machine, op: Operation, function: Callable[..., Any], *operands: Data) -> Data:
     """Apply a function from floats to integers. Where rounding could change its answer, that may be anything."""
-    array = function(*[operand.array for operand in operands])
-    doubt = worst(*[operand.doubt for operand in operands])
-    if machine.settings.tracks_rounding and doubt is not None:
-        doubt = worst(_only_poison(doubt), rounding.spread(function, operands))
-    return _under_flags(machine, Data(array, doubt), operands, fast_math(op))
-
-
-def _only_poison(doubt: Any) -> Any:
-    return None if doubt is None else np.minimum(doubt, 0.0)
+    result = computed(function(*[operand.array for operand in operands]), *operands)
+    if result.marks.error is not None:
+        result = Data(result.array, result.marks._replace(error=rounding.spread(function, operands)))
+    return _under_flags(machine, result, operands, fast_math(op))
 
 
 def _under_flags(machine: Machine, result: Data, operands: Sequence[Data], flags: frozenset[str]) -> Data:
-    for flag, is_ruled_out in (("nnan", np.isnan), ("ninf", np.isinf)):
-        if flag in flags:
-            for value in (result, *operands):
-                if value.array.dtype.kind in "fc":
-                    result = result.marked(is_ruled_out(value.array), POISON)
+    for flag, test in (("nnan", "fp.isNaN"), ("ninf", "fp.isInfinite")):
+        for value in (result, *operands) if flag in flags else ():
+            result = result.poisoned(machine.domain.floating(test)(value.array))
     if machine.settings.tracks_rounding and "nsz" in flags and result.array.dtype.kind in "fc":
         result = with_either_zero(machine, result)
         for operand in operands:
             # The sign of an infinity or a multiple of pi can come from that of a zero.
-            result = result.marked((operand.array == 0) & np.isinf(result.array), ANYTHING)
+            result = result.with_error((operand.array == 0) & np.isinf(result.array), ANYTHING)
     return result
 
 
@@ -151,4 +132,4 @@ def with_either_zero(machine: Machine, value: Data) -> Data:
     has_zero = value.array.real == 0
     if value.array.dtype.kind == "c":
         has_zero = has_zero | (value.array.imag == 0)
-    return value.marked(has_zero, EITHER_ZERO)
+    return value.with_error(has_zero, EITHER_ZERO)

@@ -1,4 +1,4 @@
-"""The ways in which a run of the interpreter ends early. An operation that it lacks raises `unsupported`."""
+"""The ways in which a run ends early, and the checks of shapes and strides, which are always concrete numbers."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -44,14 +44,17 @@ def require_equal(kind: Kind, what: str, got: Sequence[int], wanted: Sequence[in
         raise Undefined(kind, f"{what}: {listed(got)} is not {listed(wanted)}", misfits)
 
 
+def misfits_outside(indices: Iterable[int], sizes: Iterable[int]) -> list[tuple[int, int]]:
+    """Each index that lies outside its dimension, with the nearest one that lies inside."""
+    return [(at, min(max(at, 0), size - 1)) for at, size in zip(indices, sizes, strict=False) if not 0 <= at < size]
+
+
 def require_within(indices: Sequence[int], sizes: Sequence[int]) -> None:
     """Require that each index lies in its dimension."""
     for index, size in zip(indices, sizes, strict=True):
         if not 0 <= index < size:
-            misfits = [(i, min(max(i, 0), n - 1)) for i, n in zip(indices, sizes, strict=True) if not 0 <= i < n]
-            raise Undefined(
-                "out-of-bounds", f"the index {listed(indices)} is outside the shape {listed(sizes)}", misfits
-            )
+            message = f"the index {listed(indices)} is outside the shape {listed(sizes)}"
+            raise Undefined("out-of-bounds", message, misfits_outside(indices, sizes))
 
 
 def require_sizes(sizes: Sequence[int]) -> None:

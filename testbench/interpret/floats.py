@@ -110,6 +110,12 @@ FORMATS = {
 }
 
 
+def widened(array: Any) -> Array:
+    """Floats as float64, and complex numbers as complex128. Integers stay as they are."""
+    array = np.asarray(array)
+    return np.asarray(array, {"f": np.float64, "c": np.complex128}.get(array.dtype.kind, array.dtype))
+
+
 def format_named(name: str) -> Format:
     if name not in FORMATS:
         raise unsupported(f"the interpreter has no type {name}")

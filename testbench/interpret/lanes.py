@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from testbench.interpret.data import Data, dtype_of, element_of, index, moved, splat
+from testbench.interpret.data import Data, element_of, filled, index, moved, splat
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Region
 from testbench.interpret.registry import semantics_of
@@ -23,7 +23,7 @@ def takes_lanes(region: Region) -> bool:
 def generated(machine: Machine, region: Region, indices: Sequence[Array], count: int, element: Type) -> Data:
     """The `count` elements that a region yields for these indices, of which there is an array for each dimension."""
     if count == 0:
-        return Data(np.empty(0, dtype_of(element)))
+        return filled(element, (0,))
     if takes_lanes(region):
         machine.charge(count * len(region[0].operations))
         return splat(machine.run_region(region, [Data(axis) for axis in indices])[0], (count,))

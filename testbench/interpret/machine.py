@@ -10,12 +10,15 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.faults import Exhausted, Undefined, require_sizes
+from testbench.interpret.data import Data
+from testbench.interpret.domain import Domain
+from testbench.interpret.faults import Exhausted, Undefined, require_sizes, require_within
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
 from testbench.interpret.registry import Trait, semantics_of
 from testbench.ir.types import MemRefType, TensorType, VectorType
 from testbench.model.findings import Kind
+from testbench.values.types import Array
 
 # A Data, a View, a sparse tensor, a function's Operation, or what a dialect keeps for a type of its own.
 Value: TypeAlias = Any
@@ -28,6 +31,8 @@ _DEEPEST_CALLS = 1000
 _PYTHON_FRAMES = 100 * _DEEPEST_CALLS
 # NumPy has no arrays of a higher rank before version 2.
 _HIGHEST_RANK = 32
+# In a list of static offsets, sizes or strides, this marks one that is an operand.
+_DYNAMIC = -(2**63)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,14 @@ class Settings:
 
 
 class Machine:
+    """Runs a program on numbers.
+
+    Semantics compute through `domain`, and learn about a value only through `decide`, `require_known` and `concrete`.
+    So a subclass that replaces these four can run them on terms, one path at a time.
+    """
+
+    domain = Domain()
+
     def __init__(self, program: Program, settings: Settings) -> None:
         self.program = program
         self.settings = settings
@@ -180,13 +193,62 @@ class Machine:
         if (type_.shape or ()).count(None) > len(dynamic_sizes):
             raise unsupported(f"nothing gives the dynamic sizes of a value of the type {type_}")
         sizes = iter(dynamic_sizes)
-        return self.checked_shape([int(next(sizes)) if size is None else size for size in type_.shape or ()])
+        return self.checked_shape([self.index(next(sizes)) if size is None else size for size in type_.shape or ()])
 
     def in_any_order(self, iterations: Sequence[Item]) -> Iterable[Item]:
         """Give iterations whose order the program must not rely on."""
         return reversed(iterations) if self.settings.runs_backwards else iterations
 
-    def questionable(self, kind: Kind, message: str, misfits: Sequence[tuple[int, int]] = ()) -> None:
-        """Note something that MLIR's documents neither define nor rule out. Only a strict run stops."""
-        if self.settings.is_strict:
+    def decide(self, condition: Any) -> bool:
+        """Whether a condition of the domain holds, in every lane."""
+        return condition is True or bool(condition.all() if getattr(condition, "ndim", 0) else condition)
+
+    def require_known(self, value: Data, purpose: str) -> None:
+        """Require that a value is exact. `purpose` ends the sentence "a poison value ..."."""
+        value.known(purpose)
+
+    def concrete(self, value: Data, purpose: str) -> Array:
+        """The numbers of a value, which must be exact."""
+        return value.known(purpose)
+
+    def require(self, condition: Any, kind: Kind, message: str, misfits: Sequence[tuple[int, int]] = ()) -> None:
+        """Say that the behaviour is undefined unless the condition holds. `Undefined` explains `misfits`."""
+        if not self.decide(condition):
             raise Undefined(kind, message, misfits)
+
+    def require_if_strict(
+        self, condition: Any, kind: Kind, message: str, misfits: Sequence[tuple[int, int]] = ()
+    ) -> None:
+        """The same for a point that MLIR's documents leave open. A lenient run goes on."""
+        if condition is not True and self.settings.is_strict:
+            self.require(condition, kind, message, misfits)
+
+    def switch(self, selector: Data, cases: Iterable[int]) -> int:
+        """The number, from 1, of the first case that an integer equals. It is 0 if there is none."""
+        self.require_known(selector, "decides a branch")
+        return next((n for n, case in enumerate(cases, 1) if self.decide(self.domain.equal(selector.array, case))), 0)
+
+    def branch(self, condition: Data) -> bool:
+        """The truth of an `i1`."""
+        self.require_known(condition, "decides a branch")
+        return not self.decide(self.domain.equal(condition.array, 0))
+
+    def index(self, value: Data) -> int:
+        """The number of an integer scalar that is used as an index, a size or a bound."""
+        return int(self.concrete(value, "decides an address, a size or a bound"))
+
+    def indices(self, values: Iterable[Data]) -> list[int]:
+        return [self.index(value) for value in values]
+
+    def position(self, indices: Iterable[Data], shaped: Value) -> tuple[int, ...]:
+        """The indices of one element of a tensor or a memref, which must lie inside it."""
+        position = tuple(self.indices(indices))
+        if isinstance(shaped, View):
+            shaped.buffer.require_alive()
+        require_within(position, shaped.shape)
+        return position
+
+    def mixed(self, op: Operation, name: str, dynamic: Iterable[Data]) -> list[int]:
+        """An attribute's static numbers, with these operands in the places that it marks as dynamic."""
+        operands = iter(dynamic)
+        return [self.index(next(operands)) if number == _DYNAMIC else number for number in op.integers(name)]

@@ -1,15 +1,16 @@
 """Buffers, and the strided views of them that memrefs are."""
 
+import copy
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import UNINITIALISED, Data, dtype_of
+from testbench.interpret.data import EXACT, Data, Marks, dtype_of, mark_dtypes
 from testbench.interpret.faults import Undefined, listed, require_equal, require_within
 from testbench.interpret.program import Operation
 from testbench.ir.affine import AffineMap, linear_form
@@ -24,6 +25,46 @@ StorageClass = Literal["heap", "stack", "global", "borrowed"]
 _buffer_numbers = itertools.count(1)
 
 
+class Cells:
+    """The mutable counterpart of `Data`: an array for the numbers, and one for each field of their marks.
+
+    A `view` is a function that gives a NumPy view of any of these arrays.
+    """
+
+    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
+        """Make uninitialised cells."""
+        self.array: Array = np.zeros(shape, dtype)
+        self._marks: list[Array] = [np.zeros(shape, one) for one in mark_dtypes(self.array)]
+        self._marks[1].fill(-1)
+        # The fields that have ever been set. The others are still zero, and need be neither read nor written.
+        self._used = {1}
+
+    def read(self, where: Any = ..., view: Callable[[Array], Array] = np.asarray) -> Data:
+        """A copy of the elements at `where`."""
+        array, found = view(self.array)[where].copy(), {field: view(self._marks[field])[where] for field in self._used}
+        marks = {Marks._fields[field]: one.copy() for field, one in found.items() if np.count_nonzero(one)}
+        return Data(array, Marks(**marks) if marks else EXACT)
+
+    def element(self, place: int) -> Data:
+        """The same for one place, with a short cut for a scalar that has no marks."""
+        if self.array.ndim == 1 and len(self._used) == 1 and not self._marks[1][place] and self.array.dtype.kind != "O":
+            return Data(self.array[place])
+        return self.read((place, ...))
+
+    def write(self, where: Any, value: Data, view: Callable[[Array], Array] = np.asarray) -> None:
+        view(self.array)[where] = value.array[()]
+        if value.marks is not EXACT:
+            self._used.update(field for field, one in enumerate(value.marks) if one is not None)
+        for field in self._used:
+            view(self._marks[field])[where] = 0 if value.marks[field] is None else value.marks[field][()]
+
+    def viewed(self, view: Callable[[Array], Array]) -> "Cells":
+        """Other cells in the same memory, so that writing to either changes both."""
+        other = copy.copy(self)
+        other.array, other._marks = view(self.array), list(map(view, self._marks))
+        return other
+
+
 class Buffer:
     def __init__(
         self, element: Type, count: int, storage_class: StorageClass, made_by: Operation | None = None
@@ -33,8 +74,7 @@ class Buffer:
             raise unsupported(f"the interpreter has no buffers of {element}")
         number, inner = (element.element, element.shape) if isinstance(element, VectorType) else (element, ())
         self.element = element
-        self.array: Array = np.zeros((count, *inner), dtype_of(number))
-        self.doubt: Array = np.full((count, *inner), UNINITIALISED)
+        self.cells = Cells((count, *inner), dtype_of(number))
         self.storage_class = storage_class
         self.made_by = made_by
         self.freed_by: Operation | None = None
@@ -44,6 +84,18 @@ class Buffer:
         # `memref.view` gives bytes another type by making a buffer that lives and dies with this one.
         self.owner = self
         self.retyped: list[tuple[range, Buffer]] = []
+
+    @property
+    def array(self) -> Array:
+        return self.cells.array
+
+    def require_inside(self, first: int, last: int, accessor: object) -> None:
+        """Require that it has the elements from `first` to `last`. The text of `accessor` starts the message."""
+        count = len(self.cells.array)
+        if first < 0 or last >= count:
+            misfit = (first, 0) if first < 0 else (last, count - 1)
+            message = f"{accessor} reaches element {misfit[0]} of a buffer of {count}"
+            raise self.fault("out-of-bounds", message, [misfit])
 
     def require_alive(self) -> None:
         if self.owner.freed_by is not None:
@@ -60,10 +112,8 @@ class Buffer:
     def free(self, op: Operation) -> None:
         owner = self.owner
         if owner.storage_class != "heap":
-            whose = (
-                "that it does not own" if owner.storage_class == "borrowed" else f"that is {owner.storage_class} memory"
-            )
-            raise self.fault("invalid-free", f"the program frees a buffer {whose}")
+            whose = "it does not own" if owner.storage_class == "borrowed" else f"is {owner.storage_class} memory"
+            raise self.fault("invalid-free", f"the program frees a buffer that {whose}")
         if owner.freed_by is not None:
             raise self.fault("double-free", "a buffer is freed twice")
         owner.freed_by = op
@@ -76,12 +126,15 @@ class Buffer:
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """The offset and the strides count elements."""
+    """The value of a memref. Its offset and its strides count elements."""
 
     buffer: Buffer
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"a view of shape {listed(self.shape)}"
 
     def place_of(self, indices: Sequence[int]) -> int:
         """The position in the buffer of the element at these indices, which must lie inside this view."""
@@ -90,41 +143,39 @@ class View:
         place = self.offset
         for index, stride in zip(indices, self.strides, strict=True):
             place += index * stride
-        self._require_in_buffer(place, place)
+        self.buffer.require_inside(place, place, self)
         return place
 
     def load(self, indices: Sequence[int]) -> Data:
-        place, buffer = self.place_of(indices), self.buffer
-        if buffer.array.ndim > 1 or buffer.array.dtype.hasobject:
-            return Data(buffer.array[place, ...].copy(), buffer.doubt[place, ...].copy())
-        return Data(buffer.array[place], buffer.doubt[place] or None)
+        return self.buffer.cells.element(self.place_of(indices))
 
     def store(self, indices: Sequence[int], value: Data) -> None:
-        place, buffer = self.place_of(indices), self.buffer
-        buffer.require_writable()
-        buffer.array[place] = value.array[()]
-        buffer.doubt[place] = 0.0 if value.doubt is None else value.doubt
+        place = self.place_of(indices)
+        self.buffer.require_writable()
+        self.buffer.cells.write(place, value)
 
-    def arrays(self) -> tuple[Array, Array]:
-        """NumPy's views of its elements and of their doubts. Writing to them writes to the buffer."""
+    def require_accessible(self) -> None:
+        """Require that its buffer is alive and has all its elements."""
         self.buffer.require_alive()
         if 0 not in self.shape:
-            reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
-            backwards = sum(reach for reach in reaches if reach < 0)
-            self._require_in_buffer(self.offset + backwards, self.offset + sum(reaches) - backwards)
-        return self._strided(self.buffer.array), self._strided(self.buffer.doubt)
+            lowest, highest = reach(self.shape, self.strides)
+            self.buffer.require_inside(self.offset + lowest, self.offset + highest, self)
+
+    def numbers(self) -> Array:
+        """NumPy's view of its elements, without their marks."""
+        self.require_accessible()
+        return self._strided(self.buffer.array)
 
     def read(self) -> Data:
         """A copy of all its elements."""
-        array, doubt = self.arrays()
-        return Data(array.copy(), doubt.copy() if doubt.any() else None)
+        self.require_accessible()
+        return self.buffer.cells.read(..., self._strided)
 
     def write(self, value: Data) -> None:
-        array, doubt = self.arrays()
-        if array.size:
+        self.require_accessible()
+        if 0 not in self.shape:
             self.buffer.require_writable()
-        array[...] = value.array
-        doubt[...] = 0.0 if value.doubt is None else value.doubt
+        self.buffer.cells.write(..., value, self._strided)
 
     def places(self) -> Array:
         """The position in the buffer of each of its elements."""
@@ -136,28 +187,39 @@ class View:
         if self.buffer is other.buffer:
             return bool(np.isin(self.places(), other.places()).any())
         # Arguments that overlap have buffers of their own, with different bases, on one array.
-        return np.may_share_memory(self.buffer.doubt, other.buffer.doubt) and np.shares_memory(
-            self.arrays()[1], other.arrays()[1]
-        )
+        may_overlap = np.may_share_memory(self.buffer.array, other.buffer.array)
+        return may_overlap and np.shares_memory(self.numbers(), other.numbers())
 
     def _strided(self, flat: Array) -> Array:
         shape = self.shape + flat.shape[1:]
         if 0 in self.shape:
             return np.empty(shape, flat.dtype)
         # A dimension of one element may have any stride, even one that is too large for NumPy.
-        strides = [
-            stride * flat.strides[0] if size > 1 else 0 for size, stride in zip(self.shape, self.strides, strict=True)
-        ]
+        steps = zip(self.shape, self.strides, strict=True)
+        strides = (*[stride * flat.strides[0] if size > 1 else 0 for size, stride in steps], *flat.strides[1:])
         if flat.dtype.hasobject:
-            return np.lib.stride_tricks.as_strided(flat[self.offset :], shape, (*strides, *flat.strides[1:]))
-        return np.ndarray(shape, flat.dtype, flat, self.offset * flat.strides[0], (*strides, *flat.strides[1:]))
+            return np.lib.stride_tricks.as_strided(flat[self.offset :], shape, strides)
+        return np.ndarray(shape, flat.dtype, flat, self.offset * flat.strides[0], strides)
 
-    def _require_in_buffer(self, first: int, last: int) -> None:
-        count = len(self.buffer.array)
-        if first < 0 or last >= count:
-            misfit = (first, 0) if first < 0 else (last, count - 1)
-            message = f"a view of shape {listed(self.shape)} reaches element {misfit[0]} of a buffer of {count}"
-            raise self.buffer.fault("out-of-bounds", message, [misfit])
+
+def contents_of(value: View | Data) -> Data:
+    """The elements of a memref, or a tensor as it is."""
+    return value.read() if isinstance(value, View) else value
+
+
+def delivered(result: Data, destination: View | Data) -> list[Data]:
+    """The results of an operation that has a destination: none if that is a memref, which is written."""
+    if isinstance(destination, View):
+        destination.write(result)
+        return []
+    return [result]
+
+
+def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
+    """How far the lowest and the highest element of a strided layout lie from its first."""
+    distances = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    lowest = sum(distance for distance in distances if distance < 0)
+    return lowest, sum(distances) - lowest
 
 
 def row_major(shape: Sequence[int]) -> tuple[int, ...]:
@@ -184,11 +246,10 @@ def allocate(
     if layout is not None:
         offset = gap if layout.offset is None else layout.offset
         strides = _chosen_strides(shape, layout.strides, gap)
-    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
-    backwards = -sum(reach for reach in reaches if reach < 0)
+    lowest, highest = reach(shape, strides)
     if layout is not None and layout.offset is None:
-        offset += backwards
-    count = 0 if 0 in shape else max(offset + sum(reaches) + backwards + 1, 0)
+        offset -= lowest
+    count = 0 if 0 in shape else max(offset + highest + 1, 0)
     return View(Buffer(type_.element, count, storage_class, made_by), offset, tuple(shape), strides)
 
 

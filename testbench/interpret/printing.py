@@ -17,12 +17,11 @@ _PURPOSE = "is printed"
 def number_text(value: Data, element_type: Type) -> str:
     """The text that `vector.print` gives one scalar. A complex number has the form that `printMemref` gives it."""
     if isinstance(element_type, FloatType | ComplexType):
-        doubt = float(value.doubts)
-        if doubt < 0:
-            value.known(_PURPOSE)
-        if isinstance(element_type, FloatType):
-            return _float_text(float(value.array), doubt)
-        return f"({_float_text(float(value.array.real), doubt)},{_float_text(float(value.array.imag), doubt)})"
+        value.require_defined(_PURPOSE)
+        real, imaginary = (
+            _float_text(float(part), float(value.error_bounds)) for part in (value.array.real, value.array.imag)
+        )
+        return real if isinstance(element_type, FloatType) else f"({real},{imaginary})"
     width = width_of(element_type)
     if width > 64:
         raise unsupported(f"the runner utilities cannot print a number of type {element_type}")
@@ -36,10 +35,10 @@ def _prints_unsigned(type_: Type) -> bool:
     return isinstance(type_, IndexType)
 
 
-def _float_text(number: float, doubt: float) -> str:
+def _float_text(number: float, bound: float) -> str:
     """C's `%g`. In a run that tracks rounding, an inexact number is followed by `±` and its bound."""
     text = "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else f"{number:g}"
-    return f"{text}±{doubt!r}" if doubt > 0 else text
+    return f"{text}±{bound!r}" if bound > 0 else text
 
 
 def for_printing(machine: Machine, value: Data) -> Data:
@@ -50,7 +49,7 @@ def for_printing(machine: Machine, value: Data) -> Data:
     array = np.array(value.array)
     for part in (array.real, array.imag) if array.dtype.kind == "c" else (array,):
         part[np.isnan(part)] = np.nan
-    return Data(array, value.doubt)
+    return Data(array, value.marks)
 
 
 def vector_text(value: Data, element_type: Type) -> str:

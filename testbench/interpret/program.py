@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from testbench.errors import Halt, unsupported
+from testbench.interpret.data import format_of, width_of
+from testbench.interpret.floats import Format
 from testbench.interpret.registry import BUILT_IN, Registry, Semantics, Trait
 from testbench.ir import tree
 from testbench.ir.affine import AffineMap
@@ -19,8 +21,6 @@ from testbench.ir.types import FunctionType, TensorType, Type
 
 Item = TypeVar("Item")
 
-# In a list of static offsets, sizes or strides, this marks one that is an operand.
-DYNAMIC = -(2**63)
 _RESOURCE = re.compile(r'^\s*("[^"]*"|[\w$.-]+): "(0x[0-9A-F]*)"', re.MULTILINE)
 
 
@@ -59,6 +59,7 @@ class Operation:
         # The function that executes this operation may keep here whatever it works out from the operation alone.
         self.memo: Any = None
         self._attributes: dict[str, Attribute | None] = {}
+        self._keywords: dict[str, frozenset[str]] = {}
 
     @functools.cached_property
     def regions(self) -> list[Region]:
@@ -92,6 +93,15 @@ class Operation:
     def has_sparse_tensors(self) -> bool:
         return any(map(is_sparse, (*self.operand_types, *self.result_types)))
 
+    @functools.cached_property
+    def width(self) -> int:
+        """The number of bits in each element of its first result."""
+        return width_of(self.type)
+
+    @functools.cached_property
+    def format(self) -> Format:
+        return format_of(self.type)
+
     def has(self, name: str) -> bool:
         return self.written.get(name) is not None
 
@@ -116,18 +126,15 @@ class Operation:
         return found
 
     def keywords(self, name: str) -> frozenset[str]:
-        """The words of an attribute such as `#arith.fastmath<nnan,ninf>`."""
-        attribute = self.attribute(name)
-        return _keywords(str(attribute)) if attribute else frozenset()
+        """The words of an attribute such as `#arith.fastmath<nnan,ninf>`. The word `none` is left out."""
+        if name not in self._keywords:
+            words = re.findall(r"\w+", str(self.attribute(name) or "").partition("<")[2])
+            self._keywords[name] = frozenset(words) - {"none"}
+        return self._keywords[name]
 
     def groups(self, operands: Sequence[Item]) -> list[Sequence[Item]]:
         """Split the operands, or their types, into the groups that `operandSegmentSizes` gives."""
         return split(operands, self.integers("operandSegmentSizes"))
-
-    def mixed(self, name: str, dynamic: Sequence[Any]) -> list[int]:
-        """A list of static numbers, with the values of these operands in the places that it marks as dynamic."""
-        operands = iter(dynamic)
-        return [int(next(operands)) if number == DYNAMIC else number for number in self.integers(name)]
 
     def walk(self) -> Iterator["Operation"]:
         """Yield this operation and all that are inside it, in the order that they are printed."""
@@ -201,11 +208,6 @@ def _functions_in(module: Operation, prefix: str) -> Iterator[tuple[str, Operati
         # One that is only named like a function is listed too, so that it is reported as unsupported.
         elif (Trait.FUNCTION in op.traits or op.name.endswith(".func")) and op.has_body and op.has("sym_name"):
             yield prefix + op.written.symbol, op
-
-
-@functools.cache
-def _keywords(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", text.partition("<")[2]))
 
 
 def is_sparse(type_: Type) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, format_of
 from testbench.interpret.elementwise import float_result
+from testbench.interpret.floats import widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.ir.types import Type
@@ -21,6 +22,7 @@ _WIDEST_BOUND_IN_A_PERIOD = 0.25
 
 @dataclass(frozen=True)
 class RealFunction:
+    name: str
     # It takes and gives float64.
     compute: Callable[..., Any]
     arity: int = 1
@@ -33,34 +35,26 @@ class RealFunction:
 
     def apply(self, machine: Machine, op: Operation, *operands: Data, type_: Type) -> Data:
         """Compute in float64, and round once to this type."""
-
-        def on_any_floats(*arrays: Any) -> Any:
-            return self.compute(*map(rounding.widened, arrays))
-
+        function, format_ = machine.domain.library_function(self.name, self.compute), format_of(type_)
         result = float_result(
             machine,
             op,
-            on_any_floats,
+            function,
             *operands,
             ulps=self.ulps,
             is_exact=self.is_exact,
             has_pole=self.has_pole,
-            format_=format_of(type_),
+            format_=format_,
         )
         if self.passes_through_one and machine.settings.tracks_rounding:
-            result = loosened(result, self.ulps * format_of(type_).step_at(1.0))
-        bound = operands[0].doubt
+            result = result.with_error_added(self.ulps * format_.step_at(1.0))
+        bound = operands[0].marks.error
         if not self.is_periodic or bound is None:
             return result
         is_unbounded = bound > _WIDEST_BOUND_IN_A_PERIOD
         if self.compute is np.tan:
-            is_unbounded |= (bound > EITHER_ZERO) & (2 * bound >= np.abs(np.cos(rounding.widened(operands[0].array))))
-        return result.marked(is_unbounded, ANYTHING)
-
-
-def loosened(value: Data, loss: Any) -> Data:
-    """The same value with `loss` added to each rounding bound. Poison and uninitialised elements stay as they are."""
-    return Data(value.array, np.where(value.doubts < 0, value.doubts, value.doubts + loss))
+            is_unbounded |= (bound > EITHER_ZERO) & (2 * bound >= np.abs(np.cos(widened(operands[0].array))))
+        return result.with_error(is_unbounded, ANYTHING)
 
 
 def _each(function: Callable[..., float], arity: int = 1) -> Callable[..., Any]:
@@ -109,54 +103,35 @@ def fused_multiply_add(machine: Machine, op: Operation, left: Data, right: Data,
     """`left * right + addend`, rounded once. Its bound also covers a program that rounds the product first."""
     format_ = format_of(type_)
     fuse = _each(_wide_fma, 3) if format_.width == 64 else _narrow_fma
-    result = RealFunction(fuse, 3, ulps=1, is_exact=_is_exact_fma).apply(machine, op, left, right, addend, type_=type_)
+    result = RealFunction("fma", fuse, 3, ulps=1, is_exact=_is_exact_fma).apply(
+        machine, op, left, right, addend, type_=type_
+    )
     if not machine.settings.tracks_rounding:
         return result
-    factors = rounding.widened(left.array), rounding.widened(right.array)
+    factors = widened(left.array), widened(right.array)
     product = format_.round(np.asarray(factors[0] * factors[1]))
     is_rounded = np.isfinite(factors[0]) & np.isfinite(factors[1])
-    is_rounded &= ~(rounding.is_exact_product(rounding.widened(product), *factors) & np.isfinite(product))
+    is_rounded &= ~(rounding.is_exact_product(widened(product), *factors) & np.isfinite(product))
     loss = np.where(is_rounded, np.where(np.isfinite(product), format_.step_at(product), ANYTHING), 0.0)
-    return loosened(result, loss)
+    return result.with_error_added(loss)
 
 
-FUNCTIONS = {
-    "acos": RealFunction(np.arccos),
-    "acosh": RealFunction(np.arccosh),
-    "asin": RealFunction(np.arcsin),
-    "asinh": RealFunction(np.arcsinh),
-    "atan": RealFunction(np.arctan),
-    "atan2": RealFunction(np.arctan2, arity=2, has_pole=True),
-    "atanh": RealFunction(np.arctanh),
-    "cbrt": RealFunction(np.cbrt),
-    "ceil": RealFunction(np.ceil, ulps=0),
-    "copysign": RealFunction(np.copysign, arity=2, ulps=0),
-    "cos": RealFunction(np.cos, is_periodic=True),
-    "cosh": RealFunction(np.cosh),
-    "erf": RealFunction(_each(math.erf)),
-    "erfc": RealFunction(_each(math.erfc)),
-    "exp": RealFunction(np.exp),
-    "exp2": RealFunction(np.exp2),
-    "expm1": RealFunction(np.expm1, passes_through_one=True),
-    "fabs": RealFunction(np.abs, ulps=0),
-    "floor": RealFunction(np.floor, ulps=0),
-    "fmod": RealFunction(np.fmod, arity=2, ulps=0, has_pole=True),
-    "hypot": RealFunction(np.hypot, arity=2),
-    "log": RealFunction(np.log, has_pole=True),
-    "log10": RealFunction(np.log10, has_pole=True),
-    "log1p": RealFunction(np.log1p, passes_through_one=True),
-    "log2": RealFunction(np.log2, has_pole=True),
-    "nearbyint": RealFunction(np.rint, ulps=0),
+_FUNCTIONS = [
+    *(RealFunction(name, getattr(np, name)) for name in ("cbrt", "cosh", "exp", "exp2", "sinh", "tanh")),
+    *(RealFunction(f"a{name}", getattr(np, f"arc{name}")) for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")),
+    *(RealFunction(name, getattr(np, name), is_periodic=True) for name in ("cos", "sin", "tan")),
+    *(RealFunction(name, getattr(np, name), has_pole=True) for name in ("log", "log10", "log2")),
+    *(RealFunction(name, getattr(np, name), passes_through_one=True) for name in ("expm1", "log1p")),
+    *(RealFunction(name, getattr(np, name), ulps=0) for name in ("ceil", "fabs", "floor", "sqrt", "trunc")),
+    *(RealFunction(name, np.rint, ulps=0) for name in ("nearbyint", "rint", "roundeven")),
+    *(RealFunction(name, _each(getattr(math, name))) for name in ("erf", "erfc")),
+    RealFunction("atan2", np.arctan2, arity=2, has_pole=True),
+    RealFunction("copysign", np.copysign, arity=2, ulps=0),
+    RealFunction("fmod", np.fmod, arity=2, ulps=0, has_pole=True),
+    RealFunction("hypot", np.hypot, arity=2),
     # Unlike `np.power`, this never takes a root for a power of a half, which differs at -0 and at minus infinity.
-    "pow": RealFunction(np.float_power, arity=2, has_pole=True),
-    "rint": RealFunction(np.rint, ulps=0),
-    "round": RealFunction(_round_half_away, ulps=0),
-    "roundeven": RealFunction(np.rint, ulps=0),
-    "rsqrt": RealFunction(lambda numbers: 1 / np.sqrt(numbers), has_pole=True),
-    "sin": RealFunction(np.sin, is_periodic=True),
-    "sinh": RealFunction(np.sinh),
-    "sqrt": RealFunction(np.sqrt, ulps=0),
-    "tan": RealFunction(np.tan, is_periodic=True),
-    "tanh": RealFunction(np.tanh),
-    "trunc": RealFunction(np.trunc, ulps=0),
-}
+    RealFunction("pow", np.float_power, arity=2, has_pole=True),
+    RealFunction("round", _round_half_away, ulps=0),
+    RealFunction("rsqrt", lambda numbers: 1 / np.sqrt(numbers), has_pole=True),
+]
+FUNCTIONS = {function.name: function for function in _FUNCTIONS}

@@ -40,7 +40,7 @@ def _attribute(value: Value, type_: Type) -> str | None:
     is_number = isinstance(element, FloatType | IndexType) or (
         isinstance(element, IntegerType) and not element.signedness
     )
-    if not isinstance(value, Data) or value.doubt is not None or not is_number:
+    if not isinstance(value, Data) or not value.is_exact or not is_number:
         return None
     array = np.asarray(value.array)
     if type_ is element:

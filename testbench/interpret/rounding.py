@@ -12,18 +12,13 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
+from testbench.interpret.floats import widened
 from testbench.values.types import Array
 
 # The bound for a function that libraries compute inexactly, such as `math.exp` or `complex.div`.
 LIBRARY_ULPS = 8
 # Two numbers of this many significant bits have a product that float64 holds.
 _HALF_OF_FLOAT64 = 26
-
-
-def widened(array: Any) -> Array:
-    """Floats as float64, and complex numbers as complex128. Integers stay as they are."""
-    array = np.asarray(array)
-    return np.asarray(array, {"f": np.float64, "c": np.complex128}.get(array.dtype.kind, array.dtype))
 
 
 def spread(function: Callable[..., Any], operands: Sequence[Data], *, has_pole: bool = False) -> Array:
@@ -34,29 +29,40 @@ def spread(function: Callable[..., Any], operands: Sequence[Data], *, has_pole: 
     """
     centre = np.asarray(function(*(widened(operand.array) for operand in operands)))
     distance = np.zeros(centre.shape)
-    if all(operand.doubt is None for operand in operands):
+    if all(operand.marks.error is None for operand in operands):
         return distance
     for corner in itertools.product(*map(_ends, operands)):
         distance = np.maximum(distance, distance_between(np.asarray(function(*corner)), centre))
     for operand in operands:
-        bound = operand.doubts
-        reaches_pole = has_pole and (bound > EITHER_ZERO) & (bound >= np.abs(operand.array))
-        distance = np.where((bound == ANYTHING) | reaches_pole, ANYTHING, distance)
+        distance = np.where(
+            (operand.error_bounds == ANYTHING) | (has_pole and may_be_zero(operand)), ANYTHING, distance
+        )
     return distance
 
 
 def _ends(operand: Data) -> list[Array]:
-    centre = widened(operand.array)
-    if operand.doubt is None or centre.dtype.kind not in "fc":
+    centre, bound = widened(operand.array), operand.marks.error
+    if bound is None or centre.dtype.kind not in "fc":
         return [centre]
-    radius = np.where(np.isfinite(operand.doubt) & (operand.doubt > EITHER_ZERO), operand.doubt, 0.0)
+    radius = np.where(np.isfinite(bound) & (bound > EITHER_ZERO), bound, 0.0)
     directions = (1, -1, 1j, -1j) if centre.dtype.kind == "c" else (1, -1)
     ends = [np.where(radius > 0, centre + direction * radius, centre) for direction in directions]
-    return [*ends, np.where((operand.doubt > 0) & (centre == 0), -centre, centre)]
+    return [*ends, np.where((bound > 0) & (centre == 0), -centre, centre)]
+
+
+def may_be_zero(value: Data) -> Any:
+    """Whether rounding leaves it open that an element is zero."""
+    return (value.error_bounds > EITHER_ZERO) & (value.error_bounds >= np.abs(value.array))
+
+
+def may_meet(left: Data, right: Data, scale: float = 1) -> Any:
+    """Whether two inexact numbers can be equal somewhere within `scale` times their bounds."""
+    reach = left.error_bounds + right.error_bounds
+    return (reach > 2 * EITHER_ZERO) & (np.abs(left.array - right.array) <= scale * reach)
 
 
 def distance_between(one: Array, other: Array) -> Array:
-    """The doubt that would let one number stand for the other. All NaNs are the same, and two zeros are not."""
+    """The error bound that would let one number stand for the other. All NaNs are the same, and two zeros are not."""
     if one.dtype.kind == "c":
         return np.maximum(distance_between(one.real, other.real), distance_between(one.imag, other.imag))
     if one.dtype.kind != "f":
@@ -70,6 +76,10 @@ def distance_between(one: Array, other: Array) -> Array:
 def is_exact_sum(total: Array, left: Array, right: Array) -> Any:
     # Taking the larger term from a rounded sum is exact, so one of the two tests shows what was lost.
     return (total - left == right) & (total - right == left)
+
+
+def is_exact_difference(difference: Array, minuend: Array, subtrahend: Array) -> Any:
+    return is_exact_sum(difference, minuend, -subtrahend)
 
 
 def is_exact_product(product: Array, left: Array, right: Array) -> Any:

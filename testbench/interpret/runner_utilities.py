@@ -1,7 +1,6 @@
 """The functions of MLIR's runner libraries and of libm that a module may declare and call."""
 
 import functools
-import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -11,10 +10,10 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret import printing, real_functions
 from testbench.interpret.data import Data, element_of, index
-from testbench.interpret.elementwise import decided
+from testbench.interpret.elementwise import integer_result
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View, row_major
+from testbench.interpret.memory import View, contents_of, row_major
 from testbench.interpret.program import Operation
 from testbench.ir.types import ComplexType, FloatType, IndexType, IntegerType, MemRefType, TensorType, Type
 
@@ -35,7 +34,7 @@ _ELEMENTS: dict[str, Type] = {
 # `verifyMemRef` allows these relative errors. It compares all other types exactly.
 _TOLERANCES: dict[Type, Any] = {_F32: np.float32(1e-6), _F64: np.float64(1e-12)}
 
-# These have meanings of their own that the interpreter lacks, so a call of one must not pass for an external event.
+# These have semantics of their own that the interpreter lacks, so a call of one must not pass for an external event.
 _LACKING = re.compile(
     r"""rtclock | rt[sd]?rand | nanoTime | s?rand | shuffle | stdSort[UF]\d+ | printFlops | printString | printApFloat
     | memrefCopy | mlir(Aligned)?(Alloc|Free) | _mlir_memref_to_llvm_\w+ | _mlir_apfloat_\w+ | mlirAsyncRuntime\w+
@@ -92,10 +91,6 @@ def _layout(value: Value) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
     return 0, value.shape, row_major(value.shape)
 
 
-def _contents(value: View | Data) -> Data:
-    return value.read() if isinstance(value, View) else value
-
-
 def _print_text(text: str, machine: Machine, callee: Operation, *arguments: Value) -> list[Value]:
     _require_signature(callee, [], [])
     machine.write(text)
@@ -117,9 +112,10 @@ def _print_shape(element: Type, machine: Machine, callee: Operation, *arguments:
 def _print_memref(title: str, element: Type, machine: Machine, callee: Operation, *arguments: Value) -> list[Value]:
     _require_memrefs(callee, element, 1, [])
     offset, shape, strides = _layout(arguments[0])
-    if math.prod(shape) == 0:
-        machine.questionable("out-of-bounds", "printMemref reads a first element even of an empty memref", [(0, 1)])
-    elements = printing.memref_text(printing.for_printing(machine, _contents(arguments[0])), element, len(shape))
+    machine.require_if_strict(
+        0 not in shape, "out-of-bounds", "printMemref reads a first element even of an empty memref", [(0, 1)]
+    )
+    elements = printing.memref_text(printing.for_printing(machine, contents_of(arguments[0])), element, len(shape))
     machine.write(f"{title} {printing.layout_text(offset, shape, strides)} data = \n{elements}\n")
     return []
 
@@ -139,9 +135,9 @@ def _verify_memref(element: Type, machine: Machine, callee: Operation, *argument
         is_near = np.abs(actual - expected) <= _TOLERANCES[element] * np.abs(expected)
         return from_truth(is_near & np.isfinite(actual) & np.isfinite(expected))
 
-    actual, expected = map(_contents, arguments)
+    actual, expected = map(contents_of, arguments)
     machine.checked_shape(actual.shape)
-    verdicts = decided(machine, callee, matches, actual, expected).known("is verified")
+    verdicts = machine.concrete(integer_result(machine, callee, matches, actual, expected), "is verified")
     return [index(int(np.count_nonzero(verdicts == 0)))]
 
 

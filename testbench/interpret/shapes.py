@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from testbench.interpret.faults import Undefined, listed, require_equal, require_sizes
+from testbench.interpret.faults import listed, misfits_outside, require_equal, require_sizes
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
 from testbench.ir.types import Extents
@@ -28,28 +28,32 @@ def _python_slice(offset: int, size: int, stride: int) -> slice:
     return slice(offset, end if end >= 0 else None, stride)
 
 
+def written_slice(machine: Machine, op: Operation, dynamic: Sequence[Sequence[Value]]) -> Slice:
+    names = ("static_offsets", "static_sizes", "static_strides")
+    return Slice(*(machine.mixed(op, name, values) for name, values in zip(names, dynamic, strict=True)))
+
+
 def slice_of(machine: Machine, op: Operation, dynamic: Sequence[Sequence[Value]], shape: Sequence[int]) -> Slice:
     """Read an operation's offsets, sizes and strides, and require that they stay inside the shape."""
-    names = ("static_offsets", "static_sizes", "static_strides")
-    part = Slice(*(op.mixed(name, values) for name, values in zip(names, dynamic, strict=True)))
+    part = written_slice(machine, op, dynamic)
     require_sizes(part.sizes)
     described = f"the slice at {listed(part.offsets)} of sizes {listed(part.sizes)} and strides {listed(part.strides)}"
-    if any(stride == 0 and size > 1 for size, stride in zip(part.sizes, part.strides, strict=True)):
-        raise Undefined("invalid-operand", f"{described} repeats an element", [(0, 1)])
+    repeats = any(stride == 0 and size > 1 for size, stride in zip(part.sizes, part.strides, strict=True))
+    machine.require(not repeats, "invalid-operand", f"{described} repeats an element", [(0, 1)])
     misfits = []
     for offset, size, stride, extent in zip(*part, shape, strict=True):
         if stride <= 0:
-            machine.questionable("invalid-operand", f"{described} has a stride that is not positive", [(stride, 1)])
+            machine.require_if_strict(
+                False, "invalid-operand", f"{described} has a stride that is not positive", [(stride, 1)]
+            )
         # An empty slice may start just past the end.
-        ends, limit = ((offset, offset + (size - 1) * stride), extent - 1) if size else ((offset,), extent)
-        misfits += [(end, min(max(end, 0), limit)) for end in ends if not 0 <= end <= limit]
-    if misfits:
-        message = f"{described} is outside the shape {listed(shape)}"
-        if 0 not in part.sizes:
-            raise Undefined("out-of-bounds", message, misfits)
-        machine.questionable("out-of-bounds", message, misfits)
-        return part._replace(offsets=[0] * len(shape))
-    return part
+        ends = (offset, offset + (size - 1) * stride)
+        misfits += misfits_outside(ends, (extent, extent) if size else (extent + 1,))
+    if not misfits:
+        return part
+    require = machine.require_if_strict if 0 in part.sizes else machine.require
+    require(False, "out-of-bounds", f"{described} is outside the shape {listed(shape)}", misfits)
+    return part._replace(offsets=[0] * len(shape))
 
 
 def kept_dimensions(op: Operation, reduced_shape: Extents) -> list[int]:
@@ -73,17 +77,12 @@ def collapsed_shape(op: Operation, shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis] for axis in group) for group in reassociation(op))
 
 
-def expanded_shape(op: Operation, shape: Sequence[int], dynamic_sizes: Sequence[Value]) -> tuple[int, ...]:
-    expanded = op.mixed("static_output_shape", dynamic_sizes)
+def expanded_shape(
+    machine: Machine, op: Operation, shape: Sequence[int], dynamic_sizes: Sequence[Value]
+) -> tuple[int, ...]:
+    expanded = machine.mixed(op, "static_output_shape", dynamic_sizes)
     require_sizes(expanded)
     what = f"{op.name} to {listed(expanded)} changes the number of elements"
     require_equal("size-mismatch", what, collapsed_shape(op, expanded), shape)
     require_equal("size-mismatch", f"the output shape of {op.name} is not its type's", expanded, op.type.shape)
     return tuple(expanded)
-
-
-def size_of_dimension(shape: Sequence[int], dimension: Value) -> int:
-    axis = int(dimension)
-    if not 0 <= axis < len(shape):
-        raise Undefined("out-of-bounds", f"the shape {listed(shape)} has no dimension {axis}", [(axis, 0)])
-    return shape[axis]

@@ -10,9 +10,10 @@ import numpy as np
 
 from testbench.errors import Halt, UsageError, unsupported
 from testbench.interpret.constants import constant, numbers
-from testbench.interpret.data import Data, moved
+from testbench.interpret.data import EXACT, Data, Marks, moved
 from testbench.interpret.faults import Undecided, Undefined, listed, require_equal
 from testbench.interpret.integers import wrap
+from testbench.interpret.rounding import may_be_zero
 from testbench.ir.affine import Binary, Dimension
 from testbench.ir.encoding import SparseEncoding, SparseLevel
 from testbench.ir.types import ComplexType, TensorType
@@ -65,7 +66,7 @@ class Window(NamedTuple):
 
 
 class SparseValue:
-    """It is never changed once it is made."""
+    """An immutable sparse tensor, or a slice of one."""
 
     def __init__(self, encoding: Encoding, contents: Contents, window: Window | None = None) -> None:
         self.encoding = encoding
@@ -96,15 +97,15 @@ class SparseValue:
         return SparseValue(encoding, contents, Window(offsets, tuple(shape), strides))
 
     @staticmethod
-    def from_storage(type_: TensorType, storage: Storage, doubt: Array | None = None) -> "SparseValue":
-        """Take storage as it is. `doubt` is that of its values. It raises `Undefined` if the storage is malformed."""
+    def from_storage(type_: TensorType, storage: Storage, marks: Marks = EXACT) -> "SparseValue":
+        """Take storage as it is. `marks` are those of its values. It raises `Undefined` if the storage is malformed."""
         positions, coordinates = (
             [None if array is None else np.asarray(array).astype(np.int64) for array in arrays]
             for arrays in (storage["positions"], storage["coordinates"])
         )
         if any(array is not None and np.any(array < 0) for array in (*positions, *coordinates)):
             raise Undefined("invalid-operand", "a sparse tensor has a negative position or coordinate")
-        contents = Contents(list(storage["level_sizes"]), positions, coordinates, Data(storage["values"], doubt))
+        contents = Contents(list(storage["level_sizes"]), positions, coordinates, Data(storage["values"], marks))
         value = SparseValue(encoding_of(type_.encoding), contents)
         require_equal("size-mismatch", "a sparse tensor has the wrong shape", value.shape, type_.shape or ())
         try:
@@ -137,7 +138,7 @@ class SparseValue:
 
     @functools.cached_property
     def unique_entries(self) -> Entries:
-        """The same, for a use that gives no meaning to an element which is stored twice."""
+        """The same, for a use that has no semantics for an element which is stored twice."""
         last = self.encoding.levels[-1]
         may_repeat = not last.unique or not all(level.ordered for level in self.encoding.levels)
         if may_repeat and has_duplicates(self.entries.indices):
@@ -148,7 +149,7 @@ class SparseValue:
         return scattered(self.shape, self.unique_entries)
 
     def to_storage(self) -> Storage:
-        """Its storage, with the encoding's index widths. The doubts of the values are in `contents.values`."""
+        """Its storage, with the encoding's index widths. The marks of the values are in `contents.values`."""
         return levelwise.narrowed(self.contents.holding(self.contents.values.array), self.encoding)
 
     def buffers(self) -> list[Data]:
@@ -194,11 +195,9 @@ def explicit_value(type_: TensorType) -> Data | None:
 
 def nonzero(value: Data) -> Array:
     """Which elements a test for zero would keep."""
-    if value.doubt is not None:
-        Data(value.array, np.minimum(value.doubt, 0.0)).known("decides which entries are stored")
-        # A zero of either sign is left out all the same.
-        if np.any((value.doubt >= np.abs(value.array)) & (value.doubt > np.finfo(float).smallest_subnormal)):
-            raise Undecided
+    value.require_defined("decides which entries are stored")
+    if value.marks.error is not None and np.any(may_be_zero(value)):
+        raise Undecided
     return np.asarray(value.array != 0)
 
 

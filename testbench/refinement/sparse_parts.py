@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret.data import index, unset
+from testbench.interpret.data import UNINITIALISED, Data, filled, index
 from testbench.interpret.dialects.sparse_tensor.buffers import SpecifierType, length_fields
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Value
@@ -65,18 +65,23 @@ def _parts_of(tensor: SparseValue, types: Sequence[Any]) -> list[Value]:
     return [*(holding(one, type_, "heap") for one, type_ in zip(buffers, types[:-1], strict=True)), specifier]
 
 
+def _number(field: Data | None) -> int:
+    """The number in a field of a specifier. One that was never set is uninitialised."""
+    return int((field or filled(IndexType(), (), UNINITIALISED)).known("decides an address, a size or a bound"))
+
+
 def _tensor_of(parts: Sequence[Value], type_: Any) -> SparseValue:
     *views, specifier = parts
     encoding = encoding_of(type_.encoding)
     used = []
     for view, field in zip(views, length_fields(encoding), strict=True):
-        if not 0 <= (length := int(specifier[field])) <= view.shape[0]:
+        if not 0 <= (length := _number(specifier[field])) <= view.shape[0]:
             raise Undefined("out-of-bounds", f"a sparse tensor claims {length} elements in a buffer of {view.shape[0]}")
         used.append(view.read()[:length])
     indices = []
     for width, buffer in zip(map(encoding.width_of, encoding.index_buffers), used, strict=False):
         numbers = np.asarray(buffer.known("is an index of a sparse tensor"))
         indices.append(numbers if width == 64 else numbers & (1 << width) - 1)
-    sizes = [int(specifier.get(("lvl_sz", level), unset(IndexType(), ()))) for level in range(len(encoding.levels))]
+    sizes = [_number(specifier.get(("lvl_sz", level))) for level in range(len(encoding.levels))]
     storage = from_arrays(encoding, sizes, indices, used[-1].array)
-    return SparseValue.from_storage(type_, storage, used[-1].doubt)
+    return SparseValue.from_storage(type_, storage, used[-1].marks)

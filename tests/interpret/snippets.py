@@ -92,7 +92,7 @@ def assert_unsupported(named, body, *args, **options):
 
 
 def functions(text, **settings):
-    """A function that calls those of a module on the interpreter's own values, doubts and all."""
+    """A function that calls those of a module on the interpreter's own values, with their marks."""
     with ir.Context():
         parsed = program_of(ir.Module.parse(text))
     return lambda name, *args: Machine(parsed, Settings(**settings)).run(parsed.functions[name], args)

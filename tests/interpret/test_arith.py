@@ -16,7 +16,7 @@ from interpret.snippets import (
     recent,
 )
 
-from testbench.interpret.data import POISON, Data
+from testbench.interpret.data import Data
 
 WIDTHS = [1, 3, 8, 31, 32, 33, 63, 64, 65, 128]
 FLOATS = {"f64": np.float64, "f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
@@ -36,7 +36,7 @@ def held(numbers, width):
     return Data(np.array(numbers, np.int64 if width <= 64 else object))
 
 
-def meanings(width):
+def definitions(width):
     """Each operation on Python's integers. None is poison, and an exception is undefined behaviour."""
 
     def unsigned(function):
@@ -78,8 +78,8 @@ def defined_cases(function, width):
 
 
 def assert_integers(result, expected, width, what):
-    pairs = zip(np.ravel(result.array).tolist(), np.ravel(result.doubts), strict=True)
-    got = [None if doubt == POISON else number for number, doubt in pairs]
+    pairs = zip(np.ravel(result.array).tolist(), np.ravel(result.is_poison), strict=True)
+    got = [None if is_poison else number for number, is_poison in pairs]
     assert got == [number if number is None else signed(number, width) for number in expected], what
 
 
@@ -90,7 +90,7 @@ def one_operation(name, text, takes, gives):
 
 @pytest.mark.parametrize("width", WIDTHS)
 def test_integer_arithmetic_is_pythons_wrapped_to_the_width(width):
-    table, scalar, tensor = meanings(width), f"i{width}", f"tensor<?xi{width}>"
+    table, scalar, tensor = definitions(width), f"i{width}", f"tensor<?xi{width}>"
     text = ""
     for (number, name), type_ in itertools.product(enumerate(table), (scalar, tensor)):
         operation, _, flags = name.partition(" ")

@@ -7,7 +7,7 @@ import pytest
 from bare_machine import call, program_of
 
 import testbench as tb
-from testbench.interpret.data import ANYTHING, POISON
+from testbench.interpret.data import ANYTHING
 from testbench.interpret.faults import Undefined
 from testbench.interpret.rounding import distance_between
 
@@ -82,8 +82,8 @@ def test_the_jit_lies_within_the_bound_and_the_bound_is_tight(executors, operati
     ours = call(program, name_of(operation), *arguments, tracks_rounding=True)
     with np.errstate(all="ignore"):
         distances = distance_between(getattr(jit, name_of(operation))(*map(np.copy, arguments)), ours.array)
-        is_loose = ours.doubts > 1e-4 * np.maximum(np.abs(ours.array), 1)
-    assert not np.any(distances > ours.doubts)
+        is_loose = ours.error_bounds > 1e-4 * np.maximum(np.abs(ours.array), 1)
+    assert not np.any(distances > ours.error_bounds)
     assert is_loose.mean() < 0.5
 
 
@@ -130,12 +130,12 @@ def test_fma_rounds_once_and_its_bound_covers_rounding_twice(run, name, dtype):
     step = np.finfo(dtype).eps
     result = run(name, 1 + step, 1 - step, dtype(-1), tracks_rounding=True)
     assert result.array == -step * step
-    assert step * step <= result.doubts < 4 * step
+    assert step * step <= result.error_bounds < 4 * step
 
 
 def test_nnan_makes_a_nan_poison(run):
-    assert run("root", np.float32(4)).doubt is None
-    assert run("root", np.float32(-4)).doubts == POISON
+    assert run("root", np.float32(4)).is_exact
+    assert run("root", np.float32(-4)).is_poison
 
 
 def test_zero_has_no_negative_power(run):
@@ -145,13 +145,13 @@ def test_zero_has_no_negative_power(run):
 
 
 def test_a_jump_that_rounding_could_cross_is_in_the_bound(run):
-    assert run("floor_of_product", np.float32(0.1), np.float32(10), tracks_rounding=True).doubts >= 1
-    assert run("floor_of_product", np.float32(0.1), np.float32(15), tracks_rounding=True).doubt is None
+    assert run("floor_of_product", np.float32(0.1), np.float32(10), tracks_rounding=True).error_bounds >= 1
+    assert run("floor_of_product", np.float32(0.1), np.float32(15), tracks_rounding=True).is_exact
 
 
 def test_a_logarithm_on_its_branch_cut_is_left_open(run):
-    assert run("log", np.complex64(-2), tracks_rounding=True).doubts == ANYTHING
-    assert run("log", np.complex64(2), tracks_rounding=True).doubts < 1e-5
+    assert run("log", np.complex64(-2), tracks_rounding=True).error_bounds == ANYTHING
+    assert run("log", np.complex64(2), tracks_rounding=True).error_bounds < 1e-5
 
 
 def test_the_real_part_has_the_low_bits(run):

@@ -152,7 +152,7 @@ def test_an_absent_entry_annihilates_and_a_zero_has_either_sign():
     factors = np.float32([4, np.inf, np.inf, np.nan, -1])
     assert_gives([[8, np.inf, 0, 0, 0]], body, factors, takes="%y: tensor<5xf32>", before=ENCODINGS)
     call = functions(program(body, "%y: tensor<5xf32>", ENCODINGS), tracks_rounding=True)
-    assert call("main", Data(factors))[0].doubts.tolist() == [0, 0, ANYTHING, ANYTHING, EITHER_ZERO]
+    assert call("main", Data(factors))[0].error_bounds.tolist() == [0, 0, ANYTHING, ANYTHING, EITHER_ZERO]
 
 
 def test_foreach_visits_entries_in_storage_order():

@@ -7,7 +7,6 @@ import pytest
 from bare_machine import call, program_of
 
 import testbench as tb
-from testbench.interpret.data import POISON, UNINITIALISED
 from testbench.interpret.faults import Undefined
 from testbench.passes import Pipeline
 
@@ -278,7 +277,7 @@ def test_a_sum_in_any_order_lies_within_its_bound_of_the_true_sum(run):
     truth = sum(map(Fraction, terms.tolist()))
     sums = [run("sum", np.array(order), tracks_rounding=True) for order in list(itertools.permutations(terms))[::24]]
     assert len({float(total.array) for total in sums}) > 1
-    assert all(abs(Fraction(float(total.array)) - truth) <= float(total.doubts) < 200 for total in sums)
+    assert all(abs(Fraction(float(total.array)) - truth) <= float(total.error_bounds) < 200 for total in sums)
 
 
 @pytest.mark.parametrize(
@@ -294,23 +293,23 @@ def test_one_runs_bound_covers_every_other_order(run, name, combine, terms):
     ours = run(name, np.float32(terms), tracks_rounding=True)
     with np.errstate(over="ignore"):
         others = combine.accumulate(np.float32(list(itertools.permutations(terms))), axis=1)[:, -1]
-    assert 0 < np.abs(others - ours.array).max() <= ours.doubts
+    assert 0 < np.abs(others - ours.array).max() <= ours.error_bounds
 
 
 @pytest.mark.parametrize(("name", "expected"), [("sum", 21), ("product", 720)])
 def test_a_reduction_that_is_exact_in_every_order_has_no_tolerance(run, name, expected):
     total = run(name, COUNTING[1:7], tracks_rounding=True)
-    assert (total.array, total.doubt) == (expected, None)
+    assert (total.array, total.is_exact) == (expected, True)
 
 
 @pytest.mark.parametrize("position", [-1, 4])
 def test_a_position_outside_the_vector_gives_poison(run, position):
-    assert run("extract", COUNTING[:4], position).doubts == POISON
+    assert run("extract", COUNTING[:4], position).is_poison
 
 
 def test_uninitialised_elements_spoil_only_what_they_become(run):
     result = run("half_set")
-    assert result.doubts.tolist() == [0, UNINITIALISED]
+    assert result.is_uninitialised.tolist() == [False, True]
     assert result.array[0] == 2**32 + 1
 
 
@@ -334,7 +333,7 @@ def test_a_transfers_mask_is_in_the_order_of_the_source(run):
 def test_a_transfer_reads_and_pads_whole_vector_elements(run):
     result = run("vector_elements", COUNTING[:4], COUNTING[4:8])
     assert result.array[1:].tolist() == [[0, 1, 2, 3], [4, 5, 6, 7]]
-    assert result.doubts[:, 0].tolist() == [UNINITIALISED, 0, 0]
+    assert result.is_uninitialised[:, 0].tolist() == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -354,7 +353,7 @@ def test_only_a_strict_run_refuses_what_the_documents_leave_open(run, name, argu
 
 
 def test_a_load_past_the_buffer_knows_nothing_of_those_lanes(run):
-    assert run("load", np.float32(7), 3, 3).doubts.tolist() == [0, 0, UNINITIALISED, UNINITIALISED]
+    assert run("load", np.float32(7), 3, 3).is_uninitialised.tolist() == [False, False, True, True]
 
 
 def test_only_the_set_lanes_of_a_gather_must_be_in_bounds(run):

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret import constants
-from testbench.interpret.data import POISON, Data, index
+from testbench.interpret.data import EXACT, POISON, Data, computed, filled, index
 from testbench.interpret.dialects.arith import combining
+from testbench.interpret.dialects.arith.integer import extreme
 from testbench.interpret.dialects.scf import grid
-from testbench.interpret.elementwise import computed, with_either_zero
-from testbench.interpret.faults import Undefined, require_within
-from testbench.interpret.integers import exact, wrap
+from testbench.interpret.elementwise import with_either_zero
+from testbench.interpret.faults import Undefined, misfits_outside, require_within
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation, split
 from testbench.interpret.registry import operation, terminators
 from testbench.ir import affine
-from testbench.ir.types import IntegerType
+from testbench.ir.types import IndexType, IntegerType
 
 terminators("affine.yield")
 
@@ -27,45 +27,35 @@ terminators("affine.yield")
 _LARGEST_SAFE = 2**40
 
 
-def _evaluate(
-    machine: Machine, expression: affine.Expression, dimensions: Sequence[Any], symbols: Sequence[Any]
-) -> Any:
-    def check_divisor(divisor: Any, division: affine.Binary) -> None:
-        _require_positive(machine, divisor, f"the divisor in {division}")
-
-    return affine.evaluate(expression, dimensions, symbols, check_divisor)
-
-
-def _require_positive(machine: Machine, numbers: Any, what: str) -> None:
-    smallest = numbers if isinstance(numbers, int) else int(np.min(numbers))
-    if smallest <= 0:
-        if np.any(numbers == 0):
-            raise Undefined("division-by-zero", f"{what} is zero", [(0, 1)])
-        machine.questionable("invalid-operand", f"{what} is negative", [(smallest, 1)])
+def _check_divisor(machine: Machine, divisor: Any, division: affine.Binary) -> None:
+    if not machine.decide(divisor > 0):
+        machine.require(divisor != 0, "division-by-zero", f"the divisor in {division} is zero", [(0, 1)])
+        machine.require_if_strict(
+            False, "invalid-operand", f"the divisor in {division} is negative", [(int(np.min(divisor)), 1)]
+        )
 
 
 def _numbers(machine: Machine, operands: Sequence[Data]) -> list[Any]:
-    """The operands as Python's integers, or as arrays where they are lanes."""
-    numbers = [operand.array if operand.shape else int(operand.array) for operand in operands]
+    """The operands as mathematical integers."""
+    numbers = [machine.domain.to_int(operand.array) for operand in operands]
+    message = "an operand of an affine expression is so large that it may overflow"
     for number in numbers:
-        is_large = (number > _LARGEST_SAFE) | (number < -_LARGEST_SAFE)
-        if is_large is not False and np.any(is_large):
-            machine.questionable("overflow", "an operand of an affine expression is so large that it may overflow")
+        machine.require_if_strict((number <= _LARGEST_SAFE) & (number >= -_LARGEST_SAFE), "overflow", message)
     return numbers
 
 
 def _results(machine: Machine, map_: affine.AffineMap, operands: Sequence[Data]) -> list[Data]:
-    numbers = _numbers(machine, operands)
+    numbers, check_divisor = _numbers(machine, operands), functools.partial(_check_divisor, machine)
     dimensions, symbols = numbers[: map_.dimensions], numbers[map_.dimensions :]
-    results = []
+    results, has_marks = [], [operand for operand in operands if operand.marks is not EXACT]
     for expression in map_.results:
         try:
-            result = Data(wrap(_evaluate(machine, expression, dimensions, symbols), 64))
+            result = Data(machine.domain.from_int(affine.evaluate(expression, dimensions, symbols, check_divisor)))
         except Undefined as fault:
             # MLIR treats `affine.apply` as pure, so a pass may compute one that nothing needs.
-            machine.questionable(fault.kind, fault.message, fault.misfits)
-            result = index(0).marked(True, POISON)
-        if any(operand.doubt is not None for operand in operands):
+            machine.require_if_strict(False, fault.kind, fault.message, fault.misfits)
+            result = filled(IndexType(), (), POISON)
+        if has_marks:
             result = computed(result.array, *(operands[position] for position in _used(expression, map_.dimensions)))
         results.append(result)
     return results
@@ -87,7 +77,7 @@ def _used(expression: affine.Expression, dimensions: int) -> list[int]:
 
 def mapped_indices(machine: Machine, op: Operation, name: str, operands: Sequence[Data]) -> list[int]:
     """The results of the operation's map of this name, for use as indices or bounds."""
-    return [int(result) for result in _results(machine, op.affine_map(name), operands)]
+    return machine.indices(_results(machine, op.affine_map(name), operands))
 
 
 @operation("affine.apply", lanes=True)
@@ -96,10 +86,9 @@ def apply(machine: Machine, op: Operation, *operands: Data) -> Data:
 
 
 @operation("affine.min", "affine.max", lanes=True)
-def extreme(machine: Machine, op: Operation, *operands: Data) -> Data:
-    results = _results(machine, op.affine_map("map"), operands)
-    pick: Any = np.minimum if op.name == "affine.min" else np.maximum
-    return computed(functools.reduce(pick, (result.array for result in results)), *results)
+def min_or_max(machine: Machine, op: Operation, *operands: Data) -> Data:
+    pick = functools.partial(extreme, "slt" if op.name == "affine.min" else "sgt", machine, op)
+    return functools.reduce(pick, _results(machine, op.affine_map("map"), operands))
 
 
 @operation("affine.for")
@@ -107,10 +96,10 @@ def for_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     lower_operands, upper_operands, carried = op.groups(operands)
     lower = max(mapped_indices(machine, op, "lowerBoundMap", lower_operands))
     upper = min(mapped_indices(machine, op, "upperBoundMap", upper_operands))
-    if op.integer("step") <= 0:
-        raise Undefined("invalid-operand", f"a loop's step is {op.integer('step')}, and must be positive")
-    machine.afford((upper - lower) // op.integer("step"))
-    for number in range(lower, upper, op.integer("step")):
+    step = op.integer("step")
+    machine.require(step > 0, "invalid-operand", f"a loop's step is {step}, and must be positive")
+    machine.afford((upper - lower) // step)
+    for number in range(lower, upper, step):
         carried = machine.run_region(op.regions[0], [index(number), *carried])
     return list(carried)
 
@@ -120,9 +109,10 @@ def if_else(machine: Machine, op: Operation, *operands: Data) -> list[Value]:
     condition = op.attribute("condition")
     expressions = tuple(constraint.expression for constraint in condition.constraints)
     results = _results(machine, affine.AffineMap(condition.dimensions, condition.symbols, expressions), operands)
-    numbers = [int(result.known("decides a branch")) for result in results]
-    pairs = zip(numbers, condition.constraints, strict=True)
-    holds = all(number == 0 if constraint.is_equality else number >= 0 for number, constraint in pairs)
+    for result in results:
+        machine.require_known(result, "decides a branch")
+    pairs = zip((machine.domain.to_int(result.array) for result in results), condition.constraints, strict=True)
+    holds = all(machine.decide(number == 0 if constraint.is_equality else number >= 0) for number, constraint in pairs)
     region = op.regions[0 if holds else 1]
     return machine.run_region(region) if region else []
 
@@ -136,10 +126,8 @@ def parallel(machine: Machine, op: Operation, *operands: Data) -> list[Value]:
         counts = constants.constant(op.attribute(f"{side}BoundsGroups"), IntegerType(32), (len(steps),), {})
         return split(mapped_indices(machine, op, f"{side}BoundsMap", used), counts.array.tolist())
 
-    lowers, uppers = (
-        map(max, bounds("lower", operands[:lower_count])),
-        map(min, bounds("upper", operands[lower_count:])),
-    )
+    lowers = map(max, bounds("lower", operands[:lower_count]))
+    uppers = map(min, bounds("upper", operands[lower_count:]))
     kinds = [combining.atomic_kind(machine, number) for number in op.integers("reductions")]
     totals = list(map(combining.identity, kinds, op.result_types))
     for point in grid(machine, list(map(range, lowers, uppers, steps))):
@@ -176,17 +164,12 @@ def vector_store(machine: Machine, op: Operation, value: Data, view: View, *oper
     _vector_at(view, mapped_indices(machine, op, "map", operands), value.shape).write(value)
 
 
-@operation("affine.prefetch")
-def prefetch(machine: Machine, op: Operation, *operands: Value) -> None:
-    """A hint has no effect."""
-
-
 def _basis(machine: Machine, op: Operation, dynamic: Sequence[Data]) -> list[int]:
     _numbers(machine, dynamic)
     # Before the basis had a static part, all of it was operands.
-    basis = op.mixed("static_basis", dynamic) if op.has("static_basis") else [int(size) for size in dynamic]
-    if misfits := [(size, 1) for size in basis if size <= 0]:
-        raise Undefined("invalid-operand", f"the basis of {op.name} has a size that is not positive", misfits)
+    basis = machine.mixed(op, "static_basis", dynamic) if op.has("static_basis") else machine.indices(dynamic)
+    misfits = [(size, 1) for size in basis if size <= 0]
+    machine.require(not misfits, "invalid-operand", f"the basis of {op.name} has a size that is not positive", misfits)
     return basis
 
 
@@ -194,14 +177,14 @@ def _basis(machine: Machine, op: Operation, dynamic: Sequence[Data]) -> list[int
 def delinearize_index(machine: Machine, op: Operation, linear: Data, *dynamic: Data) -> list[Data]:
     basis, (rest,) = _basis(machine, op, dynamic), _numbers(machine, [linear])
     has_outer_bound = len(basis) == len(op.results)
-    if has_outer_bound and not 0 <= rest < math.prod(basis):
+    if has_outer_bound and not machine.decide((rest >= 0) & (rest < math.prod(basis))):
         message = "the index that is delinearized lies outside its basis"
-        machine.questionable("out-of-bounds", message, [(rest, min(max(rest, 0), math.prod(basis) - 1))])
+        machine.require_if_strict(False, "out-of-bounds", message, misfits_outside([rest], [math.prod(basis)]))
     digits = []
     for size in reversed(basis[1:] if has_outer_bound else basis):
         rest, digit = divmod(rest, size)
         digits.append(digit)
-    return [computed(wrap(number, 64), linear) for number in (rest, *reversed(digits))]
+    return [computed(machine.domain.from_int(number), linear) for number in (rest, *reversed(digits))]
 
 
 @operation("affine.linearize_index")
@@ -209,10 +192,10 @@ def linearize_index(machine: Machine, op: Operation, *operands: Data) -> Data:
     digits, dynamic = op.groups(operands)
     basis = _basis(machine, op, dynamic)
     sizes = basis if len(basis) == len(digits) else [_LARGEST_SAFE, *basis]
-    total, are_within = 0, True
+    total, is_outside = 0, False
     for digit, size in zip(_numbers(machine, digits), sizes, strict=True):
-        total = total * size + exact(digit, 64)
-        are_within &= 0 <= digit < size
+        total = total * size + digit
+        is_outside = is_outside | (digit < 0) | (digit >= size)
     # Unlike a unit attribute, this property is printed when it is absent too.
     is_disjoint = op.has("disjoint") and str(op.attribute("disjoint")) != "false"
-    return computed(wrap(total, 64), *digits).marked(is_disjoint and not are_within, POISON)
+    return computed(machine.domain.from_int(total), *digits).poisoned(is_disjoint and is_outside)

@@ -1,10 +1,12 @@
 """The `bufferization` dialect, which joins the tensors and the buffers of half-lowered IR."""
 
-from testbench.interpret.data import Data, unset
+import contextlib
+
+from testbench.interpret.data import UNINITIALISED, Data, filled
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View, holding, require_type
+from testbench.interpret.memory import View, delivered, holding, require_type
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
 
@@ -16,7 +18,7 @@ class _TensorOfBuffer(Data):
 
     def __init__(self, view: View) -> None:
         contents = view.read()
-        super().__init__(contents.array, contents.doubt)
+        super().__init__(contents.array, contents.marks)
         self.view = view
 
 
@@ -24,8 +26,8 @@ class _TensorOfBuffer(Data):
 def alloc_tensor(machine: Machine, op: Operation, *operands: Data) -> Data:
     sizes, copied, _size_hint = op.groups(operands)
     if copied:
-        return Data(copied[0].array, copied[0].doubt)
-    return unset(op.type.element, machine.shape_of(op.type, sizes))
+        return Data(copied[0].array, copied[0].marks)
+    return filled(op.type.element, machine.shape_of(op.type, sizes), UNINITIALISED)
 
 
 @operation("bufferization.dealloc_tensor")
@@ -42,11 +44,9 @@ def to_tensor(machine: Machine, op: Operation, view: View) -> Data:
 @operation("bufferization.to_buffer", "bufferization.to_memref")
 def to_buffer(machine: Machine, op: Operation, tensor: Data) -> View:
     if isinstance(tensor, _TensorOfBuffer):
-        try:
+        # Bufferization copies a buffer that does not have the layout that is asked for.
+        with contextlib.suppress(Undefined):
             return require_type(tensor.view, op.type, "a buffer")
-        except Undefined:
-            # Bufferization copies a buffer that does not have the layout that is asked for.
-            pass
     machine.checked_shape(tensor.shape)
     view = holding(tensor, op.type, "borrowed", op)
     view.buffer.is_read_only = op.has("read_only")
@@ -56,10 +56,7 @@ def to_buffer(machine: Machine, op: Operation, tensor: Data) -> View:
 @operation("bufferization.materialize_in_destination")
 def materialize_in_destination(machine: Machine, op: Operation, source: Data, destination: Value) -> list[Data]:
     require_equal("size-mismatch", f"the operands of {op.name} differ in shape", source.shape, destination.shape)
-    if isinstance(destination, View):
-        destination.write(source)
-        return []
-    return [Data(source.array, source.doubt)]
+    return delivered(Data(source.array, source.marks), destination)
 
 
 @operation("bufferization.clone")
@@ -75,7 +72,7 @@ def clone(machine: Machine, op: Operation, view: View) -> View:
 def dealloc(machine: Machine, op: Operation, *operands: Value) -> list[Data]:
     views, conditions, retained = op.groups(operands)
     pairs = zip(views, conditions, strict=True)
-    owned = dict.fromkeys(view.buffer.owner for view, is_owned in pairs if is_owned.decides())
+    owned = dict.fromkeys(view.buffer.owner for view, is_owned in pairs if machine.branch(is_owned))
     kept = [view.buffer.owner for view in retained]
     for buffer in owned:
         if buffer not in kept:

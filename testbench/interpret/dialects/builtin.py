@@ -22,6 +22,6 @@ def cast(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     if op.operand_types == op.result_types or (is_one_integer and width_of(types[0]) == width_of(types[1])):
         return list(values)
     if _is_unused(op):
-        # Conversions leave such casts behind, and nothing depends on what they mean.
+        # Conversions leave such casts behind, and nothing depends on their results.
         return [None] * len(op.results)
     raise op.lacking(f"to {', '.join(map(str, op.result_types))}")

@@ -28,24 +28,23 @@ def branch(machine: Machine, op: Operation, *arguments: Value) -> Jump:
 @operation("cf.cond_br")
 def conditional_branch(machine: Machine, op: Operation, *operands: Value) -> Jump:
     (condition,), *arguments = op.groups(operands)
-    taken = 0 if condition.decides() else 1
+    taken = 0 if machine.branch(condition) else 1
     return op.written.successors[taken], arguments[taken]
 
 
 @operation("cf.switch")
 def switch(machine: Machine, op: Operation, *operands: Value) -> Jump:
     (flag,), default_arguments, case_arguments = op.groups(operands)
-    number = flag.known("decides a branch")
-    arguments = split(case_arguments, op.integers("case_operand_segments"))
+    arguments, cases = split(case_arguments, op.integers("case_operand_segments")), []
     if arguments:
-        cases = constants.constant(op.attribute("case_values"), op.operand_types[0], (len(arguments),), {})
-        for position, case in enumerate(cases.array):
-            if case == number:
-                return op.written.successors[position + 1], arguments[position]
-    return op.written.successors[0], default_arguments
+        cases = constants.constant(
+            op.attribute("case_values"), op.operand_types[0], (len(arguments),), {}
+        ).array.tolist()
+    taken = machine.switch(flag, cases)
+    return op.written.successors[taken], [default_arguments, *arguments][taken]
 
 
 @operation("cf.assert")
 def assertion(machine: Machine, op: Operation, holds: Data) -> None:
-    if not holds.decides():
+    if not machine.branch(holds):
         raise FailedAssertion(op)

@@ -1,4 +1,4 @@
-"""The `complex` dialect. A complex number has one doubt, which holds for each of its parts."""
+"""The `complex` dialect. A complex number has one error bound, which holds for each of its parts."""
 
 import functools
 from collections.abc import Callable
@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret import constants, rounding
-from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, dtype_of, element_of, format_of, worst
+from testbench.interpret.data import ANYTHING, Data, computed, dtype_of, element_of
 from testbench.interpret.dialects.arith import casts
 from testbench.interpret.dialects.arith.floating import addf, mulf, subf
-from testbench.interpret.elementwise import decided, elementwise, float_result, with_either_zero
+from testbench.interpret.elementwise import elementwise, float_result, integer_result, with_either_zero
+from testbench.interpret.floats import widened
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
-from testbench.interpret.real_functions import loosened
 from testbench.interpret.registry import operation
 from testbench.ir.types import ComplexType, Type
 
@@ -26,12 +26,8 @@ def _joined(real: Any, imaginary: Any, dtype: Any = np.complex128) -> Any:
     return array
 
 
-def _from_parts(op: Operation, real: Data, imaginary: Data) -> Data:
-    return Data(_joined(real.array, imaginary.array, dtype_of(element_of(op.type))), worst(real.doubt, imaginary.doubt))
-
-
 def _parts(value: Data) -> tuple[Data, Data]:
-    return Data(value.array.real, value.doubt), Data(value.array.imag, value.doubt)
+    return computed(value.array.real, value), computed(value.array.imag, value)
 
 
 @operation("complex.constant", lanes=True)
@@ -41,22 +37,12 @@ def constant(machine: Machine, op: Operation) -> Data:
 
 @elementwise("complex.create")
 def create(machine: Machine, op: Operation, real: Data, imaginary: Data) -> Data:
-    return _from_parts(op, real, imaginary)
+    return computed(_joined(real.array, imaginary.array, dtype_of(element_of(op.type))), real, imaginary)
 
 
-@elementwise("complex.re")
-def re(machine: Machine, op: Operation, value: Data) -> Data:
-    return _parts(value)[0]
-
-
-@elementwise("complex.im")
-def im(machine: Machine, op: Operation, value: Data) -> Data:
-    return _parts(value)[1]
-
-
-@elementwise("complex.neg")
-def neg(machine: Machine, op: Operation, value: Data) -> Data:
-    return float_result(machine, op, np.negative, value)
+@elementwise("complex.re", "complex.im")
+def part(machine: Machine, op: Operation, value: Data) -> Data:
+    return _parts(value)[op.name == "complex.im"]
 
 
 @elementwise("complex.conj")
@@ -64,14 +50,10 @@ def conj(machine: Machine, op: Operation, value: Data) -> Data:
     return float_result(machine, op, np.conj, value)
 
 
-@elementwise("complex.add")
-def add(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-    return _from_parts(op, *(addf(machine, op, *pair) for pair in zip(_parts(left), _parts(right), strict=True)))
-
-
-@elementwise("complex.sub")
-def sub(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-    return _from_parts(op, *(subf(machine, op, *pair) for pair in zip(_parts(left), _parts(right), strict=True)))
+@elementwise("complex.add", "complex.sub")
+def part_by_part(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
+    combine = functools.partial(addf if op.name == "complex.add" else subf, machine, op)
+    return create(machine, op, *map(combine, _parts(left), _parts(right)))
 
 
 @elementwise("complex.mul")
@@ -80,19 +62,17 @@ def mul(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
     times = functools.partial(mulf, machine, op)
     real = subf(machine, op, times(left_real, right_real), times(left_imaginary, right_imaginary))
     imaginary = addf(machine, op, times(left_imaginary, right_real), times(left_real, right_imaginary))
-    product = _from_parts(op, real, imaginary)
+    product = create(machine, op, real, imaginary)
     # Some lowerings recover an infinity from a product whose parts are NaN, and some do not.
-    return product.marked(~np.isfinite(product.array), ANYTHING) if machine.settings.tracks_rounding else product
+    return product.with_error(~np.isfinite(product.array), ANYTHING) if machine.settings.tracks_rounding else product
 
 
 @elementwise("complex.eq", "complex.neq")
 def equality(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-    result = decided(
-        machine, op, lambda one, other: from_truth((one == other) == (op.name == "complex.eq")), left, right
+    result = integer_result(
+        machine, op, lambda *both: from_truth(np.equal(*both) == ("neq" not in op.name)), left, right
     )
-    # Two numbers can meet between the ends of their bounds.
-    reach = left.doubts + right.doubts
-    return result.marked((reach > 2 * EITHER_ZERO) & (np.abs(left.array - right.array) <= 2 * reach), ANYTHING)
+    return result.with_error(rounding.may_meet(left, right, scale=2), ANYTHING)
 
 
 @elementwise("complex.bitcast")
@@ -104,11 +84,10 @@ def bitcast(machine: Machine, op: Operation, value: Data) -> Data:
         raise op.lacking(f"from {source} to {op.type}")
     if isinstance(source, ComplexType):
         low, high = (casts.to_bits(machine, part, source.element) for part in _parts(value))
-        doubt = worst(low.doubt, high.doubt)
-        return casts.from_bits(Data((high.array << 32) | (low.array & 0xFFFFFFFF), doubt), op.type)
+        return casts.from_bits(machine, computed((high.array << 32) | (low.array & 0xFFFFFFFF), low, high), op.type)
     bits = casts.to_bits(machine, value, source)
-    halves = (casts.from_bits(Data(half, bits.doubt), op.type.element) for half in (bits.array, bits.array >> 32))
-    return _from_parts(op, *halves)
+    halves = (casts.from_bits(machine, computed(bits.array >> shift, bits), op.type.element) for shift in (0, 32))
+    return create(machine, op, *halves)
 
 
 def _inexact(
@@ -124,32 +103,29 @@ def _inexact(
     the operands, and gives the size of the largest intermediate number that a fair formula loses digits of.
     """
 
-    def on_wide(*arrays: Any) -> Any:
-        return function(*map(rounding.widened, arrays))
-
     @elementwise(name)
-    def meaning(machine: Machine, op: Operation, *operands: Data) -> Data:
-        result = float_result(machine, op, on_wide, *operands, ulps=rounding.LIBRARY_ULPS, has_pole=True)
+    def execute(machine: Machine, op: Operation, *operands: Data) -> Data:
+        primitive = machine.domain.library_function(name, function)
+        result = float_result(machine, op, primitive, *operands, ulps=rounding.LIBRARY_ULPS, has_pole=True)
         if not machine.settings.tracks_rounding:
             return result
-        format_ = format_of(op.type)
-        wide = [rounding.widened(value.array) for value in (result, *operands)]
+        format_ = op.format
+        wide = [widened(value.array) for value in (result, *operands)]
         if slack is not None:
-            result = loosened(result, rounding.LIBRARY_ULPS * format_.step_at(slack(*wide)))
+            result = result.with_error_added(rounding.LIBRARY_ULPS * format_.step_at(slack(*wide)))
         for numbers in (one for one in wide if one.dtype.kind in "fc"):
             # The usual formulas square the parts, and so overflow or underflow long before the result does.
             size = np.abs(numbers)
             is_moderate = (size < format_.largest**0.5) & ((size == 0) | (size > 2 * format_.largest**-0.5))
-            result = result.marked(~is_moderate, ANYTHING)
+            result = result.with_error(~is_moderate, ANYTHING)
         if is_open is not None:
-            result = result.marked(is_open(*operands), ANYTHING)
+            result = result.with_error(is_open(*operands), ANYTHING)
         return with_either_zero(machine, result)
 
 
 def _is_on_cut(value: Data, end: float = 0.0) -> Any:
     """Whether a number could lie on the real axis at or below `end`, where roots and logarithms jump."""
-    bound = np.maximum(value.doubts, 0.0)
-    return (value.array.real - bound <= end) & (np.abs(value.array.imag) <= bound)
+    return (value.array.real - value.error_bounds <= end) & (np.abs(value.array.imag) <= value.error_bounds)
 
 
 def _expm1(number: Any) -> Any:
@@ -180,7 +156,7 @@ def _atan2(y: Any, x: Any) -> Any:
 
 
 def _is_atan2_open(y: Data, x: Data) -> Any:
-    wide_y, wide_x = rounding.widened(y.array), rounding.widened(x.array)
+    wide_y, wide_x = widened(y.array), widened(x.array)
     squares, sizes = wide_x**2 + wide_y**2, np.abs(wide_x) ** 2 + np.abs(wide_y) ** 2
     # The formula has two branch cuts, and loses its digits where the squares cancel.
     margin = 1e-3
@@ -198,7 +174,7 @@ def _slack_of_power(result: Any, base: Any, power: Any) -> Any:
 
 def _is_power_open(base: Data, power: Data) -> Any:
     # The usual formula has a factor for each part of the power, and either may leave the range of the type.
-    logarithm = np.log(rounding.widened(base.array))
+    logarithm = np.log(widened(base.array))
     exponents = np.abs(power.array.real * logarithm.real) + np.abs(power.array.imag * logarithm.imag)
     return _is_on_cut(base) | (exponents > -np.log(np.finfo(base.array.dtype).tiny))
 

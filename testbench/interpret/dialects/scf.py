@@ -17,13 +17,12 @@ terminators("tensor.parallel_insert_slice")
 
 
 def _trips(machine: Machine, lower: int, upper: int, step: int, width: int = 64, *, unsigned: bool = False) -> range:
-    if step <= 0:
-        raise Undefined("invalid-operand", f"a loop's step is {step}, and must be positive", [(step, 1)])
+    machine.require(step > 0, "invalid-operand", f"a loop's step is {step}, and must be positive", [(step, 1)])
     machine.afford((upper - lower) // step)
     trips = range(lower, upper, step)
     end = trips[-1] + step if trips else lower
-    if not (fits(end, width, unsigned=unsigned) and (unsigned or fits(upper - lower, width))):
-        machine.questionable("overflow", "a loop's counter, or the distance between its bounds, overflows")
+    do_fit = fits(end, width, unsigned=unsigned) and (unsigned or fits(upper - lower, width))
+    machine.require_if_strict(do_fit, "overflow", "a loop's counter, or the distance between its bounds, overflows")
     return trips
 
 
@@ -40,7 +39,9 @@ def grid(machine: Machine, axes: Sequence[range]) -> Iterator[list[Data]]:
 @operation("scf.for")
 def for_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     width, unsigned = width_of(op.operand_types[0]), op.has("unsignedCmp")
-    lower, upper, step = (exact(bound.known("bounds a loop"), width, unsigned=unsigned) for bound in operands[:3])
+    lower, upper, step = (
+        exact(machine.concrete(one, "bounds a loop"), width, unsigned=unsigned) for one in operands[:3]
+    )
     carried = list(operands[3:])
     for number in _trips(machine, lower, upper, step, width, unsigned=unsigned):
         counter = Data(wrap(number, width)) if unsigned or width > 64 else index(number)
@@ -53,22 +54,20 @@ def while_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]
     carried = list(operands)
     while True:
         goes_on, *forwarded = machine.run_region(op.regions[0], carried)
-        if not goes_on.decides():
+        if not machine.branch(goes_on):
             return forwarded
         carried = machine.run_region(op.regions[1], forwarded)
 
 
 @operation("scf.if")
 def if_else(machine: Machine, op: Operation, condition: Data) -> list[Value]:
-    region = op.regions[0 if condition.decides() else 1]
+    region = op.regions[0 if machine.branch(condition) else 1]
     return machine.run_region(region) if region else []
 
 
 @operation("scf.index_switch")
 def index_switch(machine: Machine, op: Operation, selector: Data) -> list[Value]:
-    default, *regions = op.regions
-    by_case = dict(zip(op.integers("cases"), regions, strict=True))
-    return machine.run_region(by_case.get(int(selector.known("decides a branch")), default))
+    return machine.run_region(op.regions[machine.switch(selector, op.integers("cases"))])
 
 
 @operation("scf.execute_region")
@@ -79,7 +78,7 @@ def execute_region(machine: Machine, op: Operation) -> list[Value]:
 @operation("scf.parallel")
 def parallel(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     lowers, uppers, steps, totals = op.groups(operands)
-    axes = [_trips(machine, *map(int, bounds)) for bounds in zip(lowers, uppers, steps, strict=True)]
+    axes = [_trips(machine, *machine.indices(bounds)) for bounds in zip(lowers, uppers, steps, strict=True)]
     reductions = op.regions[0][0].terminator.regions
     for point in grid(machine, axes):
         parts = machine.run_region(op.regions[0], point)
@@ -91,7 +90,7 @@ def parallel(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
 def forall(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     *dynamic, shared = op.groups(operands)
     names = ("staticLowerBound", "staticUpperBound", "staticStep")
-    bounds = (op.mixed(name, values) for name, values in zip(names, dynamic, strict=True))
+    bounds = (machine.mixed(op, name, values) for name, values in zip(names, dynamic, strict=True))
     axes = [_trips(machine, *axis) for axis in zip(*bounds, strict=True)]
     block = op.regions[0][0]
     outputs = dict(zip(block.arguments[len(axes) :], shared, strict=True))

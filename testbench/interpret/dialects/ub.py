@@ -1,7 +1,6 @@
 """The `ub` dialect."""
 
-from testbench.interpret.data import POISON, Data, element_of, unset
-from testbench.interpret.faults import Undefined
+from testbench.interpret.data import POISON, Data, element_of, filled
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
@@ -13,9 +12,9 @@ def poison(machine: Machine, op: Operation) -> Data:
     has_no_shape = isinstance(op.type, TensorType) and (op.type.shape is None or None in op.type.shape)
     if has_no_shape or isinstance(op.type, MemRefType) or op.has_sparse_tensors:
         raise op.lacking(f"of type {op.type}")
-    return unset(element_of(op.type), machine.shape_of(op.type), POISON)
+    return filled(element_of(op.type), machine.shape_of(op.type), POISON)
 
 
 @operation("ub.unreachable")
 def unreachable(machine: Machine, op: Operation) -> None:
-    raise Undefined("unreachable", "ub.unreachable is reached")
+    machine.require(False, "unreachable", "ub.unreachable is reached")

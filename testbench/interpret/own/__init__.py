@@ -1,1 +1,1 @@
-"""The meanings that a user's `--semantics` file gives to the operations of their own dialects."""
+"""The semantics that a user's `--semantics` file gives to the operations of their own dialects."""

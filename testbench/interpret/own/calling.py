@@ -12,11 +12,11 @@ import numpy as np
 
 from testbench import semantics
 from testbench.errors import Halt, unsupported
-from testbench.interpret.data import Data, worst
+from testbench.interpret.data import Data
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, holding
-from testbench.interpret.own import doubting
+from testbench.interpret.own import estimating
 from testbench.interpret.own.converting import holds_numbers, plain_attribute, result_type, shape_of, to_held, to_plain
 from testbench.interpret.program import Operation
 from testbench.ir.types import MemRefType, Type
@@ -84,14 +84,14 @@ class _Call:
         returned, outputs, printed = self._run([one.array for one in data])
         if printed:
             for one in data:
-                Data(one.array, np.minimum(one.doubts, 0.0)).known("is printed")
+                one.require_defined("is printed")
             self._machine.write(printed)
-        doubts = doubting.from_unknown_operands(self._outputs, data, outputs)
+        marks = estimating.from_unknown_operands(self._outputs, data, outputs)
         if self._machine.settings.tracks_rounding:
             types = [self._op.operand_types[position] for position in self._numeric]
-            bounds = doubting.from_rounding(self._outputs, data, types, outputs, self._output_types)
-            doubts = list(map(worst, doubts, bounds))
-        values = map(Data, outputs, doubts)
+            bounds = estimating.from_rounding(self._outputs, data, types, outputs, self._output_types)
+            marks = [one._replace(error=bound) for one, bound in zip(marks, bounds, strict=True)]
+        values = map(Data, outputs, marks)
         results = [
             self._result(next(values), type_) if holds_numbers(type_) else one
             for one, type_ in zip(returned, self._op.result_types, strict=True)
@@ -111,7 +111,7 @@ class _Call:
         """A memref that the function only read is left alone, since it may be read-only or overlap a written one."""
         before = self._data[position]
         is_same = np.array_equal(before.array, contents.array, equal_nan=before.array.dtype.kind in "fc")
-        if not is_same or np.any((before.doubts < 0) != (contents.doubts < 0)):
+        if not is_same or np.any(before.is_unknown != contents.is_unknown):
             self._operands[position].write(contents)
 
     def _outputs(self, arrays: Sequence[Array]) -> list[Array]:

@@ -9,17 +9,7 @@ from testbench.interpret import constants
 from testbench.interpret.data import dtype_of, element_of, format_of, width_of
 from testbench.interpret.integers import exact, from_truth, wrap
 from testbench.ir import attributes
-from testbench.ir.types import (
-    ComplexType,
-    Extents,
-    FloatType,
-    IndexType,
-    IntegerType,
-    MemRefType,
-    TensorType,
-    Type,
-    VectorType,
-)
+from testbench.ir.types import ComplexType, Extents, FloatType, IndexType, IntegerType, Type
 from testbench.values.types import Array
 
 
@@ -37,7 +27,7 @@ def holds_numbers(type_: Type) -> bool:
 
 
 def shape_of(type_: Type) -> Extents | None:
-    return type_.shape if isinstance(type_, TensorType | MemRefType | VectorType) else ()
+    return getattr(type_, "shape", ())
 
 
 def result_type(type_: Type) -> ResultType:

@@ -1,117 +1,114 @@
 """Conversions between integers, indices and floats."""
 
-from typing import Any
+import functools
 
 import numpy as np
 
-from testbench.interpret.data import ANYTHING, POISON, Data, element_of, format_of, width_of
-from testbench.interpret.elementwise import computed, decided, elementwise, float_result
-from testbench.interpret.integers import exact, fits, wrap
+from testbench.errors import unsupported
+from testbench.interpret.data import ANYTHING, Data, computed, element_of, format_of, width_of
+from testbench.interpret.dialects.arith.floating import mulf
+from testbench.interpret.dialects.arith.integer import overflow_flags
+from testbench.interpret.elementwise import elementwise, float_result, integer_result
+from testbench.interpret.floats import widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN
-from testbench.interpret.rounding import widened
 from testbench.ir.types import FloatType, MemRefType, Type
 
 # Each rounds to an integer. They are in the order of the numbers that `arith.truncf` has for its rounding modes.
 _ROUNDING_MODES = (np.rint, np.floor, np.ceil, np.trunc, lambda number: np.trunc(number + np.copysign(0.5, number)))
-_FLOAT64_DIGITS = 53
+_LARGEST_SCALE_EXPONENT = 127
 
 BUILT_IN.variant("on memrefs", ("arith.index_cast",), lambda op: isinstance(op.type, MemRefType))
 
 
-@elementwise("arith.extsi", "arith.index_cast", "index.casts")
-def signed_cast(machine: Machine, op: Operation, value: Data) -> Data:
-    return computed(wrap(value.array, width_of(op.type)), value)
-
-
+@elementwise("arith.extsi", "arith.trunci", "arith.index_cast", "index.casts")
 @elementwise("arith.extui", "arith.index_castui", "index.castu")
-def unsigned_cast(machine: Machine, op: Operation, value: Data) -> Data:
-    number = exact(value.array, width_of(op.operand_types[0]), unsigned=True)
-    return _poisoned_if_negative(op, computed(wrap(number, width_of(op.type)), value), value)
+def resize(machine: Machine, op: Operation, value: Data) -> Data:
+    domain, width, unsigned = machine.domain, width_of(op.operand_types[0]), op.name.endswith(("ui", "u"))
+    cast = functools.partial(domain.resize, old_width=width, new_width=op.width, unsigned=unsigned)
+    result = computed(cast(value.array), value, bits=cast)
+    for is_nuw in overflow_flags(op):
+        result = result.poisoned(
+            ~domain.equal(domain.resize(result.array, op.width, width, unsigned=is_nuw), value.array)
+        )
+    return _poisoned_if_negative(machine, op, result, value)
 
 
-def _poisoned_if_negative(op: Operation, result: Data, value: Data) -> Data:
-    return result.marked(value.array < 0, POISON) if op.has("nonNeg") else result
-
-
-@elementwise("arith.trunci")
-def trunci(machine: Machine, op: Operation, value: Data) -> Data:
-    result = signed_cast(machine, op, value)
-    for flag in op.keywords("overflowFlags") - {"none"}:
-        number = exact(value.array, width_of(op.operand_types[0]), unsigned=flag == "nuw")
-        result = result.marked(~fits(number, width_of(op.type), unsigned=flag == "nuw"), POISON)
-    return result
+def _poisoned_if_negative(machine: Machine, op: Operation, result: Data, value: Data) -> Data:
+    if not op.has("nonNeg"):
+        return result
+    return result.poisoned(machine.domain.bit_vectors(width_of(op.operand_types[0]))("bvslt", value.array, 0))
 
 
 @elementwise("arith.extf")
 def extf(machine: Machine, op: Operation, value: Data) -> Data:
-    return float_result(machine, op, widened, value)
+    return float_result(machine, op, np.asarray, value)
 
 
 @elementwise("arith.truncf")
 def truncf(machine: Machine, op: Operation, value: Data) -> Data:
-    format_, to_whole = format_of(op.type), _ROUNDING_MODES[op.integer("roundingmode")]
-    result = float_result(machine, op, lambda array: widened(format_.round(np.asarray(array), to_whole)), value)
+    domain, format_, to_whole = machine.domain, op.format, _ROUNDING_MODES[op.integer("roundingmode")]
+    result = float_result(machine, op, lambda number: domain.round(number, format_, to_whole), value)
     if format_.specials != "ieee" and machine.settings.tracks_rounding:
         # A type without infinities may saturate or give NaN, and MLIR's lowerings do both.
-        result = result.marked(~(np.abs(widened(value.array)) <= format_.largest) & ~np.isnan(value.array), ANYTHING)
-    return result.marked(np.isnan(value.array), POISON) if format_.specials == "finite" else result
+        result = result.with_error(np.abs(widened(value.array)) > format_.largest, ANYTHING)
+    return result.poisoned(domain.floating("fp.isNaN")(value.array)) if format_.specials == "finite" else result
+
+
+def _scale_as(type_: Type, op: Operation, scale: Data) -> Data:
+    """Convert a scale, which is cut down to a bare exponent. MLIR does not say how that rounds, so it must be one."""
+    wide = widened(scale.array)
+    is_power_of_two = (np.frexp(wide)[0] == 0.5) & (np.abs(np.log2(wide)) <= _LARGEST_SCALE_EXPONENT)
+    if not np.all((is_power_of_two & (scale.error_bounds == 0)) | np.isnan(wide) | scale.is_unknown):
+        raise unsupported(f"the interpreter has {op.name} only for scales that are powers of two")
+    return computed(format_of(type_).round(wide), scale)
+
+
+@elementwise("arith.scaling_extf")
+def scaling_extf(machine: Machine, op: Operation, value: Data, scale: Data) -> Data:
+    return mulf(machine, op, extf(machine, op, value), _scale_as(op.type, op, scale))
+
+
+@elementwise("arith.scaling_truncf")
+def scaling_truncf(machine: Machine, op: Operation, value: Data, scale: Data) -> Data:
+    type_ = op.operand_types[0]
+    quotient = float_result(machine, op, np.divide, value, _scale_as(type_, op, scale), format_=format_of(type_))
+    return truncf(machine, op, quotient)
 
 
 @elementwise("arith.sitofp", "arith.uitofp")
 def to_float(machine: Machine, op: Operation, value: Data) -> Data:
-    width, format_ = width_of(op.operand_types[0]), format_of(op.type)
-    number = exact(value.array, width, unsigned=op.name == "arith.uitofp")
-    if width > _FLOAT64_DIGITS and format_.width < 64:
-        number = np.frompyfunc(_with_sticky_bit, 1, 1)(number)
-    result = computed(format_.round(np.asarray(number).astype(np.float64)), value)
-    return _poisoned_if_negative(op, result, value)
-
-
-def _with_sticky_bit(number: int) -> int:
-    """Shorten an integer to what float64 holds, in such a way that rounding it again is like rounding it once."""
-    dropped = max(abs(number).bit_length() - _FLOAT64_DIGITS, 0)
-    kept, rest = divmod(abs(number), 1 << dropped)
-    magnitude = (kept | (rest != 0)) << dropped
-    return -magnitude if number < 0 else magnitude
+    width, unsigned = width_of(op.operand_types[0]), op.name == "arith.uitofp"
+    result = computed(machine.domain.to_float(value.array, width, op.format, unsigned=unsigned), value)
+    return _poisoned_if_negative(machine, op, result, value)
 
 
 @elementwise("arith.fptosi", "arith.fptoui")
 def to_integer(machine: Machine, op: Operation, value: Data) -> Data:
-    width = width_of(op.type)
-    lowest = 0.0 if op.name == "arith.fptoui" else -(2.0 ** (width - 1))
-
-    def is_in_range(array: Any) -> Any:
-        whole = np.trunc(widened(array))
-        return (whole >= lowest) & (whole < lowest + 2.0**width)
-
-    def truncated(array: Any) -> Any:
-        whole = np.where(is_in_range(array), widened(array), 0.0)
-        return wrap(whole.astype(np.int64) if width < 64 else np.frompyfunc(int, 1, 1)(whole), width)
-
-    return decided(machine, op, truncated, value).marked(~is_in_range(value.array), POISON)
+    convert = functools.partial(machine.domain.to_integer, width=op.width, unsigned=op.name == "arith.fptoui")
+    return integer_result(machine, op, lambda number: convert(number)[0], value).poisoned(~convert(value.array)[1])
 
 
 def to_bits(machine: Machine, value: Data, type_: Type) -> Data:
     """The bits of each element, as an integer of its width."""
     if not isinstance(element_of(type_), FloatType):
         return value
-    bits = Data(wrap(format_of(type_).to_bits(value.array).astype(np.int64), width_of(type_)), value.doubt)
+    bits = Data(machine.domain.to_bits(value.array, format_of(type_)), value.marks)
     if not machine.settings.tracks_rounding:
         return bits
     # A NaN's payload never counts.
-    return bits.marked(np.isnan(value.array) | (value.doubts > 0), ANYTHING)
+    return bits.with_error(np.isnan(value.array) | (value.error_bounds > 0), ANYTHING)
 
 
-def from_bits(bits: Data, type_: Type) -> Data:
+def from_bits(machine: Machine, bits: Data, type_: Type) -> Data:
     """The elements of this type that have these bits."""
     is_float = isinstance(element_of(type_), FloatType)
-    return Data(format_of(type_).from_bits(bits.array), bits.doubt) if is_float else bits
+    return Data(machine.domain.from_bits(bits.array, format_of(type_)), bits.marks) if is_float else bits
 
 
 @elementwise("arith.bitcast")
 def bitcast(machine: Machine, op: Operation, value: Data) -> Data:
     if isinstance(op.type, MemRefType):
         raise op.lacking("on a memref")
-    return from_bits(to_bits(machine, value, op.operand_types[0]), op.type)
+    return from_bits(machine, to_bits(machine, value, op.operand_types[0]), op.type)

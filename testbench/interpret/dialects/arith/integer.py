@@ -1,25 +1,20 @@
 """Constants, selection, and arithmetic on integers. The `index` dialect has most of the same operations."""
 
-import operator
-from collections.abc import Callable
+import functools
 from typing import Any
 
-import numpy as np
-
 from testbench.interpret import constants
-from testbench.interpret.data import POISON, UNINITIALISED, Data, element_of, width_of
-from testbench.interpret.elementwise import computed, elementwise, selected
-from testbench.interpret.faults import Undefined, require_equal
-from testbench.interpret.integers import choose, divide_towards_zero, exact, fits, from_truth, wrap
+from testbench.interpret.data import Data, computed, element_of, width_of
+from testbench.interpret.domain import Primitive
+from testbench.interpret.elementwise import elementwise, selected
+from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
 from testbench.ir.types import IntegerType
 
-Arithmetic = Callable[[Any, Any], Any]
-
 # These are in the order of the numbers that `arith.cmpi` has for them.
-PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 
 
 @operation("arith.constant", lanes=True)
@@ -33,157 +28,124 @@ def constant(machine: Machine, op: Operation) -> Data:
 @operation("arith.select", lanes=True)
 def select(machine: Machine, op: Operation, condition: Data, chosen: Value, other: Value) -> Value:
     is_scalar_condition = isinstance(op.operand_types[0], IntegerType)
+    message = "the operands of arith.select differ in shape"
     if not isinstance(chosen, Data) or (is_scalar_condition and op.type != element_of(op.type)):
-        if isinstance(chosen, Data) and chosen.shape != other.shape:
+        if isinstance(chosen, Data):
             # The operation is also elementwise, and is lowered to one loop over both operands.
             misfits = [(one, two) for one, two in zip(other.shape, chosen.shape, strict=False) if one != two]
-            machine.questionable("size-mismatch", "the operands of arith.select differ in shape", misfits)
-        if condition.doubt is None or not isinstance(chosen, Data) or chosen.shape != other.shape:
-            return chosen if condition.decides() else other
+            machine.require_if_strict(chosen.shape == other.shape, "size-mismatch", message, misfits)
+        if condition.is_exact or not isinstance(chosen, Data) or chosen.shape != other.shape:
+            return chosen if machine.branch(condition) else other
     elif not is_scalar_condition:
         for value in (chosen, other):
-            require_equal("size-mismatch", "the operands of arith.select differ in shape", value.shape, condition.shape)
-    return selected(condition, chosen, other)
+            require_equal("size-mismatch", message, value.shape, condition.shape)
+    return selected(machine, condition, chosen, other)
 
 
-def _wrapping(name: str, index_name: str, function: Arithmetic) -> None:
-    @elementwise(name, index_name)
-    def meaning(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-        width = width_of(op.type)
-        result = computed(wrap(function(left.array, right.array), width), left, right)
-        return _poisoned_by_overflow(op, result, function, left, right)
+def overflow_flags(op: Operation) -> list[bool]:
+    """For each of `nsw` and `nuw` that the operation has, whether it is the unsigned one."""
+    return [flag == "nuw" for flag in op.keywords("overflowFlags")]
 
 
-def _poisoned_by_overflow(op: Operation, result: Data, function: Arithmetic, left: Data, right: Data) -> Data:
-    width = width_of(op.type)
-    for flag in op.keywords("overflowFlags") - {"none"}:
-        unsigned = flag == "nuw"
-        true_result = function(
-            exact(left.array, width, unsigned=unsigned), exact(right.array, width, unsigned=unsigned)
+def _poisoned_by_overflow(machine: Machine, op: Operation, name: str, result: Data, left: Any, right: Any) -> Data:
+    """Apply the overflow flags, by doing the primitive again with twice the bits."""
+    domain, width = machine.domain, op.width
+    for unsigned in overflow_flags(op):
+        wrapped, *operands = (
+            domain.resize(n, width, 2 * width, unsigned=unsigned) for n in (result.array, left, right)
         )
-        result = result.marked(~fits(true_result, width, unsigned=unsigned), POISON)
+        result = result.poisoned(~domain.equal(wrapped, domain.bit_vectors(2 * width)(name, *operands)))
     return result
 
 
-_wrapping("arith.addi", "index.add", operator.add)
-_wrapping("arith.subi", "index.sub", operator.sub)
-_wrapping("arith.muli", "index.mul", operator.mul)
-_wrapping("arith.xori", "index.xor", operator.xor)
-
-
-def _masking(name: str, index_name: str, function: Arithmetic, decisive: int) -> None:
-    @elementwise(name, index_name)
-    def meaning(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-        result = computed(wrap(function(left.array, right.array), width_of(op.type)), left, right)
-        if result.doubt is None:
-            return result
-        # Uninitialised bits, unlike poison, do not matter where the other operand decides the result alone.
-        doubt = result.doubt
-        for one, other in ((left, right), (right, left)):
-            is_decided = (one.array == decisive) & (one.doubts == 0) & (other.doubts == UNINITIALISED)
-            doubt = np.where(is_decided, 0.0, doubt)
-        return Data(result.array, doubt)
-
-
-_masking("arith.andi", "index.and", operator.and_, decisive=0)
-_masking("arith.ori", "index.or", operator.or_, decisive=-1)
-
-
-def extreme(left: Data, right: Data, width: int, *, largest: bool, unsigned: bool) -> Data:
-    """The larger or the smaller of each two integers."""
-    is_less = compare("ult" if unsigned else "slt", left.array, right.array, width)
-    return computed(np.where(is_less != largest, left.array, right.array), left, right)
-
-
-def _extreme(name: str, index_name: str) -> None:
-    @elementwise(name, index_name)
-    def meaning(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-        return extreme(left, right, width_of(op.type), largest="max" in name, unsigned=name.endswith("ui"))
-
-
-_extreme("arith.maxsi", "index.maxs")
-_extreme("arith.maxui", "index.maxu")
-_extreme("arith.minsi", "index.mins")
-_extreme("arith.minui", "index.minu")
-
-
-def _division(*names: str, function: Arithmetic, unsigned: bool = False) -> None:
-    @elementwise(*names)
-    def meaning(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-        width = width_of(op.type)
-        dividend = exact(left.array, width, unsigned=unsigned)
-        divisor = exact(right.known("is a divisor"), width, unsigned=unsigned)
-        if np.any(divisor == 0):
-            raise Undefined("division-by-zero", f"{op.name} divides by zero", [(0, 1)])
-        if not unsigned and np.any((dividend == -(1 << (width - 1))) & (divisor == -1)):
-            message = f"{op.name} divides the smallest integer by -1"
-            if "rem" not in op.name:
-                raise Undefined("overflow", message)
-            # The dialect does not rule this remainder out, but LLVM does.
-            machine.questionable("overflow", message)
-        result = computed(wrap(function(dividend, divisor), width), left)
-        return result.marked(dividend % divisor != 0, POISON) if op.has("isExact") else result
-
-
-def _remainder(dividend: Any, divisor: Any) -> Any:
-    return dividend - divide_towards_zero(dividend, divisor) * divisor
-
-
-def _divide_upwards(dividend: Any, divisor: Any) -> Any:
-    return -(-dividend // divisor)
-
-
-_division("arith.divsi", "index.divs", function=divide_towards_zero)
-_division("arith.divui", "index.divu", function=operator.floordiv, unsigned=True)
-_division("arith.remsi", "index.rems", function=_remainder)
-_division("arith.remui", "index.remu", function=operator.mod, unsigned=True)
-_division("arith.floordivsi", "index.floordivs", function=operator.floordiv)
-_division("arith.ceildivsi", "index.ceildivs", function=_divide_upwards)
-_division("arith.ceildivui", "index.ceildivu", function=_divide_upwards, unsigned=True)
-
-
-@elementwise("arith.shli", "arith.shrsi", "arith.shrui", "index.shl", "index.shrs", "index.shru")
-def shift(machine: Machine, op: Operation, value: Data, amount: Data) -> Data:
-    width = width_of(op.type)
-    places = exact(amount.array, width, unsigned=True)
-    is_too_far = places >= width
-    places = choose(is_too_far, 0, places)
-    number = exact(value.array, width, unsigned="shru" in op.name)
-    if "shl" in op.name:
-        result = computed(wrap(number << places, width), value, amount)
-        for flag in op.keywords("overflowFlags") - {"none"}:
-            unsigned = flag == "nuw"
-            shifted = exact(value.array, width, unsigned=unsigned) << places
-            result = result.marked(~fits(shifted, width, unsigned=unsigned), POISON)
+def _uninitialised_bits(bv: Primitive, name: str, left: Any, right: Any, left_mask: Any, right_mask: Any) -> Any:
+    """The bits of a result that depend on those in the operands' masks."""
+    if name in ("bvadd", "bvsub", "bvxor"):
+        mask = bv("bvor", left_mask, right_mask)
     else:
-        result = computed(wrap(number >> places, width), value, amount)
-        if op.has("isExact"):
-            result = result.marked((number >> places) << places != number, POISON)
-    return result.marked(is_too_far, POISON)
+        # A bit has no effect where it meets a known zero, or in an `or` a known one.
+        meet, flip = ("bvand", -1) if name == "bvor" else (name, 0)
+        left, right = bv("bvor", bv("bvxor", left, flip), left_mask), bv("bvor", bv("bvxor", right, flip), right_mask)
+        mask = bv("bvor", bv(meet, left_mask, right), bv(meet, right_mask, left))
+    # A carry reaches every higher bit, and no lower one.
+    return bv("bvor", mask, bv("bvsub", 0, mask)) if name in ("bvadd", "bvsub", "bvmul") else mask
 
 
-def compare(predicate: str, left: Any, right: Any, width: int) -> Any:
-    """Whether each two integers satisfy one of the PREDICATES."""
-    if predicate.startswith("u"):
-        left, right = exact(left, width, unsigned=True), exact(right, width, unsigned=True)
-    return np.asarray(getattr(operator, predicate[-2:])(left, right), bool)
+def _wrapping(name: str, machine: Machine, op: Operation, left: Data, right: Data) -> Data:
+    bv = machine.domain.bit_vectors(op.width)
+    bits = functools.partial(_uninitialised_bits, bv, name, left.array, right.array)
+    result = computed(bv(name, left.array, right.array), left, right, bits=bits)
+    return _poisoned_by_overflow(machine, op, name, result, left.array, right.array)
 
 
-@elementwise("arith.cmpi")
-def cmpi(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-    truth = compare(PREDICATES[op.integer("predicate")], left.array, right.array, width_of(op.operand_types[0]))
-    return computed(from_truth(truth), left, right)
+def _shift(name: str, machine: Machine, op: Operation, value: Data, amount: Data) -> Data:
+    domain, bv = machine.domain, machine.domain.bit_vectors(op.width)
+    is_too_far = bv("bvuge", amount.array, op.width)
+    places = domain.ite(is_too_far, 0, amount.array)
+
+    def bits(mask: Any, amounts_mask: Any) -> Any:
+        return domain.ite(domain.equal(amounts_mask, 0), bv(name, mask, places), -1)
+
+    result = computed(bv(name, value.array, places), value, amount, bits=bits).poisoned(is_too_far)
+    if op.has("isExact"):
+        result = result.poisoned(~domain.equal(bv("bvshl", result.array, places), value.array))
+    return _poisoned_by_overflow(machine, op, name, result, value.array, places)
 
 
-@elementwise("arith.addui_extended")
-def addui_extended(machine: Machine, op: Operation, left: Data, right: Data) -> list[Data]:
-    width = width_of(op.type)
-    total = exact(left.array, width, unsigned=True) + exact(right.array, width, unsigned=True)
-    return [computed(wrap(total, width), left, right), computed(wrap(total >> width, 1), left, right)]
+def _division(kind: str, sign: str, machine: Machine, op: Operation, left: Data, right: Data) -> Data:
+    domain, bv = machine.domain, machine.domain.bit_vectors(op.width)
+    machine.require_known(right, "is a divisor")
+    dividend, divisor = left.array, right.array
+    machine.require(~domain.equal(divisor, 0), "division-by-zero", f"{op.name} divides by zero", [(0, 1)])
+    if sign == "s":
+        overflows = domain.equal(dividend, -(1 << (op.width - 1))) & domain.equal(divisor, -1)
+        # The dialect does not rule this remainder out, but LLVM does.
+        require = machine.require_if_strict if kind == "rem" else machine.require
+        require(~overflows, "overflow", f"{op.name} divides the smallest integer by -1")
+    result = bv(f"bv{sign}{'rem' if kind == 'rem' else 'div'}", dividend, divisor)
+    if kind in ("div", "rem") and not op.has("isExact"):
+        return computed(result, left)
+    is_rounded = ~domain.equal(bv(f"bv{sign}rem", dividend, divisor), 0)
+    is_negative = bv(f"bv{sign}lt", dividend, 0) ^ bv(f"bv{sign}lt", divisor, 0)
+    if kind == "floordiv":
+        return computed(domain.ite(is_rounded & is_negative, bv("bvsub", result, 1), result), left)
+    if kind == "ceildiv":
+        return computed(domain.ite(is_rounded & ~is_negative, bv("bvadd", result, 1), result), left)
+    return computed(result, left).poisoned(is_rounded)
 
 
-@elementwise("arith.mulsi_extended", "arith.mului_extended")
-def mul_extended(machine: Machine, op: Operation, left: Data, right: Data) -> list[Data]:
-    width, unsigned = width_of(op.type), "mului" in op.name
-    product = exact(left.array, width, unsigned=unsigned) * exact(right.array, width, unsigned=unsigned)
-    return [computed(wrap(half, width), left, right) for half in (product, product >> width)]
+def extreme(predicate: str, machine: Machine, op: Operation, left: Data, right: Data) -> Data:
+    """`left` where the predicate holds of the two, and else `right`."""
+    holds = machine.domain.bit_vectors(op.width)(f"bv{predicate}", left.array, right.array)
+    return computed(machine.domain.ite(holds, left.array, right.array), left, right)
+
+
+for _name in ("add", "sub", "mul", "and", "or", "xor"):
+    elementwise(f"arith.{_name}i", f"index.{_name}")(functools.partial(_wrapping, f"bv{_name}"))
+for _name, _primitive in (("shl", "bvshl"), ("shrs", "bvashr"), ("shru", "bvlshr")):
+    elementwise(f"arith.{_name}i", f"index.{_name}")(functools.partial(_shift, _primitive))
+for _name in ("divs", "divu", "rems", "remu", "floordivs", "ceildivs", "ceildivu"):
+    elementwise(f"arith.{_name}i", f"index.{_name}")(functools.partial(_division, _name[:-1], _name[-1]))
+for _name, _predicate in (("maxs", "sgt"), ("maxu", "ugt"), ("mins", "slt"), ("minu", "ult")):
+    elementwise(f"arith.{_name}i", f"index.{_name}")(functools.partial(extreme, _predicate))
+
+
+@elementwise("arith.cmpi", "index.cmp")
+def compare(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
+    domain = machine.domain
+    (predicate,) = op.keywords("pred").intersection(_PREDICATES) or [_PREDICATES[op.integer("predicate")]]
+    if predicate in ("eq", "ne"):
+        holds = domain.equal(left.array, right.array) ^ (predicate == "ne")
+    else:
+        holds = domain.bit_vectors(width_of(op.operand_types[0]))(f"bv{predicate}", left.array, right.array)
+    return computed(domain.from_truth(holds), left, right)
+
+
+@elementwise("arith.addui_extended", "arith.mulsi_extended", "arith.mului_extended")
+def extended(machine: Machine, op: Operation, left: Data, right: Data) -> list[Data]:
+    """Compute with twice the bits, and give the low and the high half. The high half of a sum is one bit."""
+    domain, wide = machine.domain, 2 * op.width
+    operands = (domain.resize(one.array, op.width, wide, unsigned="ui_" in op.name) for one in (left, right))
+    whole = domain.bit_vectors(wide)("bvadd" if "add" in op.name else "bvmul", *operands)
+    halves = zip((whole, domain.bit_vectors(wide)("bvlshr", whole, op.width)), op.result_types, strict=True)
+    return [computed(domain.resize(half, wide, width_of(type_)), left, right) for half, type_ in halves]

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret.data import ANYTHING, Data, format_of
-from testbench.interpret.floats import Format
+from testbench.interpret.floats import Format, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Block
-from testbench.interpret.real_functions import loosened
-from testbench.interpret.rounding import widened
 from testbench.ir.types import Type
 from testbench.values.types import Array
 
@@ -88,8 +86,9 @@ class Reduction:
         if self._terms:
             self._terms.take(np.asarray(terms.array), where)
 
-    def loosened(self, totals: Data, type_: Type) -> Data:
-        return loosened(totals, self._terms.bound(format_of(type_))) if self._terms else totals
+    def with_bound(self, totals: Data, type_: Type) -> Data:
+        """Add to the totals the error bound that covers every order."""
+        return totals.with_error_added(self._terms.bound(format_of(type_))) if self._terms else totals
 
 
 def accumulation(body: Block, total: str, yielded: str) -> tuple[str | None, str]:

@@ -6,7 +6,8 @@ from typing import TypeVar
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.faults import Undefined, listed
+from testbench.interpret.faults import Undefined, listed, misfits_outside
+from testbench.interpret.memory import reach
 from testbench.interpret.program import Operation
 from testbench.ir.affine import AffineMap, Dimension, Expression, evaluate, linear_form
 from testbench.ir.types import MemRefType, TensorType
@@ -75,7 +76,7 @@ def loop_sizes(op: Operation, maps: Sequence[AffineMap], shapes: Sequence[Sequen
     sizes = [found[loop] for loop in range(len(found))]
     if 0 not in sizes:
         for expression, size in indirect:
-            misfits += [(end, min(max(end, 0), size - 1)) for end in _range(expression, sizes) if not 0 <= end < size]
+            misfits += misfits_outside(_range(expression, sizes), (size, size))
     if misfits:
         message = f"{op.name} reaches the index {misfits[0][0]} in operands of shapes {', '.join(map(listed, shapes))}"
         raise Undefined("out-of-bounds", message, misfits)
@@ -83,7 +84,7 @@ def loop_sizes(op: Operation, maps: Sequence[AffineMap], shapes: Sequence[Sequen
 
 
 def _require_positive(divisor: int, expression: Expression) -> None:
-    """Refuse an index that has no meaning. MLIR's verifier accepts it, and NumPy would make up a number for it."""
+    """Refuse an index that is not defined. MLIR's verifier accepts it, and NumPy would make up a number for it."""
     if divisor == 0:
         raise Undefined("division-by-zero", f"the divisor in {expression} is zero")
     if divisor < 0:
@@ -93,9 +94,8 @@ def _require_positive(divisor: int, expression: Expression) -> None:
 def _range(expression: Expression, sizes: Sequence[int]) -> tuple[int, int]:
     """The lowest and the highest index that an expression reaches."""
     if form := linear_form(expression, len(sizes)):
-        reaches = [coefficient * (size - 1) for coefficient, size in zip(form.coefficients, sizes, strict=True)]
-        lowest = form.constant + sum(reach for reach in reaches if reach < 0)
-        return lowest, lowest + sum(map(abs, reaches))
+        lowest, highest = reach(sizes, form.coefficients)
+        return form.constant + lowest, form.constant + highest
     iterations = np.indices(sizes, sparse=True)
     indices = evaluate(expression, iterations, check_divisor=lambda divisor, _: _require_positive(divisor, expression))
     return int(np.min(indices)), int(np.max(indices))

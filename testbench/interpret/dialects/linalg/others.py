@@ -8,32 +8,20 @@ import numpy as np
 from testbench.interpret.data import Data, moved, splat
 from testbench.interpret.dialects.arith.combining import apply
 from testbench.interpret.dialects.tensor.slices import reshaped
-from testbench.interpret.faults import Undefined, require_equal
+from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View
+from testbench.interpret.memory import contents_of, delivered
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
-
-
-def _contents(value: Value) -> Data:
-    return value.read() if isinstance(value, View) else value
-
-
-def _delivered(result: Data, destination: Value) -> list[Data]:
-    """The operation's results: none if its destination is a buffer, which is written."""
-    if isinstance(destination, View):
-        destination.write(result)
-        return []
-    return [result]
 
 
 @operation("linalg.softmax")
 def softmax(machine: Machine, op: Operation, source: Value, destination: Value) -> list[Data]:
     require_equal("size-mismatch", "the operands of linalg.softmax differ in shape", source.shape, destination.shape)
     if 0 in machine.checked_shape(source.shape):
-        return _delivered(_contents(source), destination)
+        return delivered(contents_of(source), destination)
     axis, element = op.integer("dimension"), op.operand_types[0].element
-    rows = moved(lambda array: np.moveaxis(array, axis, 0), _contents(source))
+    rows = moved(lambda array: np.moveaxis(array, axis, 0), contents_of(source))
 
     def reduced(name: str, terms: Data) -> Data:
         machine.charge(0, steps=len(terms.array))
@@ -43,17 +31,17 @@ def softmax(machine: Machine, op: Operation, source: Value, destination: Value) 
     shifted = apply(machine, "arith.subf", element, rows, reduced("arith.maximumf", rows))
     powers = apply(machine, "math.exp", element, shifted)
     shares = apply(machine, "arith.divf", element, powers, reduced("arith.addf", powers))
-    return _delivered(moved(lambda array: np.moveaxis(array, 0, axis), shares), destination)
+    return delivered(moved(lambda array: np.moveaxis(array, 0, axis), shares), destination)
 
 
 class _Tiling:
     """How `pack` lays a tensor of one shape out in tiles."""
 
-    def __init__(self, op: Operation, shape: Sequence[int], dynamic_tiles: Sequence[Data]) -> None:
+    def __init__(self, machine: Machine, op: Operation, shape: Sequence[int], dynamic_tiles: Sequence[Data]) -> None:
         tiled = op.integers("inner_dims_pos")
-        tiles = dict(zip(tiled, op.mixed("static_inner_tiles", dynamic_tiles), strict=True))
-        if misfits := [(tile, 1) for tile in tiles.values() if tile <= 0]:
-            raise Undefined("invalid-operand", f"a tile of {op.name} is not positive", misfits)
+        tiles = dict(zip(tiled, machine.mixed(op, "static_inner_tiles", dynamic_tiles), strict=True))
+        misfits = [(tile, 1) for tile in tiles.values() if tile <= 0]
+        machine.require(not misfits, "invalid-operand", f"a tile of {op.name} is not positive", misfits)
         sizes = [tiles.get(axis, 1) for axis in range(len(shape))]
         counts = [-(-extent // size) for extent, size in zip(shape, sizes, strict=True)]
         self.padded_shape = tuple(count * size for count, size in zip(counts, sizes, strict=True))
@@ -69,22 +57,21 @@ class _Tiling:
 @operation("linalg.pack", "tensor.pack")
 def pack(machine: Machine, op: Operation, *operands: Value) -> list[Data]:
     (source,), (destination,), padding, dynamic_tiles = op.groups(operands)
-    tiling, padded = _Tiling(op, source.shape, dynamic_tiles), _contents(source)
-    require_equal(
-        "size-mismatch", f"the destination of {op.name} has the wrong shape", destination.shape, tiling.packed_shape
-    )
+    tiling, padded = _Tiling(machine, op, source.shape, dynamic_tiles), contents_of(source)
+    what = f"the destination of {op.name} has the wrong shape"
+    require_equal("size-mismatch", what, destination.shape, tiling.packed_shape)
     if padding:
         inside = (*map(slice, source.shape), ...)
         padded = splat(padding[0], machine.checked_shape(tiling.padded_shape)).with_part(inside, padded)
     require_equal("size-mismatch", f"the tiles of {op.name} need a padding value", padded.shape, tiling.padded_shape)
     tiles = moved(lambda array: array.reshape(tiling.split_shape).transpose(tiling.order), padded)
-    return _delivered(reshaped(tiles, tiling.packed_shape), destination)
+    return delivered(reshaped(tiles, tiling.packed_shape), destination)
 
 
 @operation("linalg.unpack", "tensor.unpack")
 def unpack(machine: Machine, op: Operation, source: Value, destination: Value, *dynamic_tiles: Data) -> list[Data]:
-    tiling = _Tiling(op, destination.shape, dynamic_tiles)
+    tiling = _Tiling(machine, op, destination.shape, dynamic_tiles)
     require_equal("size-mismatch", f"the source of {op.name} has the wrong shape", source.shape, tiling.packed_shape)
-    tiles = reshaped(_contents(source), tuple(tiling.split_shape[axis] for axis in tiling.order))
+    tiles = reshaped(contents_of(source), tuple(tiling.split_shape[axis] for axis in tiling.order))
     padded = moved(lambda array: array.transpose(np.argsort(tiling.order)).reshape(tiling.padded_shape), tiles)
-    return _delivered(padded[(*map(slice, destination.shape), ...)], destination)
+    return delivered(padded[(*map(slice, destination.shape), ...)], destination)

@@ -4,9 +4,9 @@ Where it can, the body runs once for all the elements of the output, and again f
 element is still computed in the loops' order and rounded after each operation.
 """
 
-import functools
 import itertools
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,7 @@ from testbench.interpret.dialects.linalg.loops import indexing_maps, inputs_and_
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.lanes import takes_lanes
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View, holding
+from testbench.interpret.memory import View, contents_of, delivered, holding
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Trait, operation, terminators
 from testbench.ir.affine import AffineMap, Dimension, evaluate, linear_form
@@ -64,12 +64,9 @@ def structured(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     sizes = loop_sizes(op, maps, [operand.value.shape if operand.is_shaped else () for operand in operands])
     inputs, outputs = inputs_and_outputs(op, operands)
     if 0 in sizes:
-        results = [output.value for output in outputs]
-    elif has_lanes and _are_independent(inputs, outputs):
-        results = _on_whole_arrays(machine, op, inputs, outputs, sizes)
-    else:
-        results = _element_by_element(machine, op, inputs, outputs, sizes)
-    return [result for result in results if not isinstance(result, View)]
+        return [output.value for output in outputs if not isinstance(output.value, View)]
+    run = _on_whole_arrays if has_lanes and _are_independent(inputs, outputs) else _element_by_element
+    return run(machine, op, inputs, outputs, sizes)
 
 
 def _are_independent(inputs: Sequence[_Operand], outputs: Sequence[_Operand]) -> bool:
@@ -84,9 +81,8 @@ def _are_independent(inputs: Sequence[_Operand], outputs: Sequence[_Operand]) ->
                 return False
             is_elementwise = len(output.loops) == output.map.dimensions
             for other in (*inputs, *outputs):
-                shares_memory = (
-                    other is not output and isinstance(other.value, View) and other.value.overlaps(output.value)
-                )
+                is_other_memref = other is not output and isinstance(other.value, View)
+                shares_memory = is_other_memref and other.value.overlaps(output.value)
                 if shares_memory and not (is_elementwise and (other.value, other.map) == (output.value, output.map)):
                     return False
     return bool(outputs)
@@ -109,7 +105,7 @@ def _on_whole_arrays(
 
     def by_step(operand: _Operand) -> Data:
         """The operand with an axis for each reduced loop, followed by its lanes."""
-        value = operand.value.read() if isinstance(operand.value, View) else operand.value
+        value = contents_of(operand.value)
         spread = moved(lambda array: _over_loops(array, operand.map, sizes).transpose(*reduced, *lanes), value)
         return splat(spread, reduced_shape + spread.shape[len(reduced) :])
 
@@ -127,16 +123,13 @@ def _on_whole_arrays(
             for reduction, term in reductions.values():
                 reduction.take(machine.values[term])
     for number, (reduction, _) in reductions.items():
-        totals[number] = reduction.loosened(totals[number], outputs[number].type)
+        totals[number] = reduction.with_bound(totals[number], outputs[number].type)
 
     results = []
     for output, total in zip(outputs, totals, strict=True):
         order = [lanes.index(loop) for loop in output.loops]
-        result = moved(functools.partial(_in_order, order, output.value.shape), splat(total, lane_shape))
-        result = with_either_zero(machine, result) if reduced else result
-        if isinstance(output.value, View):
-            output.value.write(result)
-        results.append(output.value if isinstance(output.value, View) else result)
+        result = moved(operator.methodcaller("transpose", order), splat(total, lane_shape)).reshaped(output.value.shape)
+        results += delivered(with_either_zero(machine, result) if reduced else result, output.value)
     return results
 
 
@@ -151,10 +144,6 @@ def _reductions(
         if kind:
             found[number] = Reduction(machine, kind, splat(start, lane_shape)), term
     return found
-
-
-def _in_order(order: Sequence[int], shape: tuple[int, ...], array: Array) -> Array:
-    return array.transpose(order).reshape(shape)
 
 
 def _over_loops(array: Array, map_: AffineMap, sizes: Sequence[int]) -> Array:
@@ -192,9 +181,7 @@ def _element_by_element(
                 value.load(place) if isinstance(value, View) else value[place] if place else value
                 for value, place in zip(readable, places, strict=True)
             ]
-            for target, place, element in zip(
-                targets, places[len(inputs) :], _run_body(machine, op, arguments), strict=True
-            ):
+            yielded = _run_body(machine, op, arguments)
+            for target, place, element in zip(targets, places[len(inputs) :], yielded, strict=True):
                 target.store(place, element)
-    pairs = zip(outputs, targets, strict=True)
-    return [target if isinstance(output.value, View) else target.read() for output, target in pairs]
+    return [target.read() for one, target in zip(outputs, targets, strict=True) if not isinstance(one.value, View)]

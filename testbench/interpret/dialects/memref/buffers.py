@@ -1,12 +1,13 @@
 """Allocating, reading, writing and freeing buffers."""
 
 import dataclasses
+import math
 
 from testbench.errors import unsupported
 from testbench.interpret import constants
-from testbench.interpret.data import POISON, Data, element_of, index, unset
+from testbench.interpret.data import POISON, Data, element_of, filled, index
 from testbench.interpret.dialects.arith import combining
-from testbench.interpret.faults import Undefined, require_equal
+from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import StorageClass, View, allocate, holding
 from testbench.interpret.program import Operation
@@ -52,12 +53,9 @@ def alloca_scope(machine: Machine, op: Operation) -> list[Value]:
 def dealloc(machine: Machine, op: Operation, view: View) -> None:
     buffer = view.buffer
     # A base buffer has no dimensions, and is how the deallocation passes free one.
-    if (
-        buffer.storage_class == "heap"
-        and view.shape
-        and (buffer.owner is not buffer or view.places().size < len(buffer.array))
-    ):
-        machine.questionable("invalid-free", "a part of a buffer is freed")
+    if buffer.storage_class == "heap" and view.shape:
+        is_whole = buffer.owner is buffer and math.prod(view.shape) >= len(buffer.array)
+        machine.require_if_strict(is_whole, "invalid-free", "a part of a buffer is freed")
     buffer.free(op)
 
 
@@ -81,9 +79,8 @@ def global_buffer(machine: Machine, definition: Operation) -> View:
         elif definition.has("initial_value"):
             view = allocate(type_, shape, "global", definition)
         else:
-            raise unsupported(
-                f"the global @{definition.written.symbol} is only declared, so its contents are not known"
-            )
+            name = definition.written.symbol
+            raise unsupported(f"the global @{name} is only declared, so its contents are not known")
         view.buffer.is_read_only = definition.has("constant")
         machine.globals[definition] = view
     return machine.globals[definition]
@@ -96,26 +93,26 @@ def get_global(machine: Machine, op: Operation) -> View:
 
 @operation("memref.load")
 def load(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
-    return view.load([int(axis) for axis in indices])
+    return view.load(machine.position(indices, view))
 
 
 @operation("memref.store")
 def store(machine: Machine, op: Operation, value: Data, view: View, *indices: Data) -> None:
-    view.store([int(axis) for axis in indices], value)
+    view.store(machine.position(indices, view), value)
 
 
 @operation("memref.copy", steps=4)
 def copy(machine: Machine, op: Operation, source: View, target: View) -> None:
     require_equal("size-mismatch", "the operands of memref.copy differ in shape", source.shape, target.shape)
     machine.checked_shape(source.shape)
-    if source != target and source.overlaps(target):
-        machine.questionable("invalid-operand", "the operands of memref.copy overlap")
+    are_apart = source == target or not source.overlaps(target)
+    machine.require_if_strict(are_apart, "invalid-operand", "the operands of memref.copy overlap")
     target.write(source.read())
 
 
 @operation("memref.atomic_rmw")
 def atomic_rmw(machine: Machine, op: Operation, value: Data, view: View, *indices: Data) -> Data:
-    place = [int(axis) for axis in indices]
+    place = machine.position(indices, view)
     old = view.load(place)
     kind = combining.atomic_kind(machine, op.integer("kind"))
     view.store(place, combining.combine(machine, kind, op.type, old, value))
@@ -124,15 +121,15 @@ def atomic_rmw(machine: Machine, op: Operation, value: Data, view: View, *indice
 
 @operation("memref.generic_atomic_rmw")
 def generic_atomic_rmw(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
-    place = [int(axis) for axis in indices]
+    place = machine.position(indices, view)
     old = view.load(place)
     new: Data = machine.run_region(op.regions[0], [old])[0]
     view.store(place, new)
     # MLIR describes the result as the new value and lowers it to the old one, so a program can rely on neither.
-    return unset(op.type, (), POISON) if machine.settings.is_strict else old
+    return filled(op.type, (), POISON) if machine.settings.is_strict else old
 
 
-@operation("memref.prefetch")
+@operation("memref.prefetch", "affine.prefetch")
 def prefetch(machine: Machine, op: Operation, *operands: Value) -> None:
     """A hint has no effect."""
 
@@ -145,8 +142,8 @@ def assume_alignment(machine: Machine, op: Operation, view: View) -> list[View]:
 
 @operation("memref.distinct_objects")
 def distinct_objects(machine: Machine, op: Operation, *views: View) -> list[View]:
-    if any(one.overlaps(other) for number, one in enumerate(views) for other in views[:number]):
-        raise Undefined("invalid-operand", "the operands of memref.distinct_objects overlap")
+    overlap = any(one.overlaps(other) for number, one in enumerate(views) for other in views[:number])
+    machine.require(not overlap, "invalid-operand", "the operands of memref.distinct_objects overlap")
     return list(views)
 
 

@@ -42,7 +42,7 @@ def _next_place(machine: Machine, op: Operation, role: str, operands: Iterator[V
     """Take a memref and its indices off the operands."""
     view = next(operands)
     if op.name.startswith("memref."):
-        return _Place(view, [int(next(operands)) for _ in view.shape])
+        return _Place(view, [machine.index(next(operands)) for _ in view.shape])
     map_ = op.affine_map(f"{role}_map")
     inputs = [next(operands) for _ in range(map_.dimensions + map_.symbols)]
     return _Place(view, mapped_indices(machine, op, f"{role}_map", inputs))
@@ -89,31 +89,31 @@ def dma_start(machine: Machine, op: Operation, *operands: Value) -> None:
     rest = iter(operands)
     origin, destination = _next_place(machine, op, "src", rest), _next_place(machine, op, "dst", rest)
     if op.name == "memref.dma_start":
-        total, tag = int(next(rest)), _next_place(machine, op, "tag", rest)
+        total, tag = machine.index(next(rest)), _next_place(machine, op, "tag", rest)
     else:
-        tag, total = _next_place(machine, op, "tag", rest), int(next(rest))
+        tag, total = _next_place(machine, op, "tag", rest), machine.index(next(rest))
     machine.checked_shape([total])
-    source, target = _sides(op, origin, destination, total, [int(number) for number in rest])
-    if source.overlaps(target):
-        raise Undefined("invalid-operand", f"the source and the target of {op.name} overlap")
+    source, target = _sides(op, origin, destination, total, machine.indices(rest))
+    machine.require(not source.overlaps(target), "invalid-operand", f"the source and the target of {op.name} overlap")
     value, pending = source.read(), _pending_on(tag)
     if machine.settings.is_strict:
         pending.append(_Transfer(source, target, value))
-        value = value.marked(True, UNINITIALISED)
+        value = Data(value.array, UNINITIALISED)
     target.write(value)
 
 
 @operation("memref.dma_wait", "affine.dma_wait")
 def dma_wait(machine: Machine, op: Operation, *operands: Value) -> None:
     rest = iter(operands)
-    pending, total = _pending_on(_next_place(machine, op, "tag", rest)), int(next(rest))
+    pending, total = _pending_on(_next_place(machine, op, "tag", rest)), machine.index(next(rest))
     started = sum(math.prod(transfer.source.shape) for transfer in pending)
-    if started != total:
-        message = f"{op.name} waits for {total} elements, and {started} are on their way"
-        machine.questionable("invalid-operand", message, [(total, started)])
+    message = f"{op.name} waits for {total} elements, and {started} are on their way"
+    machine.require_if_strict(started == total, "invalid-operand", message, [(total, started)])
     for source, target, value in pending:
         is_source_kept = np.array_equal(source.read().array, value.array, equal_nan=value.array.dtype.kind in "fc")
-        if not is_source_kept or np.any(target.read().doubts != UNINITIALISED):
-            raise Undefined("missing-wait", "the source or the target of a transfer is written before it has ended")
+        are_kept = is_source_kept and target.read().is_uninitialised.all()
+        machine.require(
+            are_kept, "missing-wait", "the source or the target of a transfer is written before it has ended"
+        )
         target.write(value)
     pending.clear()

@@ -3,16 +3,19 @@
 import itertools
 import math
 
+import numpy as np
+
 from testbench.errors import unsupported
 from testbench.interpret import constants, shapes
-from testbench.interpret.data import Data, element_of, index, width_of
+from testbench.interpret.data import Data, Marks, element_of, index, width_of
 from testbench.interpret.dialects.tensor.slices import checked_reshape
-from testbench.interpret.faults import Undefined, require_sizes
+from testbench.interpret.faults import require_sizes
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import Buffer, View, layout_of, require_type, row_major
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Trait, operation
 from testbench.ir.affine import evaluate
+from testbench.ir.types import ComplexType, IntegerType
 
 
 def _typed(op: Operation, view: View) -> View:
@@ -53,10 +56,10 @@ def _kept_by_subview(op: Operation, strides: list[int]) -> list[int]:
 @operation("memref.reinterpret_cast", traits=Trait.SPECULATABLE)
 def reinterpret_cast(machine: Machine, op: Operation, *operands: Value) -> View:
     (view,), offsets, sizes, strides = op.groups(operands)
-    shape = op.mixed("static_sizes", sizes)
+    shape = machine.mixed(op, "static_sizes", sizes)
     require_sizes(shape)
-    (offset,) = op.mixed("static_offsets", offsets)
-    return _typed(op, View(view.buffer, offset, tuple(shape), tuple(op.mixed("static_strides", strides))))
+    (offset,) = machine.mixed(op, "static_offsets", offsets)
+    return _typed(op, View(view.buffer, offset, tuple(shape), tuple(machine.mixed(op, "static_strides", strides))))
 
 
 @operation("memref.extract_strided_metadata")
@@ -78,7 +81,7 @@ def transpose(machine: Machine, op: Operation, view: View) -> View:
 
 @operation("memref.expand_shape", traits=Trait.SPECULATABLE)
 def expand_shape(machine: Machine, op: Operation, view: View, *sizes: Data) -> View:
-    shape = shapes.expanded_shape(op, view.shape, sizes)
+    shape = shapes.expanded_shape(machine, op, view.shape, sizes)
     strides = [1] * len(shape)
     for group, stride in zip(shapes.reassociation(op), view.strides, strict=True):
         for axis in group:
@@ -93,9 +96,9 @@ def collapse_shape(machine: Machine, op: Operation, view: View) -> View:
         axes = [axis for axis in group if view.shape[axis] > 1] or group[-1:]
         for outer, inner in itertools.pairwise(axes):
             needed = view.strides[inner] * view.shape[inner]
-            if view.strides[outer] != needed and 0 not in view.shape:
-                message = "memref.collapse_shape joins dimensions that are not contiguous"
-                raise Undefined("invalid-cast", message, [(view.strides[outer], needed)])
+            is_contiguous = view.strides[outer] == needed or 0 in view.shape
+            message = "memref.collapse_shape joins dimensions that are not contiguous"
+            machine.require(is_contiguous, "invalid-cast", message, [(view.strides[outer], needed)])
         strides.append(view.strides[axes[-1]])
     return View(view.buffer, view.offset, shapes.collapsed_shape(op, view.shape), tuple(strides))
 
@@ -112,10 +115,11 @@ def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Da
     element, whole, shape = op.type.element, view.buffer, machine.shape_of(op.type, sizes)
     if element != element_of(element) or width_of(element) not in (8, 16, 32, 64, 128):
         raise op.lacking(f"to {op.type}")
-    size, start = width_of(element) // 8, view.offset + int(shift)
+    size, skipped = width_of(element) // 8, machine.index(shift)
+    start = view.offset + skipped
     used = range(start, start + math.prod(shape) * size)
-    if int(shift) < 0 or int(shift) + len(used) > view.shape[0]:
-        misfit = (int(shift), 0) if int(shift) < 0 else (int(shift) + len(used), view.shape[0])
+    if skipped < 0 or skipped + len(used) > view.shape[0]:
+        misfit = (skipped, 0) if skipped < 0 else (skipped + len(used), view.shape[0])
         raise whole.fault("out-of-bounds", "memref.view reaches outside its source", [misfit])
     if start % size:
         raise whole.fault("invalid-cast", "memref.view starts at a misaligned byte", [(start, start - start % size)])
@@ -130,9 +134,14 @@ def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Da
 
 
 def _converted(whole: Buffer, op: Operation, size: int) -> Buffer:
-    count = len(whole.array) // size
-    typed = Buffer(op.type.element, count, whole.storage_class, whole.made_by)
+    element, count = op.type.element, len(whole.array) // size
+    typed = Buffer(element, count, whole.storage_class, whole.made_by)
     typed.owner = whole.owner
-    typed.array[:] = constants.from_bytes(whole.array[: count * size].astype("int8").tobytes(), op.type.element)
-    typed.doubt[:] = whole.doubt[: count * size].reshape(count, size).min(axis=1)
+    rows = whole.cells.read(slice(count * size)).reshaped((count, size))
+    if isinstance(element, ComplexType):
+        mask = np.where(rows.is_uninitialised.any(axis=1), -1, 0)
+    else:
+        mask = constants.from_bytes(rows.uninitialised_bits.astype(np.int8).tobytes(), IntegerType(8 * size))
+    marks = Marks(rows.is_poison.any(axis=1), mask, rows.error_bounds.max(axis=1))
+    typed.cells.write(..., Data(constants.from_bytes(rows.array.astype(np.int8).tobytes(), element), marks))
     return typed

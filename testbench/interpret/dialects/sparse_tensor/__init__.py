@@ -1,1 +1,1 @@
-"""The `sparse_tensor` dialect, and what the operations of other dialects mean on sparse tensors."""
+"""The `sparse_tensor` dialect, and the semantics of other dialects' operations on sparse tensors."""

@@ -33,7 +33,7 @@ def assemble(machine: Machine, op: Operation, *buffers: Data) -> SparseValue:
         for batch in np.ndindex(shape)
     ]
     whole = replace(batches.put_together(parts, sizes), level_sizes=sizes)
-    return SparseValue.from_storage(op.type, whole.holding(whole.values.array), whole.values.doubt)
+    return SparseValue.from_storage(op.type, whole.holding(whole.values.array), whole.values.marks)
 
 
 def _contents(encoding: Encoding, level_sizes: list[int], buffers: Sequence[Data]) -> Contents:
@@ -60,11 +60,11 @@ def _contents(encoding: Encoding, level_sizes: list[int], buffers: Sequence[Data
 
 
 def _first(buffer: Data, count: int) -> Data:
-    _require_room(buffer, count)
+    _require_capacity(buffer, count)
     return buffer[:count]
 
 
-def _require_room(buffer: Data, count: int) -> None:
+def _require_capacity(buffer: Data, count: int) -> None:
     if (size := np.size(buffer.array)) < count:
         message = f"a buffer of a sparse tensor has {size} elements, and needs {count}"
         raise Undefined("out-of-bounds", message, [(size, count)])
@@ -83,9 +83,9 @@ def disassemble(machine: Machine, op: Operation, tensor: SparseValue, *destinati
     length_types = op.result_types[len(destinations) :]
     for buffer, destination, type_ in zip(_used_buffers(tensor), destinations, length_types, strict=True):
         (count,) = buffer.shape
-        _require_room(destination, count)
+        _require_capacity(destination, count)
         flat = moved(np.ravel, destination).with_part(slice(count), buffer)
-        filled.append(Data(flat.array.reshape(destination.shape), flat.doubts.reshape(destination.shape)))
+        filled.append(flat.reshaped(destination.shape))
         lengths.append(splat(Data(wrap(count, width_of(type_))), ()))
     return [*filled, *lengths]
 

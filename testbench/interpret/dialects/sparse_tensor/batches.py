@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import UNINITIALISED, Data, moved
+from testbench.interpret.data import Data, moved
+from testbench.interpret.memory import Cells
 from testbench.interpret.sparse import Contents, SparseValue
 from testbench.ir.encoding import SparseEncoding
 from testbench.ir.types import TensorType
@@ -69,7 +70,7 @@ def put_together(parts: Sequence[Contents], level_sizes: list[int]) -> Contents:
 def stacked(rows: Sequence[Data], shape: Sequence[int]) -> Data:
     """One buffer from a row for each batch. MLIR does not say what follows a short row, so that is uninitialised."""
     length = max(row.shape[0] for row in rows)
-    array, doubt = np.zeros((len(rows), length), rows[0].array.dtype), np.full((len(rows), length), UNINITIALISED)
+    cells = Cells((len(rows), length), rows[0].array.dtype)
     for number, row in enumerate(rows):
-        array[number, : row.shape[0]], doubt[number, : row.shape[0]] = row.array, row.doubts
-    return Data(array.reshape(*shape, length), doubt.reshape(*shape, length))
+        cells.write((number, slice(row.shape[0])), row)
+    return cells.read().reshaped((*shape, length))

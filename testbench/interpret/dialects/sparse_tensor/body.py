@@ -50,7 +50,7 @@ class Body:
             self._constants[argument] = presence.of_constant(constant_number(machine, op, operand))
 
     def broken_rule(self) -> str | None:
-        """Why the dialect gives this body no meaning, if it does not."""
+        """Why the dialect leaves this body undefined, or None."""
         for op in self.set_operations:
             if op.name == "sparse_tensor.reduce":
                 if op.operands[:2].count(self.output) != 1 or op.results[0] != self.yielded:
@@ -117,7 +117,7 @@ class Body:
         result: Data = machine.run_region(branch.region, arguments)[0] if branch.region else arguments[0]
         if op.name != "sparse_tensor.select":
             return result
-        is_kept = np.asarray(result.known("decides whether an entry is kept") != 0)
+        is_kept = np.asarray(machine.concrete(result, "decides whether an entry is kept") != 0)
         if is_kept.any() and not is_kept.all():
             raise Diverges(is_kept)
         return values[0] if is_kept.all() else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from testbench.interpret.data import Data, dtype_of, index, moved, unset, width_of
+from testbench.interpret.data import UNINITIALISED, Data, filled, index, moved, width_of
 from testbench.interpret.dialects.sparse_tensor.growing import inserted
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
 from testbench.interpret.faults import Undefined, require_within
@@ -38,41 +38,32 @@ def _part(view: View, start: int, count: int) -> View:
 @sparse_operation("sparse_tensor.expand")
 def expand(machine: Machine, op: Operation, tensor: SparseValue) -> list[Value]:
     shape = machine.checked_shape(tensor.level_sizes[-1:])
-    values, filled = (
-        holding(Data(np.zeros(shape, dtype_of(type_.element))), type_, "borrowed", op) for type_ in op.result_types[:2]
-    )
-    return [values, filled, allocate(op.result_types[2], shape, "borrowed", op), index(0)]
+    zeros = (holding(filled(type_.element, shape), type_, "borrowed", op) for type_ in op.result_types[:2])
+    return [*zeros, allocate(op.result_types[2], shape, "borrowed", op), index(0)]
 
 
 @sparse_operation("sparse_tensor.compress")
-def compress(
-    machine: Machine,
-    op: Operation,
-    values: View,
-    filled: View,
-    added: View,
-    count: Data,
-    tensor: SparseValue,
-    *outer: Data,
-) -> SparseValue:
-    innermost = _part(added, 0, int(count)).read().known("is a coordinate of a sparse tensor").tolist()
+def compress(machine: Machine, op: Operation, *operands: Value) -> SparseValue:
+    tensor: SparseValue
+    values, is_filled, added, count, tensor, *outer = operands
+    listed = _part(added, 0, machine.index(count)).read()
+    innermost = machine.concrete(listed, "is a coordinate of a sparse tensor").tolist()
     machine.charge(0, steps=len(innermost))
     for last in sorted(innermost) if tensor.encoding.levels[-1].ordered else innermost:
-        coordinates = [*map(int, outer), last]
+        coordinates = [*machine.indices(outer), last]
         require_within(coordinates, tensor.level_sizes)
         indices = dimension_indices(tensor.encoding, [np.array([one]) for one in coordinates])
         tensor = inserted(machine, tensor, [int(column[0]) for column in indices], values.load([last]))
-        values.store([last], Data(np.zeros((), values.buffer.array.dtype)))
-        filled.store([last], index(0))
+        values.store([last], filled(values.buffer.element))
+        is_filled.store([last], index(0))
     return tensor
 
 
 @operation("sparse_tensor.push_back")
 def push_back(machine: Machine, op: Operation, used: Data, buffer: View, value: Data, *repeats: Data) -> list[Value]:
-    start, count = int(used), int(repeats[0]) if repeats else 1
-    if count < 1:
-        # The dialect rules this out, but the lowering of an empty tensor relies on it doing nothing.
-        machine.questionable("invalid-operand", f"sparse_tensor.push_back appends {count} elements", [(count, 1)])
+    start, count = machine.index(used), machine.index(repeats[0]) if repeats else 1
+    # The dialect rules out no elements, but the lowering of an empty tensor relies on that doing nothing.
+    machine.require_if_strict(count > 0, "invalid-operand", f"{op.name} appends {count} elements", [(count, 1)])
     if start + count > buffer.shape[0] and not op.has("inbounds"):
         require_within([start], [buffer.shape[0] + 1])
         capacity = max(2 * buffer.shape[0], 1)
@@ -88,24 +79,20 @@ def push_back(machine: Machine, op: Operation, used: Data, buffer: View, value: 
 
 @operation("sparse_tensor.sort")
 def sort(machine: Machine, op: Operation, length: Data, rows_view: View, *others: View) -> None:
-    count, order_of_keys = int(length), op.affine_map("perm_map")
-    if op.integer("ny") < 0:
-        raise Undefined("invalid-operand", "a sort has a negative number of further columns")
+    count, order_of_keys = machine.index(length), op.affine_map("perm_map")
+    machine.require(op.integer("ny") >= 0, "invalid-operand", "a sort has a negative number of further columns")
     width = order_of_keys.dimensions + op.integer("ny")
     views = [_part(rows_view, 0, count * width), *(_part(view, 0, count) for view in others)]
     machine.charge(count * width)
     if count < 2:
         return
-    rows, *payloads = (moved(lambda array: array.reshape(count, -1), view.read()) for view in views)
-    columns = rows[:, : order_of_keys.dimensions].known("decides the order of a sort").T
+    rows, *payloads = (view.read().reshaped((count, -1)) for view in views)
+    columns = machine.concrete(rows[:, : order_of_keys.dimensions], "decides the order of a sort").T
     unsigned = exact(columns, width_of(op.operand_types[1]), unsigned=True).astype(np.uint64)
     keys = [evaluate(key, unsigned) for key in order_of_keys.results]
-    if (
-        "insertion_sort_stable" not in op.keywords("algorithm")
-        and (others or op.integer("ny"))
-        and has_duplicates(keys)
-    ):
-        machine.questionable("invalid-operand", "a sort that need not be stable has equal keys")
+    if "insertion_sort_stable" not in op.keywords("algorithm") and (others or op.integer("ny")):
+        message = "a sort that need not be stable has equal keys"
+        machine.require_if_strict(not has_duplicates(keys), "invalid-operand", message)
     order = np.lexsort(keys[::-1])
     for view, value in zip(views, (rows, *payloads), strict=True):
         view.write(moved(np.ravel, value[order]))
@@ -148,8 +135,7 @@ def length_fields(encoding: Encoding) -> list[tuple[str, int]]:
 
 @operation("sparse_tensor.storage_specifier.get")
 def specifier_get(machine: Machine, op: Operation, specifier: Specifier) -> Data:
-    field = _field(op)
-    return specifier[field] if field in specifier else unset(IndexType(), ())
+    return specifier.get(_field(op)) or filled(IndexType(), (), UNINITIALISED)
 
 
 @operation("sparse_tensor.storage_specifier.set")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data, dtype_of, format_of, moved, width_of
+from testbench.interpret.data import Data, computed, filled, format_of, moved, width_of
 from testbench.interpret.dialects.sparse_tensor.constants import constant_operation, listed_elements
 from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, sparse_operation
 from testbench.interpret.elementwise import with_either_zero
@@ -28,18 +28,22 @@ def tensor_of(machine: Machine, type_: TensorType, shape: Sequence[int], entries
     require_sizes(shape)
     encoding, nodes = encoding_of(type_.encoding), 1
     for level, size in zip(encoding.levels, encoding.level_sizes(shape), strict=True):
-        nodes = (
-            min(nodes * size, entries.values.shape[0])
-            if level.has_positions
-            else nodes * (level.kept or size if level.format != "singleton" else 1)
-        )
+        if level.has_positions:
+            nodes = min(nodes * size, entries.values.shape[0])
+        elif level.format != "singleton":
+            nodes *= level.kept or size
         machine.checked_shape([nodes])
     return SparseValue.from_entries(type_, shape, entries)
 
 
 def no_entries(type_: TensorType) -> Entries:
     indices = tuple(np.zeros(0, np.int64) for _ in type_.shape or ())
-    return Entries(indices, Data(np.zeros(0, dtype_of(type_.element))))
+    return Entries(indices, filled(type_.element, (0,)))
+
+
+def stored_entries(tensor: Value) -> Entries:
+    """The entries of a sparse tensor, or the elements of a dense one that are not zero."""
+    return tensor.unique_entries if isinstance(tensor, SparseValue) else entries_where(tensor, nonzero(tensor))
 
 
 def entries_where(value: Data, stored: Array) -> Entries:
@@ -74,32 +78,31 @@ def convert(machine: Machine, op: Operation, source: Value) -> Value:
     elif is_sparse(op.type):
         indices, values = entries_where(source, _kept_by_conversion(machine, op, source))
     else:
-        return _cast(machine, source, source_type.element, op.type.element)
-    values = _cast(machine, values, source_type.element, op.type.element)
+        return _cast(source, source_type.element, op.type.element)
+    values = _cast(values, source_type.element, op.type.element)
     return tensor_of(machine, op.type, source.shape, Entries(indices, values))
 
 
 def _kept_by_conversion(machine: Machine, op: Operation, source: Data) -> Array:
     kept, listed = nonzero(source), listed_elements(constant_operation(op, op.operands[0]))
-    if listed is None or np.array_equal(kept, listed):
+    if listed is None:
         return kept
     # The dialect promises a test for zero, but MLIR's own tests rely on a constant's zeros being stored.
-    machine.questionable("invalid-operand", "a constant that lists a zero is converted to a sparse tensor")
+    message = "a constant that lists a zero is converted to a sparse tensor"
+    machine.require_if_strict(np.array_equal(kept, listed), "invalid-operand", message)
     return listed
 
 
-def _cast(machine: Machine, values: Data, old: Type, new: Type) -> Data:
+def _cast(values: Data, old: Type, new: Type) -> Data:
     """Convert numbers to another element type. The dialect does not say how, so only a clear case is run."""
     if old == new:
         return values
     if isinstance(old, FloatType) and isinstance(new, FloatType):
         rounded = format_of(new).round(values.array)
-        if values.doubt is None or not np.any(values.doubt > 0):
-            return Data(rounded, values.doubt)
-        return Data(rounded, np.where(values.doubt > 0, values.doubt + format_of(new).step_at(rounded), values.doubt))
+        return computed(rounded, values).with_error_added((values.error_bounds > 0) * format_of(new).step_at(rounded))
     are_integers = isinstance(old, IntegerType | IndexType) and isinstance(new, IntegerType | IndexType)
     if are_integers and (np.all(values.array >= 0) or width_of(new) <= width_of(old)):
-        return Data(wrap(values.array, width_of(new)), values.doubt)
+        return computed(wrap(values.array, width_of(new)), values)
     raise unsupported(f"the interpreter has no sparse_tensor.convert of these elements from {old} to {new}")
 
 
@@ -132,16 +135,11 @@ def concatenate(machine: Machine, op: Operation, *inputs: Value) -> Value:
         return with_either_zero(machine, whole)
     parts, shape[axis] = [], 0
     for one in inputs:
-        indices, values = _nonzero_entries(one)
+        entries = stored_entries(one)
+        indices, values = entries.picked(nonzero(entries.values))
         parts.append(Entries((*indices[:axis], indices[axis] + shape[axis], *indices[axis + 1 :]), values))
         shape[axis] += one.shape[axis]
     return tensor_of(machine, op.type, shape, joined(parts))
-
-
-def _nonzero_entries(tensor: Value) -> Entries:
-    if isinstance(tensor, SparseValue):
-        return tensor.unique_entries.picked(nonzero(tensor.unique_entries.values))
-    return entries_where(tensor, nonzero(tensor))
 
 
 def joined(parts: Sequence[Entries]) -> Entries:
@@ -153,7 +151,7 @@ def joined(parts: Sequence[Entries]) -> Entries:
 def empty(machine: Machine, op: Operation, *sizes: Data) -> Value:
     """Unlike a dense tensor, a new sparse one has known contents: it stores nothing."""
     dynamic = iter(sizes)
-    shape = [int(next(dynamic)) if size is None else size for size in op.type.shape]
+    shape = [machine.index(next(dynamic)) if size is None else size for size in op.type.shape]
     return tensor_of(machine, op.type, shape, no_entries(op.type))
 
 
@@ -168,12 +166,10 @@ def materialize_in_destination(machine: Machine, op: Operation, source: Value, d
     if not op.results:
         return run_dense(machine, op, as_dense(machine, source), destination)
     require_equal("size-mismatch", f"the operands of {op.name} differ in shape", source.shape, destination.shape)
-    entries = source.unique_entries if isinstance(source, SparseValue) else _nonzero_entries(source)
-    return tensor_of(machine, op.type, source.shape, entries)
+    return tensor_of(machine, op.type, source.shape, stored_entries(source))
 
 
 @sparse_operation("arith.constant")
 def constant(machine: Machine, op: Operation) -> Value:
-    value = run_dense(machine, op)
-    listed = listed_elements(op)
+    value, listed = run_dense(machine, op), listed_elements(op)
     return tensor_of(machine, op.type, value.shape, entries_where(value, nonzero(value) if listed is None else listed))

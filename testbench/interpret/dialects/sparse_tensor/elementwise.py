@@ -29,11 +29,11 @@ def elementwise(machine: Machine, op: Operation, *operands: Value) -> Value:
             patterns += 1 << number
             patterns[operand.entries.indices] -= 1 << number
     is_absent = np.isin(patterns, [pattern for pattern in range(1 << len(operands)) if _is_absent(op, pattern)])
-    result = selected(Data(from_truth(is_absent)), presence.absent_result(machine, op, dense), result)
+    result = selected(machine, Data(from_truth(is_absent)), presence.absent_result(machine, op, dense), result)
     result = with_either_zero(machine, result)
     if not is_sparse(op.type):
         return result
-    if np.any(result.doubts[is_absent] == ANYTHING):
+    if np.any(result.error_bounds[is_absent] == ANYTHING):
         raise Undecided
     return tensor_of(machine, op.type, result.shape, entries_where(result, ~is_absent))
 
@@ -47,4 +47,4 @@ def _is_absent(op: Operation, pattern: int) -> bool:
 def select(machine: Machine, op: Operation, condition: Value, chosen: Value, other: Value) -> Value:
     if isinstance(op.operand_types[0], TensorType):
         return elementwise(machine, op, condition, chosen, other)
-    return chosen if condition.decides() else other
+    return chosen if machine.branch(condition) else other

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from testbench.errors import unsupported
 from testbench.interpret.data import Data, dtype_of, format_of, width_of
 from testbench.interpret.dialects.sparse_tensor.conversion import tensor_of
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
-from testbench.interpret.faults import Undefined
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.printing import for_printing, number_text
@@ -23,14 +21,16 @@ from testbench.values.types import Array
 _NUMBERS_IN_A_VALUE = {"pattern": 0, "real": 1, "integer": 1, "complex": 2}
 
 
-class _Listing(NamedTuple):
-    shape: list[int]
-    # A row for each entry, with its indices and then the numbers of its value.
-    table: Array
+def _path(op: Operation, name: Value) -> Path:
+    if not isinstance(name, Path):
+        raise unsupported(
+            f"the interpreter has {op.name} only for a name that is an argument or from getTensorFilename"
+        )
+    return name
 
 
 def _tensor_filename(machine: Machine, declaration: Operation, number: Data) -> list[Value]:
-    variable = f"TENSOR{int(number)}"
+    variable = f"TENSOR{machine.index(number)}"
     if variable not in os.environ:
         raise unsupported(
             f"the program reads the file that the environment variable {variable} names, which is not set"
@@ -43,27 +43,26 @@ UTILITIES["getTensorFilename"] = _tensor_filename
 
 @sparse_operation("sparse_tensor.new")
 def new(machine: Machine, op: Operation, source: Value) -> Value:
-    if not isinstance(source, Path):
-        raise unsupported(
-            "the interpreter has sparse_tensor.new only for a name that is an argument or from getTensorFilename"
-        )
+    source = _path(op, source)
     try:
         shape, table = _read(source)
     except (OSError, ValueError) as error:
         raise unsupported(f"the interpreter cannot read {source}: {error}") from None
     indices = table[:, : len(shape)].astype(np.int64) - 1
-    if np.any((indices < 0) | (indices >= shape)):
-        raise Undefined("out-of-bounds", f"{source} has an entry outside its own shape")
-    if len(shape) != len(op.type.shape):
-        raise Undefined("size-mismatch", f"{source} has {len(shape)} dimensions, and its type has {len(op.type.shape)}")
+    machine.require((indices >= 0) & (indices < shape), "out-of-bounds", f"{source} has an entry outside its own shape")
+    message = f"{source} has {len(shape)} dimensions, and its type has {len(op.type.shape)}"
+    machine.require(len(shape) == len(op.type.shape), "size-mismatch", message)
     if has_duplicates(tuple(indices.T)):
         raise unsupported(f"the interpreter has no meaning for an element that {source} lists twice")
     values = _values(table[:, len(shape) :], op.type.element)
     return tensor_of(machine, op.type, shape, Entries(tuple(indices.T), Data(values)))
 
 
-def _read(path: Path) -> _Listing:
-    """Of a symmetric matrix only the listed triangle is stored, as the dialect says."""
+def _read(path: Path) -> tuple[list[int], Array]:
+    """Read the shape, and a row for each entry with its indices and then the numbers of its value.
+
+    Of a symmetric matrix only the listed triangle is stored, as the dialect says.
+    """
     lines = path.read_text().lower().splitlines()
     rows = [line.split() for line in lines if line.strip() and not line.startswith(("%", "#"))]
     if path.suffix == ".mtx":
@@ -82,7 +81,7 @@ def _read(path: Path) -> _Listing:
         raise ValueError("its name ends in neither .mtx nor .tns")
     if len(rows) < int(count):
         raise ValueError(f"it announces {count} entries, and {len(rows)} follow")
-    return _Listing([int(size) for size in shape], np.array(rows[: int(count)], np.float64).reshape(int(count), width))
+    return [int(size) for size in shape], np.array(rows[: int(count)], np.float64).reshape(int(count), width)
 
 
 def _values(numbers: Array, element: Type) -> Array:
@@ -100,11 +99,7 @@ def _values(numbers: Array, element: Type) -> Array:
 
 @sparse_operation("sparse_tensor.out")
 def out(machine: Machine, op: Operation, tensor: SparseValue, destination: Value) -> None:
-    element = op.operand_types[0].element
-    if not isinstance(destination, Path):
-        raise unsupported(
-            "the interpreter has sparse_tensor.out only for a name that is an argument or from getTensorFilename"
-        )
+    element, destination = op.operand_types[0].element, _path(op, destination)
     if machine.settings.tracks_rounding:
         raise unsupported("the file that sparse_tensor.out writes cannot be compared")
     if isinstance(element, IntegerType) and element.width <= 8:

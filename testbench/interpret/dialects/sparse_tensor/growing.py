@@ -7,7 +7,7 @@ import numpy as np
 
 from testbench.errors import unsupported
 from testbench.interpret.data import Data, moved
-from testbench.interpret.faults import Undefined, listed
+from testbench.interpret.faults import listed
 from testbench.interpret.machine import Machine
 from testbench.interpret.sparse import Contents, Entries, SparseValue, packed
 from testbench.values.encoding import Encoding
@@ -46,7 +46,7 @@ def _without_filling(tensor: SparseValue) -> Entries:
     entries = tensor.unique_entries
     if tensor.encoding.levels[-1].format != "structured":
         return entries
-    return entries.picked((entries.values.array != 0) | (entries.values.doubts != 0))
+    return entries.picked((entries.values.array != 0) | entries.values.is_unknown | (entries.values.error_bounds > 0))
 
 
 def inserted(machine: Machine, tensor: SparseValue, indices: Sequence[int], value: Data) -> Growing:
@@ -56,7 +56,9 @@ def inserted(machine: Machine, tensor: SparseValue, indices: Sequence[int], valu
         if isinstance(tensor, Growing):
             _require_order(machine, tensor.encoding, tensor.indices, indices)
         elif _without_filling(tensor).values.shape != (0,):
-            machine.questionable("invalid-operand", "an entry is inserted into a sparse tensor that is finished")
+            machine.require_if_strict(
+                False, "invalid-operand", "an entry is inserted into a sparse tensor that is finished"
+            )
     return Growing(tensor, indices, value)
 
 
@@ -67,9 +69,10 @@ def _require_order(machine: Machine, encoding: Encoding, previous: Sequence[int]
         before, now = level.coordinates(previous[level.dimension]), level.coordinates(indices[level.dimension])
         if now > before or not level.ordered:
             return
-        if now < before and any(inner.has_coordinates for inner in encoding.levels[number:]):
-            raise Undefined("invalid-operand", message)
         if now < before:
+            machine.require(
+                not any(one.has_coordinates for one in encoding.levels[number:]), "invalid-operand", message
+            )
             break
     # Only one of MLIR's two lowerings can go back within dense innermost levels, or to the same entry.
-    machine.questionable("invalid-operand", message)
+    machine.require_if_strict(False, "invalid-operand", message)

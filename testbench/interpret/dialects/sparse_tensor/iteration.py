@@ -9,7 +9,6 @@ from testbench.errors import unsupported
 from testbench.interpret.data import Data, index
 from testbench.interpret.dialects.sparse_tensor.constants import constant_operation, listed_elements
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
-from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation, terminators
@@ -45,9 +44,9 @@ def _visited(machine: Machine, op: Operation, tensor: Value) -> Iterator[tuple[S
     stored = listed_elements(constant_operation(op, op.operands[0]))
     if stored is None:
         stored = np.ones(machine.checked_shape(tensor.shape), bool)
-    elif not stored.all():
-        # MLIR visits only the elements that the constant lists, though its type is that of a dense tensor.
-        machine.questionable("invalid-operand", "sparse_tensor.foreach runs over a constant that leaves elements out")
+    # MLIR visits only the elements that a constant lists, though its type is that of a dense tensor.
+    message = "sparse_tensor.foreach runs over a constant that leaves elements out"
+    machine.require_if_strict(stored, "invalid-operand", message)
     places = np.argwhere(stored)
     if op.has("order"):
         places = places[np.lexsort([evaluate(key, list(places.T)) for key in reversed(op.affine_map("order").results)])]
@@ -81,8 +80,8 @@ def _children(machine: Machine, tensor: SparseValue, number: int, parents: Seque
         else:
             slot = 2 * parent if level.format == "loose_compressed" else parent
             children = range(*bounds[slot : slot + 2]) if slot + 1 < len(bounds) else range(0)
-        if coordinates is not None and children.stop > len(coordinates):
-            raise Undefined("out-of-bounds", "the iterator of the level above is not one of this tensor's")
+        is_own = coordinates is None or children.stop <= len(coordinates)
+        machine.require(is_own, "out-of-bounds", "the iterator of the level above is not one of this tensor's")
         machine.charge(len(children))
         for child in children:
             coordinate = child - children.start if coordinates is None else int(coordinates[child])
@@ -92,8 +91,8 @@ def _children(machine: Machine, tensor: SparseValue, number: int, parents: Seque
 
 @sparse_operation("sparse_tensor.extract_value")
 def extract_value(machine: Machine, op: Operation, tensor: SparseValue, cursor: Cursor) -> Data:
-    if cursor.tensor.contents is not tensor.contents:
-        raise Undefined("invalid-operand", "an iterator of one sparse tensor is used on another")
+    is_own = cursor.tensor.contents is tensor.contents
+    machine.require(is_own, "invalid-operand", "an iterator of one sparse tensor is used on another")
     if len(cursor.positions) > 1:
         raise unsupported("the interpreter has no meaning for an element that a sparse tensor stores twice")
     return tensor.contents.values[cursor.positions[0]]
@@ -125,8 +124,8 @@ def coiterate(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
         if not fitting:
             continue
         case = max(fitting, key=len)
-        if not all(other <= case for other in fitting):
-            machine.questionable("invalid-operand", "several cases of sparse_tensor.coiterate fit the same point")
+        message = "several cases of sparse_tensor.coiterate fit the same point"
+        machine.require_if_strict(all(other <= case for other in fitting), "invalid-operand", message)
         cursors = [spaces[number][coordinates] for number in sorted(case)]
         arguments = [*carried, *_used_coordinates(op, coordinates), *cursors]
         carried = machine.run_region(op.regions[cases.index(case)], arguments)

@@ -24,7 +24,7 @@ from testbench.interpret.dialects.sparse_tensor.presence import Presence
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.faults import Undecided
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View
+from testbench.interpret.memory import Cells, contents_of
 from testbench.interpret.program import Operation
 from testbench.interpret.sparse import Entries, SparseValue, explicit_value
 from testbench.ir.types import TensorType
@@ -43,15 +43,13 @@ def structured(machine: Machine, op: Operation, *values: Value) -> Value:
     if op.memo is None:
         op.memo = indexing_maps(op), Body(machine, op)
     maps, body = op.memo
-    operands = [
-        Operand(one.read() if isinstance(one, View) else one, map_) for one, map_ in zip(values, maps, strict=True)
-    ]
+    operands = list(map(Operand, map(contents_of, values), maps))
     sizes = loop_sizes(op, maps, [operand.value.shape for operand in operands])
     if broken := body.broken_rule():
-        machine.questionable("invalid-operand", broken)
+        machine.require_if_strict(False, "invalid-operand", broken)
         raise unsupported(f"the interpreter has no meaning for this kernel: {broken}")
     if question := _open_question(machine, op, body, operands, sizes):
-        machine.questionable("invalid-operand", question)
+        machine.require_if_strict(False, "invalid-operand", question)
     if 0 in sizes:
         return _replaced(machine, op.type, values[-1], no_entries(op.type), np.zeros(0, bool))
     is_overwritten = not body.reads_output and operands[-1].loops is not None
@@ -105,7 +103,7 @@ def _sees_infinity_or_nan(machine: Machine, body: Body, operands: Sequence[Opera
     values = [one.value if isinstance(one.value, Data) else one.value.entries.values for one in operands]
     values += [machine.values.get(name) for name in body.used_names - set(body.block.arguments)]  # type: ignore[misc]
     floats = (value for value in values if isinstance(value, Data) and value.array.dtype.kind in "fc")
-    return any(not np.all(np.isfinite(value.array) & (value.doubts != ANYTHING)) for value in floats)
+    return any(not np.all(np.isfinite(value.array) & (value.error_bounds != ANYTHING)) for value in floats)
 
 
 def _subsets(numbers: Sequence[int]) -> Iterator[tuple[int, ...]]:
@@ -155,7 +153,8 @@ class _Rounds:
         _, first, self._slots = np.unique(self._output.places(self._iterations), return_index=True, return_inverse=True)
         self._indices = self._output.indices(self._iterations[:, first])
         initial, self._is_absent = self._output.read(self._iterations[:, first])
-        self._array, self._doubt = np.array(initial.array), np.array(initial.doubts)
+        self._totals = Cells(initial.shape, initial.array.dtype)
+        self._totals.write(..., initial)
         kind, self._term = accumulation(body.block, body.output, body.yielded)
         is_reduction = len(first) < len(self._slots)
         self._reduction = Reduction(machine, kind if is_reduction else None, initial)
@@ -167,7 +166,7 @@ class _Rounds:
                 alike = lanes[patterns == pattern]
                 for part in [alike] if self._body.takes_lanes else alike:
                     self._run(pattern, part)
-        written = Entries(self._indices, self._reduction.loosened(Data(self._array, self._doubt), type_))
+        written = Entries(self._indices, self._reduction.with_bound(self._totals.read(), type_))
         return _replaced(self._machine, type_, self._output.value, written, self._is_absent)
 
     def _rounds(self) -> list[Array]:
@@ -180,7 +179,7 @@ class _Rounds:
 
     def _run(self, pattern: int, lanes: Array) -> None:
         machine, slots = self._machine, self._slots[lanes]
-        current = Data(np.array(self._array[slots], self._array.dtype), self._doubt[slots])
+        current = self._totals.read((slots, ...))
         try:
             with machine.offering(LOOP_INDEX, lambda loop: Data(self._iterations[loop, lanes])):
                 value, outcome = self._body.run(machine, pattern, [*(one[lanes] for one in self._inputs), current])
@@ -188,9 +187,10 @@ class _Rounds:
             self._run(pattern, lanes[split.is_kept])
             self._run(pattern, lanes[~split.is_kept])
             return
-        if outcome is Presence.ABSENT and self._body.yields_set_operation() and np.any(current.array != 0):
-            machine.questionable("invalid-operand", "a kernel that yields no value may keep the output's or erase it")
-        self._array[slots], self._doubt[slots] = value.array[()], value.doubts
+        if outcome is Presence.ABSENT and self._body.yields_set_operation():
+            message = "a kernel that yields no value may keep the output's or erase it"
+            machine.require_if_strict(current.array == 0, "invalid-operand", message)
+        self._totals.write(slots, value)
         self._reduction.take(machine.values[self._term], slots)
         self._is_absent[slots] = outcome is Presence.ABSENT
 
@@ -202,7 +202,7 @@ def _replaced(machine: Machine, type_: TensorType, output: Value, written: Entri
             return with_either_zero(machine, written.values[0] if len(is_absent) else output)
         machine.charge(output.array.size)
         return with_either_zero(machine, output.with_part(written.indices, written.values))
-    if np.any(written.values.doubts[is_absent] == ANYTHING):
+    if np.any(written.values.error_bounds[is_absent] == ANYTHING):
         raise Undecided
     old = output.unique_entries
     old_places, places = (flattened(one.indices, output.shape, one.values.shape[0]) for one in (old, written))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from testbench.interpret.data import ANYTHING, Data, dtype_of, element_of
+from testbench.interpret.data import ANYTHING, Data, element_of, filled
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation, Region
 
@@ -74,12 +74,12 @@ def of_ordinary(op: Operation, operands: Sequence[Presence]) -> Presence:
 
 def absent_result(machine: Machine, op: Operation, operands: Sequence[Data]) -> Data:
     """The zero that an absent result stands for. Code that does multiply by an infinity or a NaN is right too."""
-    result = Data(np.zeros((), dtype_of(element_of(op.type))))
+    result = filled(element_of(op.type))
     if machine.settings.tracks_rounding:
         for operand in operands:
-            result = result.marked(operand.doubts == ANYTHING, ANYTHING)
+            result = result.with_error(operand.error_bounds == ANYTHING, ANYTHING)
             if op.name in _PRODUCTS and operand.array.dtype.kind in "fc":
-                result = result.marked(~np.isfinite(operand.array), ANYTHING)
+                result = result.with_error(~np.isfinite(operand.array), ANYTHING)
     return result
 
 

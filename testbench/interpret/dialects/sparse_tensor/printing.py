@@ -17,8 +17,10 @@ def print_tensor(machine: Machine, op: Operation, tensor: SparseValue) -> None:
     type_, encoding = op.operand_types[0], tensor.encoding
     if tensor.window:
         raise op.lacking("on a slice")
-    if any(level.format == "loose_compressed" for level in encoding.levels):
-        machine.questionable("uninitialised", "the unused position at the end of a loose level is printed")
+    is_loose = any(level.format == "loose_compressed" for level in encoding.levels)
+    machine.require_if_strict(
+        not is_loose, "uninitialised", "the unused position at the end of a loose level is printed"
+    )
     shape = batches.batch_shape(type_, tensor.level_sizes)
     by_batch = [SparseValue(encoding, part).buffers() for part in batches.taken_apart(tensor, shape)]
     *buffers, values = (batches.stacked(rows, shape) for rows in zip(*by_batch, strict=True))
@@ -47,4 +49,4 @@ def _element_text(value: Data, element: Type) -> str:
     if not isinstance(element, ComplexType):
         return number_text(value, element)
     parts = (value.array.real, value.array.imag)
-    return _bracketed(number_text(Data(part, value.doubt), element.element) for part in parts)
+    return _bracketed(number_text(Data(part, value.marks), element.element) for part in parts)

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data, index, width_of
+from testbench.interpret.data import Data, computed, index, width_of
 from testbench.interpret.dialects.sparse_tensor import batches
 from testbench.interpret.dialects.sparse_tensor.conversion import copied
 from testbench.interpret.dialects.sparse_tensor.lifetime import record_of, sparse_operation
-from testbench.interpret.elementwise import computed
-from testbench.interpret.faults import Undefined, require_within
+from testbench.interpret.faults import Undefined
 from testbench.interpret.integers import from_truth, wrap
 from testbench.interpret.machine import Machine
 from testbench.interpret.memory import View, holding
@@ -42,14 +41,10 @@ def _indices(op: Operation, array: Array | None) -> Data:
     return Data(wrap(array, width_of(op.type)))
 
 
-@sparse_operation("sparse_tensor.positions")
-def positions(machine: Machine, op: Operation, tensor: SparseValue) -> View:
-    return _lent(machine, op, tensor, lambda part: _indices(op, part.positions[op.integer("level")]))
-
-
-@sparse_operation("sparse_tensor.coordinates")
-def coordinates(machine: Machine, op: Operation, tensor: SparseValue) -> View:
-    return _lent(machine, op, tensor, lambda part: _indices(op, part.coordinates[op.integer("level")]))
+@sparse_operation("sparse_tensor.positions", "sparse_tensor.coordinates")
+def level_buffer(machine: Machine, op: Operation, tensor: SparseValue) -> View:
+    kind = op.name.removeprefix("sparse_tensor.")
+    return _lent(machine, op, tensor, lambda part: _indices(op, getattr(part, kind)[op.integer("level")]))
 
 
 @sparse_operation("sparse_tensor.coordinates_buffer")
@@ -79,18 +74,19 @@ def load(machine: Machine, op: Operation, tensor: SparseValue) -> SparseValue:
 
 @sparse_operation("sparse_tensor.number_of_entries")
 def number_of_entries(machine: Machine, op: Operation, tensor: SparseValue) -> Data:
-    if tensor.window:
-        machine.questionable("invalid-operand", "the entries of a slice are counted, or else those of its source")
+    message = "the entries of a slice are counted, or else those of its source"
+    machine.require_if_strict(not tensor.window, "invalid-operand", message)
     shape = batches.batch_shape(op.operand_types[0], tensor.contents.level_sizes)
-    if shape:
-        machine.questionable("invalid-operand", "the entries of all batches are counted, or else those of one")
+    machine.require_if_strict(
+        not shape, "invalid-operand", "the entries of all batches are counted, or else those of one"
+    )
     return index(max(part.values.shape[0] for part in batches.taken_apart(tensor, shape)))
 
 
 @sparse_operation("sparse_tensor.lvl")
 def lvl(machine: Machine, op: Operation, tensor: SparseValue, level: Data) -> Data:
-    require_within([int(level)], [len(tensor.level_sizes)])
-    return index(tensor.level_sizes[int(level)])
+    sizes = Data(np.array(tensor.level_sizes, np.int64))
+    return sizes[machine.position([level], sizes)]
 
 
 @sparse_operation("sparse_tensor.slice.offset", "sparse_tensor.slice.stride")
@@ -114,5 +110,7 @@ def crd_translate(machine: Machine, op: Operation, *given: Data) -> list[Data]:
 
 @operation("sparse_tensor.has_runtime_library")
 def has_runtime_library(machine: Machine, op: Operation) -> Data:
-    machine.questionable("invalid-operand", "the result of sparse_tensor.has_runtime_library depends on the pipeline")
+    machine.require_if_strict(
+        False, "invalid-operand", "the result of sparse_tensor.has_runtime_library depends on the pipeline"
+    )
     return Data(from_truth(False))

@@ -1,35 +1,22 @@
-"""The operations of the `tensor` dialect, on sparse tensors. Their dense meanings work out and check the shapes."""
+"""The operations of the `tensor` dialect, on sparse tensors. Their dense semantics work out and check the shapes."""
 
 import math
 
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data, dtype_of, index
-from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, entries_where, tensor_of
+from testbench.interpret.data import Data, filled
+from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, stored_entries, tensor_of
 from testbench.interpret.dialects.sparse_tensor.growing import inserted
 from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, sparse_operation
 from testbench.interpret.elementwise import with_either_zero
-from testbench.interpret.faults import require_equal, require_within
+from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.sparse import Entries, SparseValue, Window, nonzero
+from testbench.interpret.shapes import written_slice
+from testbench.interpret.sparse import Entries, SparseValue, Window
 
-
-def _zeros_like(op: Operation, source: Value) -> Data:
-    """A dense tensor of the same shape as the operation's first operand, which takes no memory."""
-    return Data(np.broadcast_to(np.zeros((), dtype_of(op.operand_types[0].element)), source.shape))
-
-
-@sparse_operation("tensor.dim")
-def dim(machine: Machine, op: Operation, tensor: SparseValue, axis: Data) -> Data:
-    require_within([int(axis)], [len(tensor.shape)])
-    return index(tensor.shape[int(axis)])
-
-
-@sparse_operation("tensor.rank")
-def rank(machine: Machine, op: Operation, tensor: SparseValue) -> Data:
-    return index(len(tensor.shape))
+sparse_operation("tensor.dim", "tensor.rank")(run_dense)
 
 
 @sparse_operation("tensor.cast")
@@ -39,25 +26,21 @@ def cast(machine: Machine, op: Operation, source: Value) -> Value:
     require_equal("invalid-cast", "tensor.cast has the wrong sizes", source.shape, op.type.shape)
     if op.type.encoding == op.operand_types[0].encoding:
         return source
-    entries = source.unique_entries if isinstance(source, SparseValue) else entries_where(source, nonzero(source))
-    return tensor_of(machine, op.type, source.shape, entries)
+    return tensor_of(machine, op.type, source.shape, stored_entries(source))
 
 
 @sparse_operation("tensor.extract")
 def extract(machine: Machine, op: Operation, tensor: SparseValue, *indices: Data) -> Data:
-    place = [int(one) for one in indices]
-    require_within(place, tensor.shape)
+    place = machine.position(indices, tensor)
     columns, values = tensor.unique_entries
     machine.charge(values.shape[0])
     found = np.flatnonzero(np.all([column == one for column, one in zip(columns, place, strict=True)], axis=0))
-    return with_either_zero(machine, values[found[0]] if found.size else Data(np.zeros((), dtype_of(op.type))))
+    return with_either_zero(machine, values[found[0]] if found.size else filled(op.type))
 
 
 @sparse_operation("tensor.insert")
 def insert(machine: Machine, op: Operation, value: Data, tensor: SparseValue, *indices: Data) -> SparseValue:
-    place = [int(one) for one in indices]
-    require_within(place, tensor.shape)
-    return inserted(machine, tensor, place, value)
+    return inserted(machine, tensor, machine.position(indices, tensor), value)
 
 
 @sparse_operation("tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape")
@@ -66,7 +49,7 @@ def reshape(machine: Machine, op: Operation, source: Value, *sizes: Value) -> Va
         return through_dense(machine, op, source, *sizes)
     if math.prod(source.shape) >= 2**60:
         raise unsupported(f"the interpreter has no {op.name} of a tensor with so many elements")
-    shape = run_dense(machine, op, _zeros_like(op, source), *sizes).shape
+    shape = run_dense(machine, op, filled(op.operand_types[0].element, source.shape), *sizes).shape
     indices, values = source.unique_entries
     if values.shape[0]:
         indices = np.unravel_index(np.ravel_multi_index(indices, source.shape), shape)
@@ -79,10 +62,8 @@ def reshape(machine: Machine, op: Operation, source: Value, *sizes: Value) -> Va
 def extract_slice(machine: Machine, op: Operation, source: Value, *bounds: Data) -> Value:
     if not isinstance(source, SparseValue) or not is_sparse(op.type) or len(op.type.shape) != len(source.shape):
         return through_dense(machine, op, source, *bounds)
-    run_dense(machine, op, _zeros_like(op, source), *bounds)
-    dynamic = op.groups((source, *bounds))[1:]
-    names = ("static_offsets", "static_sizes", "static_strides")
-    window = Window(*(tuple(op.mixed(name, values)) for name, values in zip(names, dynamic, strict=True)))
+    run_dense(machine, op, filled(op.operand_types[0].element, source.shape), *bounds)
+    window = Window(*map(tuple, written_slice(machine, op, op.groups((source, *bounds))[1:])))
     if min(window.strides) < 1:
         raise unsupported("the interpreter has only slices of sparse tensors whose strides are positive")
     if not any(op.type.encoding.slices):
@@ -100,4 +81,4 @@ def through_dense(machine: Machine, op: Operation, *operands: Value) -> Value:
     result = run_dense(machine, op, *(as_dense(machine, operand) for operand in operands))
     if not is_sparse(op.type):
         return with_either_zero(machine, result)
-    return tensor_of(machine, op.type, result.shape, entries_where(result, nonzero(result)))
+    return tensor_of(machine, op.type, result.shape, stored_entries(result))

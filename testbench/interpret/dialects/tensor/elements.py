@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret.data import Data, dtype_of, index, moved, splat, unset
-from testbench.interpret.faults import Undefined, require_within
+from testbench.interpret.data import UNINITIALISED, Data, dtype_of, filled, index, moved, splat
+from testbench.interpret.faults import Undefined, listed, require_within
 from testbench.interpret.lanes import generated
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN, Trait, declare, operation, terminators
-from testbench.interpret.shapes import size_of_dimension
 from testbench.ir.types import TensorType, VectorType
 
 
@@ -27,7 +26,7 @@ terminators("tensor.yield")
 
 @operation("tensor.empty")
 def empty(machine: Machine, op: Operation, *sizes: Data) -> Data:
-    return unset(op.type.element, machine.shape_of(op.type, sizes))
+    return filled(op.type.element, machine.shape_of(op.type, sizes), UNINITIALISED)
 
 
 @operation("tensor.splat")
@@ -37,25 +36,25 @@ def tensor_splat(machine: Machine, op: Operation, element: Data, *sizes: Data) -
     return splat(element, machine.shape_of(op.type, sizes))
 
 
-@operation("tensor.from_elements")
+@operation("tensor.from_elements", "vector.from_elements")
 def from_elements(machine: Machine, op: Operation, *elements: Data) -> Data:
-    dtype = dtype_of(op.type.element)
-    if not elements:
-        return Data(np.empty(op.type.shape, dtype))
-    return moved(lambda *arrays: np.stack(arrays).reshape(op.type.shape), *elements)
+    zeros = filled(op.type.element, op.type.shape)
+    return moved(lambda *arrays: np.stack(arrays).reshape(op.type.shape), *elements) if elements else zeros
 
 
 @operation("tensor.generate")
 def generate(machine: Machine, op: Operation, *sizes: Data) -> Data:
     shape = machine.shape_of(op.type, sizes)
     indices = [axis.ravel() for axis in np.indices(shape)]
-    elements = generated(machine, op.regions[0], indices, math.prod(shape), op.type.element)
-    return moved(lambda array: array.reshape(shape), elements)
+    return generated(machine, op.regions[0], indices, math.prod(shape), op.type.element).reshaped(shape)
 
 
 @operation("tensor.dim", "memref.dim")
 def dim(machine: Machine, op: Operation, shaped: Value, dimension: Data) -> Data:
-    return index(size_of_dimension(shaped.shape, dimension))
+    axis, shape = machine.index(dimension), shaped.shape
+    if not 0 <= axis < len(shape):
+        raise Undefined("out-of-bounds", f"the shape {listed(shape)} has no dimension {axis}", [(axis, 0)])
+    return index(shape[axis])
 
 
 @operation("tensor.rank", "memref.rank")
@@ -73,32 +72,33 @@ def _checked(indices: Sequence[Any], shape: Sequence[int]) -> tuple[Any, ...]:
 
 @operation("tensor.extract", lanes=True)
 def extract(machine: Machine, op: Operation, tensor: Data, *indices: Data) -> Data:
-    return tensor[_checked([axis.known("decides an address") for axis in indices], tensor.shape)]
+    return tensor[_checked([machine.concrete(axis, "decides an address") for axis in indices], tensor.shape)]
 
 
 @operation("tensor.insert", steps=4)
 def insert(machine: Machine, op: Operation, element: Data, tensor: Data, *indices: Data) -> Data:
-    place = tuple(map(int, indices))
-    require_within(place, tensor.shape)
+    place = machine.position(indices, tensor)
     machine.charge(tensor.array.size)
     return tensor.with_part(place, element)
 
 
-def _gathered_places(op: Operation, name: str, indices: Data, shape: Sequence[int]) -> tuple[Any, ...]:
+def _gathered_places(
+    machine: Machine, op: Operation, name: str, indices: Data, shape: Sequence[int]
+) -> tuple[Any, ...]:
     """Index arrays that select a slice of `shape` for each list of coordinates in `indices`."""
-    dimensions, coordinates = op.integers(name), indices.known("decides an address")
+    dimensions, coordinates = op.integers(name), machine.concrete(indices, "decides an address")
     places: list[Any] = list(np.indices(shape, sparse=True))
     for number, axis in enumerate(dimensions):
         places[axis] = coordinates[..., number].reshape(*coordinates.shape[:-1], *[1] * len(shape))
     lists = coordinates.reshape(-1, len(dimensions))
-    if op.has("unique") and len(np.unique(lists, axis=0)) < len(lists):
-        raise Undefined("invalid-operand", f"the indices of {op.name} are not unique")
+    repeats = op.has("unique") and len(np.unique(lists, axis=0)) < len(lists)
+    machine.require(not repeats, "invalid-operand", f"the indices of {op.name} are not unique")
     return _checked(places, shape)
 
 
 @operation("tensor.gather")
 def gather(machine: Machine, op: Operation, source: Data, indices: Data) -> Data:
-    slices = source[_gathered_places(op, "gather_dims", indices, source.shape)]
+    slices = source[_gathered_places(machine, op, "gather_dims", indices, source.shape)]
     if len(slices.shape) == len(op.type.shape):
         return slices
     dropped = tuple(len(indices.shape) - 1 + axis for axis in op.integers("gather_dims"))
@@ -107,10 +107,10 @@ def gather(machine: Machine, op: Operation, source: Data, indices: Data) -> Data
 
 @operation("tensor.scatter")
 def scatter(machine: Machine, op: Operation, source: Data, destination: Data, indices: Data) -> Data:
-    places = _gathered_places(op, "scatter_dims", indices, destination.shape)
+    places = _gathered_places(machine, op, "scatter_dims", indices, destination.shape)
     shape = destination[places].shape
-    if math.prod(shape) != source.array.size:
-        raise Undefined(
-            "size-mismatch", "tensor.scatter has too many or too few elements", [(source.array.size, math.prod(shape))]
-        )
-    return destination.with_part(places, moved(lambda array: array.reshape(shape), source))
+    given, needed = source.array.size, math.prod(shape)
+    machine.require(
+        given == needed, "size-mismatch", "tensor.scatter has too many or too few elements", [(given, needed)]
+    )
+    return destination.with_part(places, source.reshaped(shape))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from testbench.interpret import shapes
-from testbench.interpret.data import Data, moved, unset
+from testbench.interpret.data import UNINITIALISED, Data, filled, moved
 from testbench.interpret.dialects.arith.casts import from_bits, to_bits
 from testbench.interpret.faults import Undefined, listed, require_equal, require_sizes
 from testbench.interpret.lanes import generated
@@ -34,7 +34,7 @@ def cast(machine: Machine, op: Operation, tensor: Data) -> Data:
 
 @operation("tensor.bitcast")
 def bitcast(machine: Machine, op: Operation, tensor: Data) -> Data:
-    return of_result_type(op, from_bits(to_bits(machine, tensor, op.operand_types[0]), op.type))
+    return of_result_type(op, from_bits(machine, to_bits(machine, tensor, op.operand_types[0]), op.type))
 
 
 @operation("tensor.extract_slice", steps=4)
@@ -42,9 +42,8 @@ def extract_slice(machine: Machine, op: Operation, *operands: Data) -> Data:
     (tensor,), *dynamic = op.groups(operands)
     part = shapes.slice_of(machine, op, dynamic, tensor.shape)
     shape = tuple(part.sizes[axis] for axis in shapes.kept_dimensions(op, op.type.shape))
-    return of_result_type(
-        op, reshaped(tensor[part.selection], shape) if 0 not in shape else unset(op.type.element, shape)
-    )
+    found = filled(op.type.element, shape, UNINITIALISED) if 0 in shape else reshaped(tensor[part.selection], shape)
+    return of_result_type(op, found)
 
 
 @operation("tensor.insert_slice", steps=4)
@@ -66,15 +65,15 @@ def collapse_shape(machine: Machine, op: Operation, tensor: Data) -> Data:
 
 @operation("tensor.expand_shape")
 def expand_shape(machine: Machine, op: Operation, tensor: Data, *sizes: Data) -> Data:
-    return reshaped(tensor, machine.checked_shape(shapes.expanded_shape(op, tensor.shape, sizes)))
+    return reshaped(tensor, machine.checked_shape(shapes.expanded_shape(machine, op, tensor.shape, sizes)))
 
 
 def checked_reshape(machine: Machine, op: Operation, old_shape: tuple[int, ...], sizes: Data) -> tuple[int, ...]:
     """The shape that a `reshape` is given as a value, which must hold as many elements as the old one."""
-    shape = machine.checked_shape(sizes.known("decides a size").tolist())
-    if math.prod(shape) != math.prod(old_shape):
-        message = f"{op.name} from {listed(old_shape)} to {listed(shape)} changes the number of elements"
-        raise Undefined("size-mismatch", message, [(math.prod(old_shape), math.prod(shape))])
+    shape = machine.checked_shape(machine.concrete(sizes, "decides a size").tolist())
+    old, new = math.prod(old_shape), math.prod(shape)
+    message = f"{op.name} from {listed(old_shape)} to {listed(shape)} changes the number of elements"
+    machine.require(old == new, "size-mismatch", message, [(old, new)])
     return shape
 
 
@@ -96,7 +95,7 @@ def concat(machine: Machine, op: Operation, *tensors: Data) -> Data:
 @operation("tensor.pad", steps=4)
 def pad(machine: Machine, op: Operation, *operands: Data) -> Data:
     (tensor,), dynamic_low, dynamic_high = op.groups(operands)
-    low, high = op.mixed("static_low", dynamic_low), op.mixed("static_high", dynamic_high)
+    low, high = machine.mixed(op, "static_low", dynamic_low), machine.mixed(op, "static_high", dynamic_high)
     require_sizes([*low, *high])
     shape = machine.checked_shape([sum(parts) for parts in zip(low, tensor.shape, high, strict=True)])
     if shape == tensor.shape:

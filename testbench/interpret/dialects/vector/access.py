@@ -8,7 +8,7 @@ import numpy as np
 from testbench.interpret.data import Data
 from testbench.interpret.faults import Undefined, listed
 from testbench.interpret.machine import Machine
-from testbench.interpret.memory import View, row_major
+from testbench.interpret.memory import Cells, View, row_major
 from testbench.values.types import Array
 
 # Finding and checking a place for each lane takes about as long as this many simple operations.
@@ -20,9 +20,9 @@ def mask_around(machine: Machine) -> Data | None:
     return machine.offered.get("vector.mask")
 
 
-def set_lanes(mask: Data) -> Array:
+def set_lanes(machine: Machine, mask: Data) -> Array:
     """Where a mask is true, for an access that it decides."""
-    return np.asarray(mask.known("decides which elements are accessed") != 0)
+    return np.asarray(machine.concrete(mask, "decides which elements are accessed") != 0)
 
 
 def outside(coordinates: Sequence[Any], shape: Sequence[int]) -> Undefined | None:
@@ -38,26 +38,21 @@ def outside(coordinates: Sequence[Any], shape: Sequence[int]) -> Undefined | Non
 
 def places_in(base: View | Data, coordinates: Sequence[Any], count: int) -> Array:
     """The positions of `count` lanes in a memref's buffer, or in a tensor's elements in row-major order."""
-    offset, strides = (base.offset, base.strides) if isinstance(base, View) else (0, _strides(base, len(coordinates)))
+    # Where a tensor's elements are vectors, its array has more dimensions than it has coordinates.
+    offset, strides = (
+        (base.offset, base.strides) if isinstance(base, View) else (0, row_major(base.shape[: len(coordinates)]))
+    )
     places = np.full(count, offset, np.int64)
     for axis, stride in zip(coordinates, strides, strict=True):
         places += np.asarray(axis, np.int64) * stride
     return places
 
 
-def _strides(tensor: Data, rank: int) -> tuple[int, ...]:
-    # Where its elements are vectors, the array has more dimensions than the tensor.
-    return row_major(tensor.shape[:rank])
-
-
-def _require_in_buffer(view: View, places: Array) -> None:
+def _cells(view: View, places: Array) -> Cells:
+    """The cells of a view's buffer, which must have these places."""
     view.buffer.require_alive()
-    count, first, last = len(view.buffer.array), int(places.min()), int(places.max())
-    if first < 0 or last >= count:
-        misfit = (first, 0) if first < 0 else (last, count - 1)
-        raise view.buffer.fault(
-            "out-of-bounds", f"a vector reaches element {misfit[0]} of a buffer of {count}", [misfit]
-        )
+    view.buffer.require_inside(int(places.min()), int(places.max()), "a vector")
+    return view.buffer.cells
 
 
 def _in_tensor(tensor: Data, rank: int, places: Array) -> tuple[Any, ...]:
@@ -69,11 +64,7 @@ def read(base: View | Data, rank: int, places: Array, lanes: Array, others: Data
     """A copy of `others` in which the true `lanes` have the elements at these places."""
     if not places.size:
         return others
-    if isinstance(base, View):
-        _require_in_buffer(base, places)
-        found = Data(base.buffer.array[places], base.buffer.doubt[places])
-    else:
-        found = base[None][_in_tensor(base, rank, places)]
+    found = _cells(base, places).read(places) if isinstance(base, View) else base[None][_in_tensor(base, rank, places)]
     return others[None].with_part(lanes[None], found)[0]
 
 
@@ -86,8 +77,7 @@ def write(machine: Machine, base: View | Data, rank: int, places: Array, lanes: 
     if isinstance(base, Data):
         machine.charge(base.array.size)
         return base[None].with_part(_in_tensor(base, rank, places), elements)[0]
-    _require_in_buffer(base, places)
+    cells = _cells(base, places)
     base.buffer.require_writable()
-    base.buffer.array[places] = elements.array
-    base.buffer.doubt[places] = elements.doubts
+    cells.write(places, elements)
     return None

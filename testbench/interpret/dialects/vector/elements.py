@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from testbench.interpret import printing
-from testbench.interpret.data import POISON, Data, element_of, index, moved, splat, unset
-from testbench.interpret.faults import listed
+from testbench.interpret.data import POISON, Data, element_of, filled, index, splat
+from testbench.interpret.faults import listed, misfits_outside
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
@@ -31,11 +31,6 @@ def broadcast(machine: Machine, op: Operation, value: Data) -> Data:
     return splat(value, machine.shape_of(op.type))
 
 
-@operation("vector.from_elements")
-def from_elements(machine: Machine, op: Operation, *elements: Data) -> Data:
-    return moved(lambda *arrays: np.stack(arrays).reshape(op.type.shape), *elements)
-
-
 @operation("vector.to_elements")
 def to_elements(machine: Machine, op: Operation, vector: Data) -> list[Data]:
     return [vector[place] for place in np.ndindex(vector.shape)]
@@ -56,36 +51,29 @@ def print_(machine: Machine, op: Operation, value: Data | None = None) -> None:
 
 
 def _poison(machine: Machine, op: Operation) -> Data:
-    return unset(element_of(op.type), machine.shape_of(op.type), POISON)
+    return filled(element_of(op.type), machine.shape_of(op.type), POISON)
 
 
 def _position(machine: Machine, op: Operation, dynamic: Sequence[Data], shape: Sequence[int]) -> tuple[int, ...] | None:
     """The position that an operation names, or None if its result is poison."""
-    if any(value.doubts < 0 for value in dynamic):
+    if any(not machine.decide(~value.is_unknown) for value in dynamic):
         return None
-    position = op.mixed("static_position", dynamic) if op.has("static_position") else list(map(int, dynamic))
+    position = machine.mixed(op, "static_position", dynamic) if op.has("static_position") else machine.indices(dynamic)
     if POISON_POSITION in position:
         return None
-    misfits = [(at, min(max(at, 0), size - 1)) for at, size in zip(position, shape, strict=False) if not 0 <= at < size]
-    if misfits:
+    if misfits := misfits_outside(position, shape):
         # The result is called undefined, which may mean poison or undefined behaviour.
         message = f"the position {listed(position)} is outside a vector of shape {listed(shape)}"
-        machine.questionable("out-of-bounds", message, misfits)
+        machine.require_if_strict(False, "out-of-bounds", message, misfits)
         return None
     return tuple(position)
-
-
-def reshaped(value: Data, shape: tuple[int, ...]) -> Data:
-    return value if value.shape == shape else moved(lambda array: np.reshape(array, shape), value)
 
 
 @operation("vector.extract", "vector.extractelement")
 def extract(machine: Machine, op: Operation, vector: Data, *dynamic: Data) -> Data:
     position = _position(machine, op, dynamic, vector.shape)
-    if position is None:
-        return _poison(machine, op)
     # The type of the result may be a vector of one element where a scalar is meant.
-    return reshaped(vector[position], machine.shape_of(op.type))
+    return _poison(machine, op) if position is None else vector[position].reshaped(machine.shape_of(op.type))
 
 
 @operation("vector.insert", "vector.insertelement")
@@ -94,7 +82,7 @@ def insert(machine: Machine, op: Operation, part: Data, vector: Data, *dynamic: 
     if position is None:
         return _poison(machine, op)
     machine.checked_shape(vector.shape)
-    return vector.with_part(position, reshaped(part, vector.shape[len(position) :]))
+    return vector.with_part(position, part.reshaped(vector.shape[len(position) :]))
 
 
 @operation("vector.extract_strided_slice")
@@ -116,11 +104,10 @@ def _scalable_part(machine: Machine, op: Operation, part_type: VectorType, whole
     """Where a part lies in a scalable vector, or None if it does not fit."""
     start = op.integer("pos") * (machine.settings.vscale if part_type.scalable[0] else 1)
     end = start + machine.shape_of(part_type)[0]
-    if start < 0 or end > whole.shape[0]:
-        message = f"{op.name} reaches element {end - 1} of a vector of {whole.shape[0]}"
-        machine.questionable("out-of-bounds", message, [(end, whole.shape[0])])
-        return None
-    return slice(start, end)
+    does_fit = start >= 0 and end <= whole.shape[0]
+    message = f"{op.name} reaches element {end - 1} of a vector of {whole.shape[0]}"
+    machine.require_if_strict(does_fit, "out-of-bounds", message, [(end, whole.shape[0])])
+    return slice(start, end) if does_fit else None
 
 
 @operation("vector.scalable.extract")

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret.data import POISON, Data, element_of, unset, width_of
+from testbench.interpret.data import UNINITIALISED, Data, element_of, filled, width_of
 from testbench.interpret.dialects.vector import access
 from testbench.interpret.elementwise import selected
-from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, row_major
 from testbench.interpret.program import Operation
@@ -25,7 +24,7 @@ _WITHOUT_MASK = ("vector.load", "vector.store")
 
 def _places(machine: Machine, op: Operation, base: Value, indices: Sequence[Data], steps: Sequence[Array]) -> Array:
     """The places of the lanes that lie `steps` after the indices. There is an array for each of the last dimensions."""
-    starts, count = list(map(int, indices)), len(steps[0])
+    starts, count = machine.indices(indices), len(steps[0])
     if count == 0:
         return np.empty(0, np.int64)
     machine.charge(count, steps=access.STEPS_TO_FIND_PLACES)
@@ -41,46 +40,46 @@ def _places(machine: Machine, op: Operation, base: Value, indices: Sequence[Data
         # Lowerings only add up an address, and MLIR's own passes rely on that to run on into the next row. What a
         # load or a store without a mask does beyond the last row is left to the target.
         own_places = base.places() if isinstance(base, View) else np.arange(base.array.size)
-        if op.name not in _WITHOUT_MASK and not np.isin(places, own_places).all():
-            raise fault
-        machine.questionable(fault.kind, fault.message, fault.misfits)
+        is_open = op.name in _WITHOUT_MASK or np.isin(places, own_places).all()
+        (machine.require_if_strict if is_open else machine.require)(False, fault.kind, fault.message, fault.misfits)
     if op.has("alignment") and isinstance(base, View):
         first = places if op.name in ("vector.gather", "vector.scatter") else access.places_in(base, starts, 1)
-        _question_alignment(machine, op, first, -(-width_of(base_type) // 8))
+        _require_alignment(machine, op, first, -(-width_of(base_type) // 8))
     return places
 
 
-def _question_alignment(machine: Machine, op: Operation, places: Array, element_size: int) -> None:
-    """A buffer has no address here, so it is taken to start at one that has every alignment."""
+def _require_alignment(machine: Machine, op: Operation, places: Array, element_size: int) -> None:
+    """Check the stated alignment. A buffer has no address here, and is taken to have every alignment."""
     multiple = max(op.integer("alignment") // element_size, 1)
-    if misfits := [(int(place), int(place - place % multiple)) for place in places if place % multiple]:
-        machine.questionable("invalid-operand", f"{op.name} lacks the alignment that it states", misfits)
+    misfits = [(int(place), int(place - place % multiple)) for place in places if place % multiple]
+    machine.require_if_strict(not misfits, "invalid-operand", f"{op.name} lacks the alignment that it states", misfits)
 
 
 def _block(machine: Machine, op: Operation, view: View, indices: Sequence[Data], lanes: Array) -> Array:
     """The places of the true lanes of a vector that lies along the last dimensions of a view."""
     if view.strides and view.strides[-1] != 1 and lanes.shape and lanes.shape[-1] > 1 and view.shape[-1] > 1:
         message = f"{op.name} is used on elements that are not next to each other"
-        machine.questionable("invalid-operand", message, [(view.strides[-1], 1)])
+        machine.require_if_strict(False, "invalid-operand", message, [(view.strides[-1], 1)])
     return _places(machine, op, view, indices, np.nonzero(np.atleast_1d(lanes)))
 
 
 @operation("vector.load")
 def load(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
     if isinstance(view.buffer.element, VectorType):
-        return view.load(list(map(int, indices)))
+        return view.load(machine.indices(indices))
     lanes = np.ones(machine.shape_of(op.type), bool)
     places = _block(machine, op, view, indices, lanes)
-    exists = (places >= 0) & (places < len(view.buffer.array))
-    return access.read(
-        view, len(indices), places[exists], exists.reshape(lanes.shape), unset(op.type.element, lanes.shape)
+    exists, others = (
+        (places >= 0) & (places < len(view.buffer.array)),
+        filled(op.type.element, lanes.shape, UNINITIALISED),
     )
+    return access.read(view, len(indices), places[exists], exists.reshape(lanes.shape), others)
 
 
 @operation("vector.store")
 def store(machine: Machine, op: Operation, vector: Data, view: View, *indices: Data) -> None:
     if isinstance(view.buffer.element, VectorType):
-        view.store(list(map(int, indices)), vector)
+        view.store(machine.indices(indices), vector)
         return
     lanes = np.ones(vector.shape, bool)
     access.write(machine, view, len(indices), _block(machine, op, view, indices, lanes), lanes, vector)
@@ -96,20 +95,20 @@ def _masked_places(machine: Machine, op: Operation, view: View, indices: Sequenc
 @operation("vector.maskedload", "vector.expandload")
 def masked_load(machine: Machine, op: Operation, view: View, *operands: Data) -> Data:
     *indices, mask, passthru = operands
-    lanes = access.set_lanes(mask)
+    lanes = access.set_lanes(machine, mask)
     return access.read(view, len(indices), _masked_places(machine, op, view, indices, lanes), lanes, passthru)
 
 
 @operation("vector.maskedstore", "vector.compressstore")
 def masked_store(machine: Machine, op: Operation, view: View, *operands: Data) -> None:
     *indices, mask, vector = operands
-    lanes = access.set_lanes(mask)
+    lanes = access.set_lanes(machine, mask)
     access.write(machine, view, len(indices), _masked_places(machine, op, view, indices, lanes), lanes, vector)
 
 
-def _steps(offsets: Data, lanes: Array) -> list[Array]:
+def _steps(machine: Machine, offsets: Data, lanes: Array) -> list[Array]:
     """The offsets of the true lanes. Those of the others may be anything, even poison."""
-    return [offsets[lanes].known("decides an address").astype(np.int64)]
+    return [machine.concrete(offsets[lanes], "decides an address").astype(np.int64)]
 
 
 @operation("vector.gather")
@@ -117,19 +116,20 @@ def gather(machine: Machine, op: Operation, base: Value, *operands: Data) -> Dat
     *indices, offsets, mask, passthru = operands
     if (outer_mask := access.mask_around(machine)) is not None:
         # Nothing says what a lane holds that `vector.mask` leaves out, unless that has a passthru value.
-        mask = selected(outer_mask, mask, outer_mask)
-        passthru = passthru.marked(outer_mask.array == 0, POISON)
-    lanes = access.set_lanes(mask)
-    return access.read(base, len(indices), _places(machine, op, base, indices, _steps(offsets, lanes)), lanes, passthru)
+        mask = selected(machine, outer_mask, mask, outer_mask)
+        passthru = passthru.poisoned(outer_mask.array == 0)
+    lanes = access.set_lanes(machine, mask)
+    places = _places(machine, op, base, indices, _steps(machine, offsets, lanes))
+    return access.read(base, len(indices), places, lanes, passthru)
 
 
 @operation("vector.scatter")
 def scatter(machine: Machine, op: Operation, base: Value, *operands: Data) -> Data | None:
     *indices, offsets, mask, vector = operands
-    lanes = access.set_lanes(mask)
-    places = _places(machine, op, base, indices, _steps(offsets, lanes))
-    if len(np.unique(places)) < len(places):
-        raise Undefined("invalid-operand", "two lanes of vector.scatter have the same index")
+    lanes = access.set_lanes(machine, mask)
+    places = _places(machine, op, base, indices, _steps(machine, offsets, lanes))
+    are_unique = len(np.unique(places)) == len(places)
+    machine.require(are_unique, "invalid-operand", "two lanes of vector.scatter have the same index")
     return access.write(machine, base, len(indices), places, lanes, vector)
 
 
@@ -137,12 +137,12 @@ def scatter(machine: Machine, op: Operation, base: Value, *operands: Data) -> Da
 def type_cast(machine: Machine, op: Operation, view: View) -> View:
     """The result has a buffer of its own, which shares the source's arrays and its owner."""
     # This checks that the buffer is alive and holds the whole view.
-    array, _ = view.arrays()
+    array = view.numbers()
     inner = machine.shape_of(op.type.element) if isinstance(op.type.element, VectorType) else ()
     if element_of(op.type) != element_of(view.buffer.element) or not array.flags.c_contiguous:
         raise op.lacking(f"from {op.operand_types[0]}")
     used = slice(view.offset, view.offset + math.prod(view.shape))
     buffer = copy.copy(view.buffer)
     buffer.element = op.type.element
-    buffer.array, buffer.doubt = (whole[used].reshape(-1, *inner) for whole in (buffer.array, buffer.doubt))
+    buffer.cells = buffer.cells.viewed(lambda whole: whole[used].reshape(-1, *inner))
     return View(buffer, 0, op.type.shape, row_major(op.type.shape))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data, worst
+from testbench.interpret.data import Data, computed
 from testbench.interpret.dialects.vector.transfers import LARGEST_INDEX, in_vector_order
 from testbench.interpret.elementwise import selected
 from testbench.interpret.integers import from_truth
@@ -35,20 +35,20 @@ def _corner(shape: tuple[int, ...], sizes: Sequence[int]) -> Array:
 def create_mask(machine: Machine, op: Operation, *sizes: Data) -> Data:
     # A mask of any size is defined, and its lowering is wrong past 32 bits. If we made up such sizes, that one known
     # fault would be the verdict on every function with a mask.
-    misfits = [(int(size.array), 1) for size in sizes if abs(int(size.array)) > LARGEST_INDEX]
-    if misfits and machine.settings.has_invented_inputs:
-        machine.questionable("overflow", "a size of vector.create_mask needs more than 32 bits", misfits)
-    array = _corner(machine.shape_of(op.type), [int(size.array) for size in sizes])
-    machine.has_cut_a_mask |= any(size.array > lanes for size, lanes in zip(sizes, array.shape, strict=False))
-    return Data(array, worst(*[size.doubt for size in sizes]))
+    numbers = machine.indices(Data(size.array) for size in sizes)
+    misfits = [
+        (number, 1) for number in numbers if abs(number) > LARGEST_INDEX and machine.settings.has_invented_inputs
+    ]
+    machine.require_if_strict(not misfits, "overflow", "a size of vector.create_mask needs more than 32 bits", misfits)
+    array = _corner(machine.shape_of(op.type), numbers)
+    machine.has_cut_a_mask |= any(number > lanes for number, lanes in zip(numbers, array.shape, strict=False))
+    return computed(array, *sizes)
 
 
 @operation("vector.constant_mask")
 def constant_mask(machine: Machine, op: Operation) -> Data:
-    sizes = op.integers("mask_dim_sizes")
-    for axis, is_scalable in enumerate(op.type.scalable):
-        if is_scalable:
-            sizes[axis] *= machine.settings.vscale
+    scales = [machine.settings.vscale if is_scalable else 1 for is_scalable in op.type.scalable or [False]]
+    sizes = [size * scale for size, scale in zip(op.integers("mask_dim_sizes"), scales, strict=True)]
     return Data(_corner(machine.shape_of(op.type), sizes))
 
 
@@ -68,4 +68,4 @@ def masked(machine: Machine, op: Operation, mask: Data, passthru: Data | None = 
         mask = in_vector_order(region[0].operations[0], mask) if mask.array.size > 1 else mask
     elif name not in ("vector.gather", "vector.outerproduct", "vector.yield") or mask.shape != passthru.shape:
         raise unsupported(f"the interpreter has no operation {name} under vector.mask with a passthru value")
-    return [selected(mask, results[0], passthru)]
+    return [selected(machine, mask, results[0], passthru)]

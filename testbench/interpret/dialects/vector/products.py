@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from testbench.interpret.data import POISON, Data, dtype_of, element_of, moved, splat, unset, width_of
+from testbench.interpret.data import POISON, Data, computed, dtype_of, element_of, filled, moved, splat, width_of
 from testbench.interpret.dialects.arith import combining
 from testbench.interpret.dialects.vector.access import mask_around
 from testbench.interpret.dialects.vector.reductions import kind_for, kind_of, reduced
@@ -30,7 +30,7 @@ def _promoted(op: Operation, value: Data, source: Type, target: Type) -> Data:
     if isinstance(source, FloatType) != isinstance(target, FloatType) or width_of(source) >= width_of(target):
         raise op.lacking(f"from {source} to {target}")
     # Integers are held sign-extended, which is how they are to be promoted.
-    return Data(value.array.astype(dtype_of(target)), value.doubt)
+    return computed(value.array.astype(dtype_of(target)), value)
 
 
 @elementwise("vector.fma")
@@ -50,7 +50,7 @@ def outerproduct(machine: Machine, op: Operation, left: Data, right: Data, accum
         result = combining.combine(machine, kind_of(op), element, accumulator, _product(machine, op, column, right))
     if (mask := mask_around(machine)) is None:
         return result
-    return selected(mask, result, unset(element, shape, POISON) if accumulator is None else accumulator)
+    return selected(machine, mask, result, filled(element, shape, POISON) if accumulator is None else accumulator)
 
 
 def _over_loops(value: Data, loops: Sequence[int], count: int) -> Data:
@@ -82,7 +82,6 @@ def matrix_multiply(machine: Machine, op: Operation, left: Data, right: Data) ->
     """The matrices are stored column by column, as they are by default for LLVM's intrinsic."""
     rows, inner, columns = (op.integer(name) for name in ("lhs_rows", "lhs_columns", "rhs_columns"))
     machine.checked_shape((columns, inner, rows))
-    left = moved(lambda array: array.reshape(1, inner, rows), left)
-    right = moved(lambda array: array.reshape(columns, inner, 1), right)
+    left, right = left.reshaped((1, inner, rows)), right.reshaped((columns, inner, 1))
     zeros = splat(combining.identity(kind_of(op), op.type.element), (columns, rows))
     return moved(np.ravel, reduced(machine, op, _product(machine, op, left, right), [1], zeros))

@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret.data import POISON, Data, moved, width_of
+from testbench.interpret.data import Data, Marks, moved, width_of
 from testbench.interpret.dialects.arith import casts
-from testbench.interpret.dialects.vector.elements import POISON_POSITION, reshaped
+from testbench.interpret.dialects.vector.elements import POISON_POSITION
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
+from testbench.values.types import Array
 
 
 @operation("vector.shape_cast")
 def shape_cast(machine: Machine, op: Operation, vector: Data) -> Data:
-    return reshaped(vector, machine.shape_of(op.type))
+    return vector.reshaped(machine.shape_of(op.type))
 
 
 @operation("vector.transpose")
@@ -34,7 +35,7 @@ def shuffle(machine: Machine, op: Operation, first: Data, second: Data) -> Data:
     picks = np.array(op.integers("mask"))
     rank = len(machine.shape_of(op.type))
     result = moved(lambda *arrays: np.concatenate(np.atleast_1d(*arrays))[picks], first, second)
-    return result.marked((picks == POISON_POSITION).reshape(-1, *[1] * (rank - 1)), POISON)
+    return result.poisoned((picks == POISON_POSITION).reshape(-1, *[1] * (rank - 1)))
 
 
 @operation("vector.interleave")
@@ -50,20 +51,25 @@ def deinterleave(machine: Machine, op: Operation, vector: Data) -> list[Data]:
 
 @operation("vector.bitcast")
 def bitcast(machine: Machine, op: Operation, vector: Data) -> Data:
-    """The first element has the lowest bits. Each new element has the worst doubt of those that gave it a bit."""
+    """Regroup the bits. The first element has the lowest bits. A new element is poison if any that gave it a bit is."""
     (source_type,) = op.operand_types
     if source_type == op.type:
         return vector
     old_width, new_width, shape = width_of(source_type), width_of(op.type), machine.shape_of(op.type)
     integers = casts.to_bits(machine, vector, source_type)
     if old_width == new_width:
-        return casts.from_bits(integers, op.type)
+        return casts.from_bits(machine, integers, op.type)
     machine.checked_shape((*shape, new_width))
     dtype: Any = np.int64 if max(old_width, new_width) <= 64 else object
-    bits = (integers.array.astype(dtype)[..., None] >> np.arange(old_width).astype(dtype)) & 1
-    array = (bits.reshape(*shape, new_width) << np.arange(new_width).astype(dtype)).sum(axis=-1)
-    doubt = None
-    if integers.doubt is not None:
-        doubts = np.repeat(integers.doubt, old_width).reshape(*shape, new_width)
-        doubt = np.where(doubts.min(axis=-1) < 0, doubts.min(axis=-1), doubts.max(axis=-1))
-    return casts.from_bits(Data(wrap(array, new_width), doubt), op.type)
+
+    def regrouped(numbers: Array) -> Array:
+        bits = (numbers.astype(dtype)[..., None] >> np.arange(old_width).astype(dtype)) & 1
+        return wrap((bits.reshape(*shape, new_width) << np.arange(new_width).astype(dtype)).sum(axis=-1), new_width)
+
+    poison, mask, error = integers.marks
+    poison, error = (
+        None if mark is None else np.repeat(mark, old_width).reshape(*shape, new_width).max(axis=-1)
+        for mark in (poison, error)
+    )
+    marks = Marks(poison, None if mask is None else regrouped(mask), error)
+    return casts.from_bits(machine, Data(regrouped(integers.array), marks), op.type)

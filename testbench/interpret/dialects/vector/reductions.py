@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from testbench.interpret.data import ANYTHING, Data, element_of, moved, splat
 from testbench.interpret.dialects.arith import combining
 from testbench.interpret.dialects.arith.reordering import Reduction
 from testbench.interpret.dialects.vector.access import mask_around
-from testbench.interpret.dialects.vector.elements import reshaped
 from testbench.interpret.elementwise import fast_math, float_result, selected, with_either_zero
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
@@ -48,13 +48,10 @@ def reduced(machine: Machine, op: Operation, terms: Data, axes: Sequence[int], s
     total, in_any_order = start, Reduction(machine, kind, start)
     for step in range(count):
         combined = combining.combine(machine, kind, element, total, steps[step])
-        if mask is None:
-            total = combined
-            in_any_order.take(steps[step])
-        else:
-            total, is_taken = selected(mask[step], combined, total), np.asarray(mask[step].array != 0)
-            in_any_order.take(moved(np.asarray, steps[step])[is_taken], is_taken)
-    total = in_any_order.loosened(total, element)
+        total = combined if mask is None else selected(machine, mask[step], combined, total)
+        is_taken: Any = ... if mask is None else np.asarray(mask[step].array != 0)
+        in_any_order.take(steps[step, ...][is_taken], is_taken)
+    total = in_any_order.with_bound(total, element)
     return with_either_zero(machine, total) if kind == "addf" else total
 
 
@@ -64,7 +61,7 @@ def _under_flags(machine: Machine, op: Operation, value: Data) -> Data:
 
 @operation("vector.reduction")
 def reduction(machine: Machine, op: Operation, vector: Data, accumulator: Data | None = None) -> Data:
-    kind, terms = kind_of(op), _under_flags(machine, op, reshaped(vector, vector.shape or (1,)))
+    kind, terms = kind_of(op), _under_flags(machine, op, vector.reshaped(vector.shape or (1,)))
     is_float_extreme = isinstance(op.type, FloatType) and kind not in ("addf", "mulf")
     if accumulator is not None:
         start = _under_flags(machine, op, accumulator)
@@ -75,7 +72,7 @@ def reduction(machine: Machine, op: Operation, vector: Data, accumulator: Data |
         start = combining.identity(kind, op.type)
         if is_float_extreme and machine.settings.tracks_rounding:
             # Nothing says what the extreme of no floats is.
-            start = start.marked(True, ANYTHING)
+            start = start.with_error(True, ANYTHING)
     return _under_flags(machine, op, reduced(machine, op, terms, [0], start))
 
 

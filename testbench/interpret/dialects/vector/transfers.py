@@ -78,26 +78,25 @@ def _accessed(
     lanes = np.ones([shape[axis] for axis in axes.values()], bool)
     for mask in (*masks, access.mask_around(machine)):
         if mask is not None:
-            lanes &= access.set_lanes(mask).reshape(lanes.shape)
+            lanes &= access.set_lanes(machine, mask).reshape(lanes.shape)
     coordinates: list[Any] = list(starts)
     steps = np.indices(lanes.shape, sparse=True)
     for number, (dimension, axis) in enumerate(axes.items()):
         along = starts[dimension] + steps[number]
         coordinates[dimension] = np.broadcast_to(along, lanes.shape)
         if not (in_bounds and in_bounds[axis]):
-            if starts[dimension] < 0:
-                # A transfer may run out of bounds "as the index increases", and lowerings test only that end.
-                message = f"{op.name} starts at the negative index {listed(starts)}"
-                machine.questionable("out-of-bounds", message, [(starts[dimension], 0)])
-            if starts[dimension] + shape[axis] > LARGEST_INDEX:
-                machine.questionable("overflow", f"{op.name} ends at an index that needs more than 32 bits")
+            # A transfer may run out of bounds "as the index increases", and lowerings test only that end.
+            start, message = starts[dimension], f"{op.name} starts at the negative index {listed(starts)}"
+            machine.require_if_strict(start >= 0, "out-of-bounds", message, [(start, 0)])
+            message = f"{op.name} ends at an index that needs more than 32 bits"
+            machine.require_if_strict(start + shape[axis] <= LARGEST_INDEX, "overflow", message)
             lanes &= (along >= 0) & (along < sizes[dimension])
     count = int(np.count_nonzero(lanes))
     if count == 0:
         # The other indices must be in bounds, but unrolling a masked transfer breaks that rule where it does no harm.
         fixed = [dimension for dimension in range(len(starts)) if dimension not in axes]
         if fault := access.outside([starts[one] for one in fixed], [sizes[one] for one in fixed]):
-            machine.questionable(fault.kind, fault.message, fault.misfits)
+            machine.require_if_strict(False, fault.kind, fault.message, fault.misfits)
         return np.empty(0, np.int64), lanes
     coordinates = [along[lanes] if dimension in axes else along for dimension, along in enumerate(coordinates)]
     if fault := access.outside(coordinates, sizes):
@@ -109,7 +108,7 @@ def _accessed(
 def transfer_read(machine: Machine, op: Operation, *operands: Value) -> Data:
     (base,), indices, (padding,), masks = op.groups(operands)
     _require_same_elements(op, op.operand_types[0], op.type)
-    starts, shape = list(map(int, indices)), machine.shape_of(op.type)
+    starts, shape = machine.indices(indices), machine.shape_of(op.type)
     whole = None if masks or access.mask_around(machine) else _whole_slice(op, base, starts, shape)
     if whole is None:
         places, lanes = _accessed(machine, op, base, starts, masks, shape)
@@ -124,7 +123,7 @@ def transfer_read(machine: Machine, op: Operation, *operands: Value) -> Data:
 def transfer_write(machine: Machine, op: Operation, *operands: Value) -> Data | None:
     (vector,), (base,), indices, masks = op.groups(operands)
     _require_same_elements(op, op.operand_types[1], op.operand_types[0])
-    starts, axes = list(map(int, indices)), _axes(op).values()
+    starts, axes = machine.indices(indices), _axes(op).values()
     in_source_order = moved(lambda array: array.transpose((*axes, *range(len(axes), array.ndim))), vector)
     whole = None if masks or access.mask_around(machine) else _whole_slice(op, base, starts, vector.shape)
     if whole is None:

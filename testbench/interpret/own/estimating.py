@@ -1,6 +1,6 @@
-"""Finding the doubts of a function's results, when all that is known of the function is what it returns.
+"""Estimate which results of a user's function depend on poison, and their error bounds, by calling it again.
 
-It is called again on other operands, and an element that then changes depends on what was changed.
+An element that changes when the function gets other operands depends on what was changed.
 """
 
 import math
@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, format_of
+from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, Marks, format_of
+from testbench.interpret.floats import widened
 from testbench.interpret.own.converting import to_held
-from testbench.interpret.rounding import LIBRARY_ULPS, distance_between, widened
+from testbench.interpret.rounding import LIBRARY_ULPS, distance_between
 from testbench.ir.types import Type
 from testbench.values.types import Array
 
@@ -25,24 +26,30 @@ _RANDOM_DIRECTIONS = 3
 _MARGIN = 4
 
 
-def from_unknown_operands(function: Function, operands: Sequence[Data], results: Sequence[Array]) -> list[Any]:
-    """For each result, the doubt of its elements that depend on a poison or an uninitialised one, or None."""
-    lowest = min((float(np.min(operand.doubt)) for operand in operands if operand.doubt is not None), default=0.0)
-    if lowest >= 0:
-        return [None] * len(results)
+def from_unknown_operands(function: Function, operands: Sequence[Data], results: Sequence[Array]) -> list[Marks]:
+    """For each result, marks on the elements that depend on a poison or an uninitialised one."""
+    changed = _depending_on(function, operands, [operand.is_unknown for operand in operands], results)
+    if any(operand.marks.uninitialised is not None for operand in operands):
+        return [Marks(uninitialised=np.where(where, -1, 0)) for where in changed]
+    return [Marks(poison=where) for where in changed]
+
+
+def _depending_on(
+    function: Function, operands: Sequence[Data], places: Sequence[Array], results: Sequence[Array]
+) -> list[Array]:
+    """For each result, which elements depend on those of the operands at these places."""
     changed = [np.zeros(result.shape, bool) for result in results]
-    for fill in (*_FILLS, np.nan):
-        filled = [_filled(operand, fill) for operand in operands]
-        for marks, distance in zip(changed, _distances(function(filled), results), strict=True):
-            marks |= distance > 0
-    return [np.where(marks, lowest, 0.0) for marks in changed]
+    for fill in (*_FILLS, np.nan) if any(map(np.any, places)) else ():
+        filled = [_filled(np.asarray(one.array), where, fill) for one, where in zip(operands, places, strict=True)]
+        for where, distance in zip(changed, _distances(function(filled), results), strict=True):
+            where |= distance > 0
+    return changed
 
 
-def _filled(operand: Data, fill: float) -> Array:
-    array = np.asarray(operand.array)
+def _filled(array: Array, where: Array, fill: float) -> Array:
     if math.isnan(fill) and array.dtype.kind not in "fc":
         return array
-    return np.where(operand.doubts < 0, np.asarray(fill).astype(array.dtype), array)
+    return np.where(where, np.asarray(fill).astype(array.dtype), array)
 
 
 def from_rounding(
@@ -54,13 +61,9 @@ def from_rounding(
 ) -> list[Array]:
     """For each result, how far another order of the arithmetic, or the operands' own bounds, could move it."""
     centres = [widened(operand.array) for operand in operands]
-    bounds = [np.where(operand.doubts > EITHER_ZERO, operand.doubts, 0.0) for operand in operands]
-    if any(np.any(bound == ANYTHING) for bound in bounds):
-        unknown = [Data(one.array, np.where(one.doubts == ANYTHING, -1.0, 0.0)) for one in operands]
-        open_ = [np.where(doubt < 0, ANYTHING, 0.0) for doubt in from_unknown_operands(function, unknown, results)]
-        bounds = [np.where(bound == ANYTHING, 0.0, bound) for bound in bounds]
-    else:
-        open_ = [np.zeros(result.shape) for result in results]
+    bounds = [np.where(operand.is_unknown, 0.0, operand.error_bounds) for operand in operands]
+    are_open = _depending_on(function, operands, [bound == ANYTHING for bound in bounds], results)
+    bounds = [np.where((bound > EITHER_ZERO) & (bound < ANYTHING), bound, 0.0) for bound in bounds]
     steps = [_one_ulp(centre, type_) for centre, type_ in zip(centres, types, strict=True)]
 
     def in_own_types(arrays: Sequence[Array]) -> list[Array]:
@@ -74,19 +77,19 @@ def from_rounding(
     own = _sensitivity(in_own_types, centres, steps, results, np.minimum)
     of_magnitudes = function([np.abs(one.array) if one.array.dtype.kind == "f" else one.array for one in operands])
     largest = max((centre.size for centre in centres), default=1)
-    doubts = []
+    errors = []
     for number, (result, type_) in enumerate(zip(results, result_types, strict=True)):
         if result.dtype.kind not in "fc":
-            doubts.append(np.maximum(open_[number], np.where(inherited[number] > 0, ANYTHING, 0.0)))
+            errors.append(np.where(are_open[number] | (inherited[number] > 0), ANYTHING, 0.0))
             continue
         # The errors of a sum grow with the root of the number of its terms.
         ulps = LIBRARY_ULPS + math.sqrt(largest / max(result.size, 1))
         bound = _MARGIN * (inherited[number] + own[number]) + ulps * format_of(type_).step_at(result)
         bound = np.where(np.isfinite(result), bound, inherited[number])
-        doubts.append(
-            np.maximum(open_[number], np.where(_may_overflow(of_magnitudes[number], result, centres), ANYTHING, bound))
+        errors.append(
+            np.where(are_open[number] | _may_overflow(of_magnitudes[number], result, centres), ANYTHING, bound)
         )
-    return doubts
+    return errors
 
 
 def _one_ulp(centre: Array, type_: Type) -> Array:
