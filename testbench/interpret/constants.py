@@ -9,6 +9,7 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret.data import Data, dtype_of, format_of, width_of
 from testbench.interpret.integers import wrap
+from testbench.interpret.program import Operation
 from testbench.ir.attributes import Attribute, Elements, Number
 from testbench.ir.brackets import split_list
 from testbench.ir.types import ComplexType, FloatType, IndexType, IntegerType, Type
@@ -37,6 +38,11 @@ def constant(attribute: Attribute | None, element: Type, shape: tuple[int, ...],
     if flat.size not in (1, math.prod(shape)):
         raise unsupported(f"a constant has {flat.size} elements, and its type has {math.prod(shape)}")
     return Data(np.broadcast_to(flat.reshape(()), shape) if flat.size == 1 else flat.reshape(shape))
+
+
+def listed(op: Operation, name: str, element: Type, count: int) -> list[int]:
+    """The integers of a `dense` attribute, which may be absent if there are none."""
+    return list(constant(op.attribute(name), element, (count,), {}).array.tolist()) if count else []
 
 
 def numbers(literals: list[str], element: Type) -> Array:

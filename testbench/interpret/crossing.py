@@ -14,6 +14,7 @@ from testbench.interpret.floats import format_named
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Value
 from testbench.interpret.memory import Buffer, View, contents_of, holding, row_major
+from testbench.interpret.sparse import SparseValue
 from testbench.ir.reader import read_type
 from testbench.ir.types import OtherType, ScalarType
 from testbench.values.layout import laid_out
@@ -29,8 +30,6 @@ def to_value(encoded: Any, type_text: str) -> Value:
     if isinstance(type_, ScalarType):
         return Data(_held(np.frombuffer(encoded, type_.carrier, count=1), type_)[0])
     if has_encoding(type_):
-        from testbench.interpret.sparse import SparseValue
-
         storage = encoded | {"values": _held(encoded["values"], type_.element)}
         return SparseValue.from_storage(written, storage)
     data = Data(_held(encoded, type_.element))
@@ -114,7 +113,7 @@ def _held(carried: Array, element: ScalarType) -> Array:
 
 
 def _carried(held: Any, element: ScalarType) -> Array:
-    """The opposite of `_held`. An integer that is narrower than its carrier has zeros above its width."""
+    """Convert back to the carrier dtype. An integer that is narrower than that has zeros above its width."""
     if element.text == "bf16":
         held = format_named("bf16").to_bits(held)
     elif element.bits is not None and element.bits < 8 * element.carrier.itemsize:

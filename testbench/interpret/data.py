@@ -103,14 +103,17 @@ class Data:
     def reshaped(self, shape: tuple[int, ...]) -> "Data":
         return self if self.shape == shape else moved(lambda array: np.reshape(array, shape), self)
 
+    def transposed(self, axes: Any) -> "Data":
+        return moved(lambda array: np.transpose(array, axes), self)
+
     def poisoned(self, where: Any) -> "Data":
-        """The same value, with poison at `where` too."""
+        """Add poison at `where`."""
         if _is_zero(np.asarray(where)):
             return self
         return Data(self.array, self.marks._replace(poison=_joined(operator.or_, self.marks.poison, where)))
 
     def with_error(self, where: Any, bound: float) -> "Data":
-        """The same value, with an error bound of at least `bound` at `where`."""
+        """Raise the error bound at `where` to at least `bound`."""
         error = _joined(np.maximum, self.marks.error, np.where(where, bound, 0.0))
         return Data(self.array, self.marks._replace(error=error))
 

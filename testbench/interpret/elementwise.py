@@ -9,10 +9,11 @@ import numpy as np
 from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, computed, moved
 from testbench.interpret.faults import require_equal
-from testbench.interpret.floats import Format, widened
+from testbench.interpret.floats import Format
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Function, operation
+from testbench.interpret.rounding import TO_THE_BIT, Accuracy
 from testbench.ir.types import TensorType, VectorType
 
 _SHAPED = TensorType, VectorType
@@ -63,46 +64,20 @@ def float_result(
     op: Operation,
     function: Callable[..., Any],
     *operands: Data,
-    ulps: float = 0,
-    is_exact: Callable[..., Any] | None = None,
-    has_pole: bool = False,
+    accuracy: Accuracy = TO_THE_BIT,
     format_: Format | None = None,
 ) -> Data:
-    """Apply a function whose result is a float or a complex number, and round it to the type of the result.
-
-    `ulps` is how far a legal implementation may be from that; 0 is for a result that is fixed to the last bit.
-    `is_exact` takes the result and the operands in float64, and says where no rounding took place, so that `ulps` does
-    not apply. `rounding.spread` explains `has_pole`. `format_` is for a result that is not of the operation's type.
-    """
-    format_ = format_ or op.format
-    array, flags = machine.domain.round(function(*[operand.array for operand in operands]), format_), fast_math(op)
-    result = computed(array, *operands)
+    """Apply a function that gives a float or a complex number, and round it to `format_` or the operation's type."""
+    format_, flags = format_ or op.format, fast_math(op)
+    result = computed(machine.domain.round(function(*[operand.array for operand in operands]), format_), *operands)
     if machine.settings.tracks_rounding:
-        if "afn" in flags and ulps and is_exact is None:
-            ulps = max(ulps, 2 ** (format_.fraction_bits * _SHARE_OF_DIGITS_UNDER_AFN))
-        moves = rounding.spread(function, operands, has_pole=has_pole)
-        error = moves + _own_error(array, operands, moves, format_, ulps, is_exact)
+        if "afn" in flags and accuracy.ulps and accuracy.is_exact is None:
+            approximate = 2 ** (format_.fraction_bits * _SHARE_OF_DIGITS_UNDER_AFN)
+            accuracy = accuracy._replace(ulps=max(accuracy.ulps, approximate))
+        inherited = rounding.spread(function, operands, has_pole=accuracy.has_pole)
+        error = rounding.error_of(result.array, operands, inherited, format_, accuracy)
         result = Data(result.array, result.marks._replace(error=error))
     return _under_flags(machine, result, operands, flags) if flags else result
-
-
-def _own_error(
-    array: Any, operands: Sequence[Data], moves: Any, format_: Format, ulps: float, is_exact: Callable[..., Any] | None
-) -> Any:
-    """What rounding the result adds to its bound."""
-    wide = [widened(operand.array) for operand in operands]
-    allowed: Any = ulps
-    if is_exact is not None:
-        allowed = np.where(is_exact(widened(array), *wide), 0, ulps)
-    # Other operands round in another way, even where these happen to need no rounding.
-    allowed = np.where(moves > EITHER_ZERO, max(ulps, 1), allowed)
-    are_finite: Any = True
-    for operand in wide:
-        if operand.dtype.kind in "fc":
-            are_finite = are_finite & np.isfinite(operand)
-    # An overflow may not happen in another order, or in a fused operation.
-    overflow = np.where(are_finite & (allowed > 0) & np.isinf(array), ANYTHING, 0.0)
-    return np.where(np.isfinite(array), allowed * format_.step_at(array), overflow)
 
 
 def integer_result(machine: Machine, op: Operation, function: Callable[..., Any], *operands: Data) -> Data:
@@ -130,6 +105,4 @@ def with_either_zero(machine: Machine, value: Data) -> Data:
     if not machine.settings.tracks_rounding or value.array.dtype.kind not in "fc":
         return value
     has_zero = value.array.real == 0
-    if value.array.dtype.kind == "c":
-        has_zero = has_zero | (value.array.imag == 0)
-    return value.with_error(has_zero, EITHER_ZERO)
+    return value.with_error(has_zero | (np.iscomplexobj(value.array) and value.array.imag == 0), EITHER_ZERO)

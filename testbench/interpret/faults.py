@@ -8,15 +8,15 @@ from testbench.model.findings import Kind
 if TYPE_CHECKING:
     from testbench.interpret.program import Operation
 
+# Each is a number that the program had, and the nearest one that would have been defined. The search for defined
+# inputs steers by them.
+Misfits = Sequence[tuple[int, int]]
+
 
 class Undefined(Exception):
     """The program has undefined behaviour on this input."""
 
-    def __init__(self, kind: Kind, message: str, misfits: Sequence[tuple[int, int]] = ()) -> None:
-        """Each of `misfits` is a number that the program had, and the nearest one that would have been defined.
-
-        The search for defined inputs steers by them.
-        """
+    def __init__(self, kind: Kind, message: str, misfits: Misfits = ()) -> None:
         super().__init__(message)
         self.kind = kind
         self.message = message

@@ -6,18 +6,21 @@ import numpy as np
 
 from testbench.interpret.data import Data, element_of, filled, index, moved, splat
 from testbench.interpret.machine import Machine
-from testbench.interpret.program import Region
+from testbench.interpret.program import Operation, Region
 from testbench.interpret.registry import semantics_of
 from testbench.ir.types import Type
 from testbench.values.types import Array
 
 
+def computes_lanes(op: Operation) -> bool:
+    """Whether an operation gives only scalars, and can do so for lanes."""
+    return all(element_of(type_) is type_ for type_ in op.result_types) and semantics_of(op).takes_lanes
+
+
 def takes_lanes(region: Region) -> bool:
-    """Whether the region computes only scalars, with operations that can work on lanes."""
     block, *other_blocks = region
-    types = [*block.argument_types, *(type_ for op in block.operations for type_ in op.result_types)]
-    are_scalars = all(element_of(type_) is type_ for type_ in types)
-    return not other_blocks and are_scalars and all(semantics_of(op).takes_lanes for op in block.operations)
+    takes_scalars = all(element_of(type_) is type_ for type_ in block.argument_types)
+    return not other_blocks and takes_scalars and all(map(computes_lanes, block.operations))
 
 
 def generated(machine: Machine, region: Region, indices: Sequence[Array], count: int, element: Type) -> Data:

@@ -12,7 +12,7 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.domain import Domain
-from testbench.interpret.faults import Exhausted, Undefined, require_sizes, require_within
+from testbench.interpret.faults import Exhausted, Misfits, Undefined, require_sizes, require_within
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
 from testbench.interpret.registry import Trait, semantics_of
@@ -140,7 +140,7 @@ class Machine:
         self.reached.add(op)
         self.steps += steps
         if self.steps > self.settings.most_steps:
-            raise self._out_of_steps()
+            self.afford(0)
         values = self.values
         try:
             return execute(self, op, *[values[name] for name in op.operands])
@@ -167,10 +167,7 @@ class Machine:
     def afford(self, steps: float) -> None:
         """Stop now if this many more steps, which will be counted as they are taken, would pass the limit."""
         if self.steps + steps > self.settings.most_steps:
-            raise self._out_of_steps()
-
-    def _out_of_steps(self) -> Exhausted:
-        return Exhausted(f"it takes more than {self.settings.most_steps:,.0f} steps")
+            raise Exhausted(f"it takes more than {self.settings.most_steps:,.0f} steps")
 
     def checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Check the shape of a value that is about to be made, and charge for making it."""
@@ -211,15 +208,13 @@ class Machine:
         """The numbers of a value, which must be exact."""
         return value.known(purpose)
 
-    def require(self, condition: Any, kind: Kind, message: str, misfits: Sequence[tuple[int, int]] = ()) -> None:
-        """Say that the behaviour is undefined unless the condition holds. `Undefined` explains `misfits`."""
+    def require(self, condition: Any, kind: Kind, message: str, misfits: Misfits = ()) -> None:
+        """Say that the behaviour is undefined unless the condition holds."""
         if not self.decide(condition):
             raise Undefined(kind, message, misfits)
 
-    def require_if_strict(
-        self, condition: Any, kind: Kind, message: str, misfits: Sequence[tuple[int, int]] = ()
-    ) -> None:
-        """The same for a point that MLIR's documents leave open. A lenient run goes on."""
+    def require_if_strict(self, condition: Any, kind: Kind, message: str, misfits: Misfits = ()) -> None:
+        """Require a condition only in a strict run, since MLIR's documents leave open whether it is needed."""
         if condition is not True and self.settings.is_strict:
             self.require(condition, kind, message, misfits)
 

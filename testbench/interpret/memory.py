@@ -11,7 +11,7 @@ import numpy as np
 
 from testbench.errors import unsupported
 from testbench.interpret.data import EXACT, Data, Marks, dtype_of, mark_dtypes
-from testbench.interpret.faults import Undefined, listed, require_equal, require_within
+from testbench.interpret.faults import Misfits, Undefined, listed, require_equal, require_within
 from testbench.interpret.program import Operation
 from testbench.ir.affine import AffineMap, linear_form
 from testbench.ir.attributes import Strided
@@ -46,7 +46,7 @@ class Cells:
         return Data(array, Marks(**marks) if marks else EXACT)
 
     def element(self, place: int) -> Data:
-        """The same for one place, with a short cut for a scalar that has no marks."""
+        """Read one place, with a short cut for a scalar that has no marks."""
         if self.array.ndim == 1 and len(self._used) == 1 and not self._marks[1][place] and self.array.dtype.kind != "O":
             return Data(self.array[place])
         return self.read((place, ...))
@@ -118,7 +118,7 @@ class Buffer:
             raise self.fault("double-free", "a buffer is freed twice")
         owner.freed_by = op
 
-    def fault(self, kind: Kind, message: str, misfits: Sequence[tuple[int, int]] = ()) -> Undefined:
+    def fault(self, kind: Kind, message: str, misfits: Misfits = ()) -> Undefined:
         fault = Undefined(kind, message, misfits)
         fault.allocated_by, fault.freed_by = self.owner.made_by, self.owner.freed_by
         return fault

@@ -18,9 +18,8 @@ def number_text(value: Data, element_type: Type) -> str:
     """The text that `vector.print` gives one scalar. A complex number has the form that `printMemref` gives it."""
     if isinstance(element_type, FloatType | ComplexType):
         value.require_defined(_PURPOSE)
-        real, imaginary = (
-            _float_text(float(part), float(value.error_bounds)) for part in (value.array.real, value.array.imag)
-        )
+        bound = float(value.error_bounds)
+        real, imaginary = (_float_text(float(part), bound) for part in (value.array.real, value.array.imag))
         return real if isinstance(element_type, FloatType) else f"({real},{imaginary})"
     width = width_of(element_type)
     if width > 64:
@@ -36,7 +35,7 @@ def _prints_unsigned(type_: Type) -> bool:
 
 
 def _float_text(number: float, bound: float) -> str:
-    """C's `%g`. In a run that tracks rounding, an inexact number is followed by `±` and its bound."""
+    """Format as C's `%g` does. In a run that tracks rounding, an inexact number is followed by `±` and its bound."""
     text = "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else f"{number:g}"
     return f"{text}±{bound!r}" if bound > 0 else text
 

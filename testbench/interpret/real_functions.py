@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret import rounding
-from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, format_of
+from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
 from testbench.interpret.elementwise import float_result
-from testbench.interpret.floats import widened
+from testbench.interpret.floats import Format, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
-from testbench.ir.types import Type
+from testbench.interpret.rounding import AS_A_LIBRARY, LIBRARY_ULPS, TO_THE_BIT, Accuracy
 
 # Trying the ends of an operand's bound shows how far a sine moves only while that bound is small beside its period.
 _WIDEST_BOUND_IN_A_PERIOD = 0.25
@@ -25,29 +25,18 @@ class RealFunction:
     name: str
     # It takes and gives float64.
     compute: Callable[..., Any]
+    accuracy: Accuracy = AS_A_LIBRARY
     arity: int = 1
-    ulps: float = rounding.LIBRARY_ULPS
-    has_pole: bool = False
     is_periodic: bool = False
-    is_exact: Callable[..., Any] | None = None
     # Whether MLIR defines it by a formula that adds or subtracts one, and lowers it so. Near zero that loses digits.
     passes_through_one: bool = False
 
-    def apply(self, machine: Machine, op: Operation, *operands: Data, type_: Type) -> Data:
-        """Compute in float64, and round once to this type."""
-        function, format_ = machine.domain.library_function(self.name, self.compute), format_of(type_)
-        result = float_result(
-            machine,
-            op,
-            function,
-            *operands,
-            ulps=self.ulps,
-            is_exact=self.is_exact,
-            has_pole=self.has_pole,
-            format_=format_,
-        )
+    def apply(self, machine: Machine, op: Operation, *operands: Data, format_: Format | None = None) -> Data:
+        """Compute in float64, and round once to `format_` or the operation's type."""
+        function, format_ = machine.domain.library_function(self.name, self.compute), format_ or op.format
+        result = float_result(machine, op, function, *operands, accuracy=self.accuracy, format_=format_)
         if self.passes_through_one and machine.settings.tracks_rounding:
-            result = result.with_error_added(self.ulps * format_.step_at(1.0))
+            result = result.with_error_added(self.accuracy.ulps * format_.step_at(1.0))
         bound = operands[0].marks.error
         if not self.is_periodic or bound is None:
             return result
@@ -57,10 +46,9 @@ class RealFunction:
         return result.with_error(is_unbounded, ANYTHING)
 
 
-def _each(function: Callable[..., float], arity: int = 1) -> Callable[..., Any]:
+def _each(function: Callable[..., float]) -> Callable[..., Any]:
     """Lift a function of Python's floats, for which NumPy has none, to arrays."""
-    lifted = np.frompyfunc(function, arity, 1)
-    return lambda *arrays: np.asarray(lifted(*arrays), np.float64)
+    return np.vectorize(function, otypes=[np.float64])
 
 
 def _round_half_away(numbers: Any) -> Any:
@@ -70,9 +58,9 @@ def _round_half_away(numbers: Any) -> Any:
 
 
 def _narrow_fma(left: Any, right: Any, addend: Any) -> Any:
-    """For numbers of at most 32 bits, whose product float64 holds. An inexact sum is moved to its odd neighbour.
+    """Fuse numbers of at most 32 bits, whose product float64 holds.
 
-    Rounding that to a narrower format gives the same as rounding the true sum.
+    An inexact sum is moved to its odd neighbour, which rounds to a narrower format as the true sum does.
     """
     product = left * right
     total = np.asarray(product + addend)
@@ -99,39 +87,39 @@ def _is_exact_fma(result: Any, left: Any, right: Any, addend: Any) -> Any:
     return rounding.is_exact_product(product, left, right) & rounding.is_exact_sum(result, product, addend)
 
 
-def fused_multiply_add(machine: Machine, op: Operation, left: Data, right: Data, addend: Data, type_: Type) -> Data:
-    """`left * right + addend`, rounded once. Its bound also covers a program that rounds the product first."""
-    format_ = format_of(type_)
-    fuse = _each(_wide_fma, 3) if format_.width == 64 else _narrow_fma
-    result = RealFunction("fma", fuse, 3, ulps=1, is_exact=_is_exact_fma).apply(
-        machine, op, left, right, addend, type_=type_
-    )
-    if not machine.settings.tracks_rounding:
-        return result
-    factors = widened(left.array), widened(right.array)
-    product = format_.round(np.asarray(factors[0] * factors[1]))
-    is_rounded = np.isfinite(factors[0]) & np.isfinite(factors[1])
-    is_rounded &= ~(rounding.is_exact_product(widened(product), *factors) & np.isfinite(product))
-    loss = np.where(is_rounded, np.where(np.isfinite(product), format_.step_at(product), ANYTHING), 0.0)
-    return result.with_error_added(loss)
+class _FusedMultiplyAdd(RealFunction):
+    def apply(self, machine: Machine, op: Operation, *operands: Data, format_: Format | None = None) -> Data:
+        """Round `left * right + addend` once. The error bound also covers a program that rounds the product first."""
+        format_ = format_ or op.format
+        fuse = _each(_wide_fma) if format_.width == 64 else self.compute
+        result = RealFunction(self.name, fuse, self.accuracy).apply(machine, op, *operands, format_=format_)
+        if not machine.settings.tracks_rounding:
+            return result
+        left, right = (widened(operand.array) for operand in operands[:2])
+        product = format_.round(np.asarray(left * right))
+        is_exact = rounding.is_exact_product(widened(product), left, right) & np.isfinite(product)
+        loss = np.where(np.isfinite(product), format_.step_at(product), ANYTHING)
+        return result.with_error_added(np.where(np.isfinite(left) & np.isfinite(right) & ~is_exact, loss, 0.0))
 
 
+_WITH_A_POLE = Accuracy(LIBRARY_ULPS, has_pole=True)
 _FUNCTIONS = [
+    _FusedMultiplyAdd("fma", _narrow_fma, Accuracy(1, _is_exact_fma), arity=3),
     *(RealFunction(name, getattr(np, name)) for name in ("cbrt", "cosh", "exp", "exp2", "sinh", "tanh")),
     *(RealFunction(f"a{name}", getattr(np, f"arc{name}")) for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh")),
     *(RealFunction(name, getattr(np, name), is_periodic=True) for name in ("cos", "sin", "tan")),
-    *(RealFunction(name, getattr(np, name), has_pole=True) for name in ("log", "log10", "log2")),
+    *(RealFunction(name, getattr(np, name), _WITH_A_POLE) for name in ("log", "log10", "log2")),
     *(RealFunction(name, getattr(np, name), passes_through_one=True) for name in ("expm1", "log1p")),
-    *(RealFunction(name, getattr(np, name), ulps=0) for name in ("ceil", "fabs", "floor", "sqrt", "trunc")),
-    *(RealFunction(name, np.rint, ulps=0) for name in ("nearbyint", "rint", "roundeven")),
+    *(RealFunction(name, getattr(np, name), TO_THE_BIT) for name in ("ceil", "fabs", "floor", "sqrt", "trunc")),
+    *(RealFunction(name, np.rint, TO_THE_BIT) for name in ("nearbyint", "rint", "roundeven")),
     *(RealFunction(name, _each(getattr(math, name))) for name in ("erf", "erfc")),
-    RealFunction("atan2", np.arctan2, arity=2, has_pole=True),
-    RealFunction("copysign", np.copysign, arity=2, ulps=0),
-    RealFunction("fmod", np.fmod, arity=2, ulps=0, has_pole=True),
+    RealFunction("atan2", np.arctan2, _WITH_A_POLE, arity=2),
+    RealFunction("copysign", np.copysign, TO_THE_BIT, arity=2),
+    RealFunction("fmod", np.fmod, Accuracy(has_pole=True), arity=2),
     RealFunction("hypot", np.hypot, arity=2),
     # Unlike `np.power`, this never takes a root for a power of a half, which differs at -0 and at minus infinity.
-    RealFunction("pow", np.float_power, arity=2, has_pole=True),
-    RealFunction("round", _round_half_away, ulps=0),
-    RealFunction("rsqrt", lambda numbers: 1 / np.sqrt(numbers), has_pole=True),
+    RealFunction("pow", np.float_power, _WITH_A_POLE, arity=2),
+    RealFunction("round", _round_half_away, TO_THE_BIT),
+    RealFunction("rsqrt", lambda numbers: 1 / np.sqrt(numbers), _WITH_A_POLE),
 ]
 FUNCTIONS = {function.name: function for function in _FUNCTIONS}

@@ -37,9 +37,7 @@ class RecordingMachine(Machine):
 def _attribute(value: Value, type_: Type) -> str | None:
     """The value as `arith.constant` takes it, or None if it has no such form."""
     element = element_of(type_)
-    is_number = isinstance(element, FloatType | IndexType) or (
-        isinstance(element, IntegerType) and not element.signedness
-    )
+    is_number = isinstance(element, FloatType | IndexType | IntegerType) and not element.signedness
     if not isinstance(value, Data) or not value.is_exact or not is_number:
         return None
     array = np.asarray(value.array)

@@ -5,14 +5,15 @@ that differ only in the order of their sums, or in which products they fuse, bot
 number. Exact arithmetic adds nothing to a bound, so where the inputs allow it no tolerance applies at all.
 """
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
-from testbench.interpret.floats import widened
+from testbench.interpret.floats import Format, widened
 from testbench.values.types import Array
 
 # The bound for a function that libraries compute inexactly, such as `math.exp` or `complex.div`.
@@ -21,12 +22,32 @@ LIBRARY_ULPS = 8
 _HALF_OF_FLOAT64 = 26
 
 
-def spread(function: Callable[..., Any], operands: Sequence[Data], *, has_pole: bool = False) -> Array:
-    """How far the function's result moves when its operands move within their bounds.
+class Accuracy(NamedTuple):
+    # How far a legal implementation may be from the rounded result. It is 0 if that is fixed to the last bit.
+    ulps: float = 0
+    # It takes the result and the operands in float64, and says where nothing was rounded, so `ulps` does not apply.
+    is_exact: Callable[..., Any] | None = None
+    # Whether the function jumps or grows without limit near zero, where the ends of a bound tell nothing.
+    has_pole: bool = False
 
-    It tries the ends of those bounds. That is not enough for a function that jumps or grows without limit near zero,
-    so with `has_pole` an operand that could be zero makes the result anything.
-    """
+
+TO_THE_BIT, AS_A_LIBRARY = Accuracy(), Accuracy(LIBRARY_ULPS)
+
+
+def error_of(result: Array, operands: Sequence[Data], inherited: Array, format_: Format, accuracy: Accuracy) -> Any:
+    """The error bound of a result: what it inherits from its operands, and what its own rounding adds."""
+    wide, (ulps, is_exact, _) = [widened(operand.array) for operand in operands], accuracy
+    allowed = ulps if is_exact is None else np.where(is_exact(widened(result), *wide), 0, ulps)
+    # Other operands round in another way, even where these happen to need no rounding.
+    allowed = np.where(inherited > EITHER_ZERO, max(ulps, 1), allowed)
+    are_finite = functools.reduce(np.logical_and, (np.isfinite(one) for one in wide if one.dtype.kind in "fc"))
+    # An overflow may not happen in another order, or in a fused operation.
+    overflow = np.where(are_finite & (allowed > 0) & np.isinf(result), ANYTHING, 0.0)
+    return inherited + np.where(np.isfinite(result), allowed * format_.step_at(result), overflow)
+
+
+def spread(function: Callable[..., Any], operands: Sequence[Data], *, has_pole: bool = False) -> Array:
+    """How far the function's result moves when its operands move to the ends of their error bounds."""
     centre = np.asarray(function(*(widened(operand.array) for operand in operands)))
     distance = np.zeros(centre.shape)
     if all(operand.marks.error is None for operand in operands):
@@ -34,9 +55,8 @@ def spread(function: Callable[..., Any], operands: Sequence[Data], *, has_pole: 
     for corner in itertools.product(*map(_ends, operands)):
         distance = np.maximum(distance, distance_between(np.asarray(function(*corner)), centre))
     for operand in operands:
-        distance = np.where(
-            (operand.error_bounds == ANYTHING) | (has_pole and may_be_zero(operand)), ANYTHING, distance
-        )
+        is_unbounded = (operand.error_bounds == ANYTHING) | (has_pole and may_be_zero(operand))
+        distance = np.where(is_unbounded, ANYTHING, distance)
     return distance
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from testbench.errors import unsupported
 from testbench.interpret import printing, real_functions
-from testbench.interpret.data import Data, element_of, index
+from testbench.interpret.data import Data, element_of, format_of, index, width_of
 from testbench.interpret.elementwise import integer_result
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
@@ -55,31 +55,23 @@ def _lacking(machine: Machine, callee: Operation, *arguments: Value) -> list[Val
     raise unsupported(f"the interpreter has no library function @{callee.written.symbol}")
 
 
-def _require_declared(callee: Operation, is_as_in_library: bool) -> None:
-    if not is_as_in_library:
-        raise unsupported(f"@{callee.written.symbol} is declared as {callee.function_type}, unlike the library's")
-
-
 def _signless(type_: Type) -> Type:
     """The type that a C function sees, which does not tell `index` from `i64`."""
-    if isinstance(type_, IndexType):
-        return IntegerType(64)
-    return IntegerType(type_.width) if isinstance(type_, IntegerType) else type_
+    return IntegerType(width_of(type_)) if isinstance(type_, IntegerType | IndexType) else type_
 
 
 def _require_signature(callee: Operation, inputs: list[Type], results: list[Type]) -> None:
     declared = callee.function_type
     got = [[_signless(type_) for type_ in side] for side in (declared.inputs, declared.results)]
-    _require_declared(callee, got == [[_signless(type_) for type_ in side] for side in (inputs, results)])
+    if got != [[_signless(type_) for type_ in side] for side in (inputs, results)]:
+        raise unsupported(f"@{callee.written.symbol} is declared as {declared}, unlike the library's")
 
 
 def _require_memrefs(callee: Operation, element: Type, count: int, results: list[Type]) -> None:
-    inputs = list(callee.function_type.inputs)
-    fitting = [
-        isinstance(one, MemRefType | TensorType) and _signless(element_of(one)) == _signless(element) for one in inputs
-    ]
-    _require_declared(callee, fitting == [True] * count)
-    _require_signature(callee, inputs, results)
+    """Require that the callee takes `count` memrefs or tensors of this element, of whichever shapes it declares."""
+    shaped = [one for one in callee.function_type.inputs if isinstance(one, MemRefType | TensorType)]
+    fitting: list[Type] = [one for one in shaped if _signless(element_of(one)) == _signless(element)]
+    _require_signature(callee, fitting if len(fitting) == count else [MemRefType(None, element)] * count, results)
 
 
 def _layout(value: Value) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
@@ -112,9 +104,8 @@ def _print_shape(element: Type, machine: Machine, callee: Operation, *arguments:
 def _print_memref(title: str, element: Type, machine: Machine, callee: Operation, *arguments: Value) -> list[Value]:
     _require_memrefs(callee, element, 1, [])
     offset, shape, strides = _layout(arguments[0])
-    machine.require_if_strict(
-        0 not in shape, "out-of-bounds", "printMemref reads a first element even of an empty memref", [(0, 1)]
-    )
+    message = "printMemref reads a first element even of an empty memref"
+    machine.require_if_strict(0 not in shape, "out-of-bounds", message, [(0, 1)])
     elements = printing.memref_text(printing.for_printing(machine, contents_of(arguments[0])), element, len(shape))
     machine.write(f"{title} {printing.layout_text(offset, shape, strides)} data = \n{elements}\n")
     return []
@@ -144,17 +135,10 @@ def _verify_memref(element: Type, machine: Machine, callee: Operation, *argument
 def _libm(name: str, type_: Type, machine: Machine, callee: Operation, *arguments: Data) -> list[Value]:
     function = real_functions.FUNCTIONS[name]
     _require_signature(callee, [type_] * function.arity, [type_])
-    return [function.apply(machine, callee, *arguments, type_=type_)]
-
-
-def _fma(type_: Type, machine: Machine, callee: Operation, *arguments: Data) -> list[Value]:
-    _require_signature(callee, [type_] * 3, [type_])
-    left, right, addend = arguments
-    return [real_functions.fused_multiply_add(machine, callee, left, right, addend, type_)]
+    return [function.apply(machine, callee, *arguments, format_=format_of(type_))]
 
 
 def _register() -> None:
-    UTILITIES.update(fma=functools.partial(_fma, _F64), fmaf=functools.partial(_fma, _F32))
     for name, text in printing.PUNCTUATION.items():
         UTILITIES[f"print{name.capitalize()}"] = functools.partial(_print_text, text)
     for suffix in ("I64", "F16", "BF16", "F32", "F64"):

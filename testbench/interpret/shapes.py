@@ -43,9 +43,8 @@ def slice_of(machine: Machine, op: Operation, dynamic: Sequence[Sequence[Value]]
     misfits = []
     for offset, size, stride, extent in zip(*part, shape, strict=True):
         if stride <= 0:
-            machine.require_if_strict(
-                False, "invalid-operand", f"{described} has a stride that is not positive", [(stride, 1)]
-            )
+            message = f"{described} has a stride that is not positive"
+            machine.require_if_strict(False, "invalid-operand", message, [(stride, 1)])
         # An empty slice may start just past the end.
         ends = (offset, offset + (size - 1) * stride)
         misfits += misfits_outside(ends, (extent, extent) if size else (extent + 1,))
@@ -77,10 +76,8 @@ def collapsed_shape(op: Operation, shape: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis] for axis in group) for group in reassociation(op))
 
 
-def expanded_shape(
-    machine: Machine, op: Operation, shape: Sequence[int], dynamic_sizes: Sequence[Value]
-) -> tuple[int, ...]:
-    expanded = machine.mixed(op, "static_output_shape", dynamic_sizes)
+def expanded_shape(machine: Machine, op: Operation, shape: Sequence[int], dynamic: Sequence[Value]) -> tuple[int, ...]:
+    expanded = machine.mixed(op, "static_output_shape", dynamic)
     require_sizes(expanded)
     what = f"{op.name} to {listed(expanded)} changes the number of elements"
     require_equal("size-mismatch", what, collapsed_shape(op, expanded), shape)

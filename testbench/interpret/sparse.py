@@ -43,6 +43,7 @@ class Contents:
     values: Data
 
     def holding(self, values: Array) -> Storage:
+        """Its storage, with other values."""
         return Storage(
             level_sizes=self.level_sizes, positions=self.positions, coordinates=self.coordinates, values=values
         )
@@ -72,13 +73,12 @@ class SparseValue:
         self.encoding = encoding
         self.window = window
         self.shape = window.sizes if window else encoding.shape(contents.level_sizes)
-        self._contents = contents
+        self.contents = contents
 
     @staticmethod
-    def from_dense(type_: TensorType, value: Data, stored: Array | None = None) -> "SparseValue":
-        """Store the elements where `stored` is true, or else those that are not zero."""
-        indices = np.nonzero(nonzero(value) if stored is None else stored)
-        return SparseValue.from_entries(type_, value.shape, Entries(indices, value[indices]))
+    def from_dense(type_: TensorType, value: Data, stored: Array) -> "SparseValue":
+        """Store the elements where `stored` is true."""
+        return SparseValue.from_entries(type_, value.shape, entries_where(value, stored))
 
     @staticmethod
     def from_entries(type_: TensorType, shape: Sequence[int], entries: Entries) -> "SparseValue":
@@ -116,10 +116,6 @@ class SparseValue:
         return value
 
     @property
-    def contents(self) -> Contents:
-        return self._contents
-
-    @property
     def level_sizes(self) -> list[int]:
         return self.encoding.level_sizes(self.shape)
 
@@ -138,7 +134,7 @@ class SparseValue:
 
     @functools.cached_property
     def unique_entries(self) -> Entries:
-        """The same, for a use that has no semantics for an element which is stored twice."""
+        """The stored entries, for a use that is unsupported if an element is stored twice."""
         last = self.encoding.levels[-1]
         may_repeat = not last.unique or not all(level.ordered for level in self.encoding.levels)
         if may_repeat and has_duplicates(self.entries.indices):
@@ -164,10 +160,9 @@ class SparseValue:
 def encoding_of(written: SparseEncoding) -> Encoding:
     """The levels of an encoding. Those of a slice are those of its source."""
     levels = tuple(map(_plain_level, written.levels))
+    whole = replace(written, levels=levels, slices=(None,) * len(written.slices), implicit_value=None)
     try:
-        return storage_encoding(
-            replace(written, levels=levels, slices=(None,) * len(written.slices), implicit_value=None)
-        )
+        return storage_encoding(whole)
     except Halt:
         raise unsupported(f"the interpreter has no tensors with the encoding {written}") from None
 
@@ -201,6 +196,16 @@ def nonzero(value: Data) -> Array:
     return np.asarray(value.array != 0)
 
 
+def entries_where(value: Data, stored: Array) -> Entries:
+    indices = np.nonzero(stored)
+    return Entries(indices, value[indices])
+
+
+def joined(parts: Sequence[Entries]) -> Entries:
+    indices = tuple(np.concatenate(columns) for columns in zip(*(part.indices for part in parts), strict=True))
+    return Entries(indices, moved(lambda *arrays: np.concatenate(arrays), *(part.values for part in parts)))
+
+
 def has_duplicates(indices: Sequence[Array]) -> bool:
     return bool(np.unique(np.stack(indices), axis=1).shape[1] < len(indices[0]))
 
@@ -219,7 +224,7 @@ def scattered(shape: Sequence[int], entries: Entries) -> Data:
 
 
 def packed(encoding: Encoding, shape: Sequence[int], entries: Entries) -> Contents:
-    """Raises `Undefined` if the encoding cannot hold these entries."""
+    """Lay entries out level by level. Raises `Undefined` if the encoding cannot hold them."""
     blocks = [(shape[level.dimension], level.block) for level in encoding.levels]
     if misfits := [(size, size + -size % block) for size, block in blocks if size % block]:
         raise Undefined("size-mismatch", f"the encoding's blocks do not divide the shape {listed(shape)}", misfits)

@@ -30,9 +30,8 @@ _LARGEST_SAFE = 2**40
 def _check_divisor(machine: Machine, divisor: Any, division: affine.Binary) -> None:
     if not machine.decide(divisor > 0):
         machine.require(divisor != 0, "division-by-zero", f"the divisor in {division} is zero", [(0, 1)])
-        machine.require_if_strict(
-            False, "invalid-operand", f"the divisor in {division} is negative", [(int(np.min(divisor)), 1)]
-        )
+        misfit = (int(np.min(divisor)), 1)
+        machine.require_if_strict(False, "invalid-operand", f"the divisor in {division} is negative", [misfit])
 
 
 def _numbers(machine: Machine, operands: Sequence[Data]) -> list[Any]:
@@ -123,8 +122,8 @@ def parallel(machine: Machine, op: Operation, *operands: Data) -> list[Value]:
     lower_count = lower_map.dimensions + lower_map.symbols
 
     def bounds(side: str, used: Sequence[Data]) -> list[Sequence[int]]:
-        counts = constants.constant(op.attribute(f"{side}BoundsGroups"), IntegerType(32), (len(steps),), {})
-        return split(mapped_indices(machine, op, f"{side}BoundsMap", used), counts.array.tolist())
+        counts = constants.listed(op, f"{side}BoundsGroups", IntegerType(32), len(steps))
+        return split(mapped_indices(machine, op, f"{side}BoundsMap", used), counts)
 
     lowers = map(max, bounds("lower", operands[:lower_count]))
     uppers = map(min, bounds("upper", operands[lower_count:]))
@@ -149,8 +148,7 @@ def store(machine: Machine, op: Operation, value: Data, view: View, *operands: D
 def _vector_at(view: View, indices: Sequence[int], shape: tuple[int, ...]) -> View:
     """The part of a view that a vector covers, which lies along its last dimensions."""
     leading = len(view.shape) - len(shape)
-    last = [*indices[:leading], *(start + size - 1 for start, size in zip(indices[leading:], shape, strict=True))]
-    require_within(last, view.shape)
+    require_within([at + size - 1 for at, size in zip(indices, (1,) * leading + shape, strict=True)], view.shape)
     return View(view.buffer, view.place_of(indices), shape, view.strides[leading:])
 
 

@@ -12,7 +12,7 @@ from testbench.interpret.registry import operation
 
 
 class _TensorOfBuffer(Data):
-    """What `to_tensor` gives. `to_buffer` turns it back into the same buffer, as bufferization would."""
+    """A tensor that remembers its buffer, so that `to_buffer` can give that back as bufferization would."""
 
     __slots__ = ("view",)
 
@@ -32,7 +32,7 @@ def alloc_tensor(machine: Machine, op: Operation, *operands: Data) -> Data:
 
 @operation("bufferization.dealloc_tensor")
 def dealloc_tensor(machine: Machine, op: Operation, tensor: Data) -> None:
-    """A dense tensor has no memory of its own here."""
+    """Do nothing, since a dense tensor has no memory of its own here."""
 
 
 @operation("bufferization.to_tensor")

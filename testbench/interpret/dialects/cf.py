@@ -35,12 +35,8 @@ def conditional_branch(machine: Machine, op: Operation, *operands: Value) -> Jum
 @operation("cf.switch")
 def switch(machine: Machine, op: Operation, *operands: Value) -> Jump:
     (flag,), default_arguments, case_arguments = op.groups(operands)
-    arguments, cases = split(case_arguments, op.integers("case_operand_segments")), []
-    if arguments:
-        cases = constants.constant(
-            op.attribute("case_values"), op.operand_types[0], (len(arguments),), {}
-        ).array.tolist()
-    taken = machine.switch(flag, cases)
+    arguments = split(case_arguments, op.integers("case_operand_segments"))
+    taken = machine.switch(flag, constants.listed(op, "case_values", op.operand_types[0], len(arguments)))
     return op.written.successors[taken], [default_arguments, *arguments][taken]
 
 

@@ -1,7 +1,6 @@
 """The `complex` dialect. A complex number has one error bound, which holds for each of its parts."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,14 @@ from testbench.interpret import constants, rounding
 from testbench.interpret.data import ANYTHING, Data, computed, dtype_of, element_of
 from testbench.interpret.dialects.arith import casts
 from testbench.interpret.dialects.arith.floating import addf, mulf, subf
+from testbench.interpret.domain import Primitive
 from testbench.interpret.elementwise import elementwise, float_result, integer_result, with_either_zero
 from testbench.interpret.floats import widened
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
+from testbench.interpret.rounding import LIBRARY_ULPS, Accuracy
 from testbench.ir.types import ComplexType, Type
 
 
@@ -69,9 +70,8 @@ def mul(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
 
 @elementwise("complex.eq", "complex.neq")
 def equality(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-    result = integer_result(
-        machine, op, lambda *both: from_truth(np.equal(*both) == ("neq" not in op.name)), left, right
-    )
+    test = np.equal if op.name == "complex.eq" else np.not_equal
+    result = integer_result(machine, op, lambda one, other: from_truth(test(one, other)), left, right)
     return result.with_error(rounding.may_meet(left, right, scale=2), ANYTHING)
 
 
@@ -90,13 +90,7 @@ def bitcast(machine: Machine, op: Operation, value: Data) -> Data:
     return create(machine, op, *halves)
 
 
-def _inexact(
-    name: str,
-    function: Callable[..., Any],
-    *,
-    is_open: Callable[..., Any] | None = None,
-    slack: Callable[..., Any] | None = None,
-) -> None:
+def _inexact(name: str, function: Primitive, is_open: Primitive | None = None, slack: Primitive | None = None) -> None:
     """Register a function that libraries compute in different ways. The three functions take complex128.
 
     `is_open` says for which operands, with their bounds, the definition fixes no result. `slack` takes the result and
@@ -106,13 +100,13 @@ def _inexact(
     @elementwise(name)
     def execute(machine: Machine, op: Operation, *operands: Data) -> Data:
         primitive = machine.domain.library_function(name, function)
-        result = float_result(machine, op, primitive, *operands, ulps=rounding.LIBRARY_ULPS, has_pole=True)
+        result = float_result(machine, op, primitive, *operands, accuracy=Accuracy(LIBRARY_ULPS, has_pole=True))
         if not machine.settings.tracks_rounding:
             return result
         format_ = op.format
         wide = [widened(value.array) for value in (result, *operands)]
         if slack is not None:
-            result = result.with_error_added(rounding.LIBRARY_ULPS * format_.step_at(slack(*wide)))
+            result = result.with_error_added(LIBRARY_ULPS * format_.step_at(slack(*wide)))
         for numbers in (one for one in wide if one.dtype.kind in "fc"):
             # The usual formulas square the parts, and so overflow or underflow long before the result does.
             size = np.abs(numbers)
@@ -150,7 +144,7 @@ def _sign(number: Any) -> Any:
 
 
 def _atan2(y: Any, x: Any) -> Any:
-    """It is `-i log((x + iy) / sqrt(x^2 + y^2))`. Taking no root for the imaginary part keeps a zero there exact."""
+    """Compute `-i log((x + iy) / sqrt(x^2 + y^2))`. With no root in the imaginary part, a zero there is exact."""
     imaginary = np.log(np.abs(x - 1j * y) / np.abs(x + 1j * y)) / 2
     return _joined(np.angle((x + 1j * y) / np.sqrt(x * x + y * y)), imaginary)
 

@@ -1,7 +1,5 @@
 """The `func` dialect."""
 
-from collections.abc import Sequence
-
 from testbench.errors import unsupported
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
@@ -19,15 +17,11 @@ def constant(machine: Machine, op: Operation) -> Operation:
 
 @operation("func.call", steps=4)
 def call(machine: Machine, op: Operation, *arguments: Value) -> list[Value]:
-    return _call(machine, op.resolve(op.attribute("callee")), arguments)
+    return call_indirect(machine, op, op.resolve(op.attribute("callee")), *arguments)
 
 
 @operation("func.call_indirect", steps=4)
 def call_indirect(machine: Machine, op: Operation, callee: Operation, *arguments: Value) -> list[Value]:
-    return _call(machine, callee, arguments)
-
-
-def _call(machine: Machine, callee: Operation, arguments: Sequence[Value]) -> list[Value]:
     if callee.has_body:
         return machine.call(callee, arguments)
     name = callee.written.symbol

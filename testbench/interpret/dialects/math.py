@@ -14,20 +14,21 @@ from testbench.interpret.floats import widened
 from testbench.interpret.integers import from_truth, wrap
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
-from testbench.interpret.real_functions import FUNCTIONS, RealFunction, fused_multiply_add
+from testbench.interpret.real_functions import FUNCTIONS, RealFunction
+from testbench.interpret.rounding import Accuracy
 
 # These operations have the names of libm's functions.
 _AS_IN_LIBM = (
     *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "erfc"),
-    *("exp", "exp2", "expm1", "floor", "log", "log10", "log1p", "log2", "round", "roundeven", "rsqrt", "sin"),
-    *("sinh", "sqrt", "tan", "tanh", "trunc"),
+    *("exp", "exp2", "expm1", "floor", "fma", "log", "log10", "log1p", "log2", "round", "roundeven", "rsqrt"),
+    *("sin", "sinh", "sqrt", "tan", "tanh", "trunc"),
 )
 
 
 def _real(function: RealFunction, machine: Machine, op: Operation, *operands: Data) -> Data:
     if function.name == "sqrt" and "afn" in fast_math(op):
-        function = dataclasses.replace(function, ulps=1)
-    return function.apply(machine, op, *operands, type_=op.type)
+        function = dataclasses.replace(function, accuracy=Accuracy(1))
+    return function.apply(machine, op, *operands)
 
 
 for _name, _in_libm in ({name: name for name in _AS_IN_LIBM} | {"absf": "fabs", "powf": "pow"}).items():
@@ -36,7 +37,7 @@ for _name, _in_libm in ({name: name for name in _AS_IN_LIBM} | {"absf": "fabs", 
 
 @elementwise("math.copysign")
 def copysign(machine: Machine, op: Operation, magnitude: Data, sign: Data) -> Data:
-    result = FUNCTIONS["copysign"].apply(machine, op, magnitude, sign, type_=op.type)
+    result = FUNCTIONS["copysign"].apply(machine, op, magnitude, sign)
     if not machine.settings.tracks_rounding:
         return result
     # The sign of a NaN is part of its payload, which never counts.
@@ -45,12 +46,7 @@ def copysign(machine: Machine, op: Operation, magnitude: Data, sign: Data) -> Da
 
 @elementwise("math.sincos")
 def sincos(machine: Machine, op: Operation, angle: Data) -> list[Data]:
-    return [FUNCTIONS[name].apply(machine, op, angle, type_=op.type) for name in ("sin", "cos")]
-
-
-@elementwise("math.fma")
-def fma(machine: Machine, op: Operation, left: Data, right: Data, addend: Data) -> Data:
-    return fused_multiply_add(machine, op, left, right, addend, op.type)
+    return [FUNCTIONS[name].apply(machine, op, angle) for name in ("sin", "cos")]
 
 
 @elementwise("math.clampf")
@@ -70,7 +66,7 @@ def fpowi(machine: Machine, op: Operation, base: Data, power: Data) -> Data:
         magnitude = np.float_power(np.abs(numbers), powers.astype(np.float64))
         return np.where(np.signbit(numbers) & np.asarray(powers & 1 != 0, bool), -magnitude, magnitude)
 
-    result = RealFunction("powi", raised, arity=2, has_pole=True).apply(machine, op, base, power, type_=op.type)
+    result = dataclasses.replace(FUNCTIONS["pow"], name="powi", compute=raised).apply(machine, op, base, power)
     if not machine.settings.tracks_rounding:
         return result
     # It may be computed by repeated products, each of which rounds, and any of which may leave the normal range.
@@ -86,9 +82,8 @@ def fpowi(machine: Machine, op: Operation, base: Data, power: Data) -> Data:
 def classify(machine: Machine, op: Operation, value: Data) -> Data:
     def holds(number: Any) -> Any:
         is_infinite, is_nan = (machine.domain.floating(test)(number) for test in ("fp.isInfinite", "fp.isNaN"))
-        return machine.domain.from_truth(
-            {"math.isinf": is_infinite, "math.isnan": is_nan}.get(op.name, ~(is_infinite | is_nan))
-        )
+        is_finite = ~(is_infinite | is_nan)
+        return machine.domain.from_truth({"math.isinf": is_infinite, "math.isnan": is_nan}.get(op.name, is_finite))
 
     return integer_result(machine, op, holds, value)
 

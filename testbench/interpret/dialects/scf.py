@@ -39,13 +39,11 @@ def grid(machine: Machine, axes: Sequence[range]) -> Iterator[list[Data]]:
 @operation("scf.for")
 def for_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     width, unsigned = width_of(op.operand_types[0]), op.has("unsignedCmp")
-    lower, upper, step = (
-        exact(machine.concrete(one, "bounds a loop"), width, unsigned=unsigned) for one in operands[:3]
-    )
+    bounds = (machine.concrete(bound, "bounds a loop") for bound in operands[:3])
+    lower, upper, step = (exact(bound, width, unsigned=unsigned) for bound in bounds)
     carried = list(operands[3:])
     for number in _trips(machine, lower, upper, step, width, unsigned=unsigned):
-        counter = Data(wrap(number, width)) if unsigned or width > 64 else index(number)
-        carried = machine.run_region(op.regions[0], [counter, *carried])
+        carried = machine.run_region(op.regions[0], [Data(wrap(number, width)), *carried])
     return carried
 
 

@@ -1,6 +1,7 @@
 """Executing an operation with a user's function."""
 
 import contextlib
+import functools
 import inspect
 import io
 import itertools
@@ -15,7 +16,7 @@ from testbench.errors import Halt, unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View, holding
+from testbench.interpret.memory import View, contents_of, holding
 from testbench.interpret.own import estimating
 from testbench.interpret.own.converting import holds_numbers, plain_attribute, result_type, shape_of, to_held, to_plain
 from testbench.interpret.program import Operation
@@ -46,7 +47,9 @@ class OwnSemantics:
     def __call__(self, machine: Machine, op: Operation, *operands: Value) -> list[Value]:
         if op.regions or op.written.successors or op.has_sparse_tensors:
             raise unsupported(f"semantics cannot describe {op.name}, which has a region, a branch or a sparse tensor")
-        return _Call(self._function, self._keyword_values(machine, op), machine, op, operands).results()
+        return _Call(
+            functools.partial(self._function, **self._keyword_values(machine, op)), machine, op, operands
+        ).results()
 
     def _keyword_values(self, machine: Machine, op: Operation) -> dict[str, Any]:
         entries = (entry.partition(" = ")[0] for entry in (*op.written.properties, *op.written.attributes))
@@ -58,24 +61,16 @@ class OwnSemantics:
 
 
 class _Call:
-    """One execution. Its *outputs* are the results that hold numbers, and then the contents of the memref operands."""
+    """Executes an operation once. Its *outputs* are its numeric results, and then its memref operands' contents."""
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        keywords: dict[str, Any],
-        machine: Machine,
-        op: Operation,
-        operands: Sequence[Value],
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], machine: Machine, op: Operation, operands: Sequence[Value]):
         self._function = function
-        self._keywords = keywords
         self._machine = machine
         self._op = op
         self._operands = operands
         self._numeric = [position for position, type_ in enumerate(op.operand_types) if holds_numbers(type_)]
         self._memrefs = [position for position in self._numeric if isinstance(operands[position], View)]
-        self._data = {n: operands[n].read() if n in self._memrefs else operands[n] for n in self._numeric}
+        self._data = {n: contents_of(operands[n]) for n in self._numeric}
         self._output_types = [*filter(holds_numbers, op.result_types), *(op.operand_types[n] for n in self._memrefs)]
 
     def results(self) -> list[Value]:
@@ -86,10 +81,14 @@ class _Call:
             for one in data:
                 one.require_defined("is printed")
             self._machine.write(printed)
-        marks = estimating.from_unknown_operands(self._outputs, data, outputs)
+
+        def again(arrays: Sequence[Array]) -> list[Array]:
+            return self._run(arrays)[1]
+
+        marks = estimating.from_unknown_operands(again, data, outputs)
         if self._machine.settings.tracks_rounding:
             types = [self._op.operand_types[position] for position in self._numeric]
-            bounds = estimating.from_rounding(self._outputs, data, types, outputs, self._output_types)
+            bounds = estimating.from_rounding(again, data, types, outputs, self._output_types)
             marks = [one._replace(error=bound) for one, bound in zip(marks, bounds, strict=True)]
         values = map(Data, outputs, marks)
         results = [
@@ -108,14 +107,11 @@ class _Call:
         return holding(value, type_, "heap", self._op) if isinstance(type_, MemRefType) else value
 
     def _write_back(self, position: int, contents: Data) -> None:
-        """A memref that the function only read is left alone, since it may be read-only or overlap a written one."""
+        """Store a memref's contents if they changed. One that was only read may be read-only, or overlap another."""
         before = self._data[position]
         is_same = np.array_equal(before.array, contents.array, equal_nan=before.array.dtype.kind in "fc")
         if not is_same or np.any(before.is_unknown != contents.is_unknown):
             self._operands[position].write(contents)
-
-    def _outputs(self, arrays: Sequence[Array]) -> list[Array]:
-        return self._run(arrays)[1]
 
     def _run(self, arrays: Sequence[Array]) -> tuple[Sequence[Any], list[Array], str]:
         """Call the function on these numbers. Give what it returned, its outputs, and what it printed."""
@@ -124,7 +120,7 @@ class _Call:
             arguments[position] = to_plain(array, types[position])
         try:
             with contextlib.redirect_stdout(io.StringIO()) as printed:
-                returned = self._function(*arguments, **self._keywords)
+                returned = self._function(*arguments)
         except semantics.Undefined as fault:
             raise Undefined("invalid-operand", f"{self._op.name}: {fault}", self._unequal_sizes()) from None
         except (Exception, SystemExit) as error:
@@ -148,9 +144,7 @@ class _Call:
     def _unequal_sizes(self) -> list[tuple[int, int]]:
         """Pairs of sizes that may have had to be equal, for the search for a defined input to try."""
         shapes = [one.shape for one in self._data.values() if one.shape]
-        pairs = itertools.chain.from_iterable(
-            zip(one, other, strict=False) for one, other in itertools.pairwise(shapes)
-        )
+        pairs = (pair for neighbours in itertools.pairwise(shapes) for pair in zip(*neighbours, strict=False))
         return [(one, other) for one, other in pairs if one != other]
 
     def _mistake(self, what: str) -> Halt:

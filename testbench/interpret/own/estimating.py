@@ -53,11 +53,7 @@ def _filled(array: Array, where: Array, fill: float) -> Array:
 
 
 def from_rounding(
-    function: Function,
-    operands: Sequence[Data],
-    types: Sequence[Type],
-    results: Sequence[Array],
-    result_types: Sequence[Type],
+    function: Function, operands: list[Data], types: list[Type], results: list[Array], result_types: list[Type]
 ) -> list[Array]:
     """For each result, how far another order of the arithmetic, or the operands' own bounds, could move it."""
     centres = [widened(operand.array) for operand in operands]
@@ -86,9 +82,8 @@ def from_rounding(
         ulps = LIBRARY_ULPS + math.sqrt(largest / max(result.size, 1))
         bound = _MARGIN * (inherited[number] + own[number]) + ulps * format_of(type_).step_at(result)
         bound = np.where(np.isfinite(result), bound, inherited[number])
-        errors.append(
-            np.where(are_open[number] | _may_overflow(of_magnitudes[number], result, centres), ANYTHING, bound)
-        )
+        is_unbounded = are_open[number] | _may_overflow(of_magnitudes[number], result, centres)
+        errors.append(np.where(is_unbounded, ANYTHING, bound))
     return errors
 
 

@@ -29,9 +29,8 @@ def resize(machine: Machine, op: Operation, value: Data) -> Data:
     cast = functools.partial(domain.resize, old_width=width, new_width=op.width, unsigned=unsigned)
     result = computed(cast(value.array), value, bits=cast)
     for is_nuw in overflow_flags(op):
-        result = result.poisoned(
-            ~domain.equal(domain.resize(result.array, op.width, width, unsigned=is_nuw), value.array)
-        )
+        restored = domain.resize(result.array, op.width, width, unsigned=is_nuw)
+        result = result.poisoned(~domain.equal(restored, value.array))
     return _poisoned_if_negative(machine, op, result, value)
 
 

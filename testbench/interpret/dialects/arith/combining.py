@@ -11,15 +11,8 @@ from testbench.interpret.registry import semantics_of
 from testbench.ir import tree
 from testbench.ir.types import Type
 
-_ARITH_NAMES = {"maxs": "maxsi", "maxu": "maxui", "mins": "minsi", "minu": "minui"}
-_FLOAT_IDENTITIES = {
-    "addf": "0.0",
-    "mulf": "1.0",
-    "maximumf": "-inf",
-    "minimumf": "inf",
-    "maxnumf": "nan",
-    "minnumf": "nan",
-}
+# A kind of reduction is named after its operation in `arith`, and starts from zero unless it is here.
+_IDENTITIES = {"mulf": "1.0", "maximumf": "-inf", "minimumf": "inf", "maxnumf": "nan", "minnumf": "nan"}
 
 
 def apply(machine: Machine, name: str, element: Type, *operands: Data) -> Data:
@@ -38,17 +31,17 @@ def atomic_kind(machine: Machine, number: int) -> str:
     kind = machine.program.atomic_kinds().get(number)
     if kind is None:
         raise unsupported(f"the interpreter does not know the kind of reduction that has the number {number}")
-    return kind
+    return f"{kind}i" if kind in ("maxs", "maxu", "mins", "minu") else kind
 
 
 def combine(machine: Machine, kind: str, element: Type, old: Data, new: Data) -> Data:
     """Update a value in one of the ways that `memref.atomic_rmw` and `affine.parallel` name."""
-    return new if kind == "assign" else apply(machine, f"arith.{_ARITH_NAMES.get(kind, kind)}", element, old, new)
+    return new if kind == "assign" else apply(machine, f"arith.{kind}", element, old, new)
 
 
 def identity(kind: str, element: Type) -> Data:
     """The value from which a reduction of this kind starts."""
     half = 1 << (width_of(element) - 1)
-    integers = {"muli": 1, "andi": -1, "minu": -1, "maxs": -half, "mins": half - 1}
-    literal = _FLOAT_IDENTITIES.get(kind, str(integers.get(kind, 0)))
+    integers = {"muli": 1, "andi": -1, "minui": -1, "maxsi": -half, "minsi": half - 1}
+    literal = _IDENTITIES.get(kind, str(integers.get(kind, 0)))
     return Data(constants.numbers([literal], element).reshape(()))

@@ -10,6 +10,7 @@ from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
 from testbench.interpret.elementwise import elementwise, fast_math, float_result, integer_result
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
+from testbench.interpret.rounding import TO_THE_BIT, Accuracy
 
 # These are in the order of the numbers that `arith.cmpf` has for them.
 _PREDICATES = (
@@ -19,30 +20,30 @@ _PREDICATES = (
 _COMPARISONS = {"eq": "fp.eq", "ne": "fp.eq", "gt": "fp.gt", "ge": "fp.geq", "lt": "fp.lt", "le": "fp.leq"}
 
 
-def _primitive(name: str, machine: Machine, op: Operation, *operands: Data, **accuracy: Any) -> Data:
-    return float_result(machine, op, machine.domain.floating(name), *operands, **accuracy)
+def _primitive(name: str, accuracy: Accuracy, machine: Machine, op: Operation, *operands: Data) -> Data:
+    return float_result(machine, op, machine.domain.floating(name), *operands, accuracy=accuracy)
 
 
-addf = elementwise("arith.addf")(functools.partial(_primitive, "fp.add", ulps=1, is_exact=rounding.is_exact_sum))
-subf = elementwise("arith.subf")(functools.partial(_primitive, "fp.sub", ulps=1, is_exact=rounding.is_exact_difference))
-mulf = elementwise("arith.mulf")(functools.partial(_primitive, "fp.mul", ulps=1, is_exact=rounding.is_exact_product))
-maximumf = elementwise("arith.maximumf")(functools.partial(_primitive, "maximum"))
-minimumf = elementwise("arith.minimumf")(functools.partial(_primitive, "minimum"))
-elementwise("arith.remf")(functools.partial(_primitive, "fmod", has_pole=True))
-elementwise("arith.negf", "complex.neg")(functools.partial(_primitive, "fp.neg"))
+addf = elementwise("arith.addf")(functools.partial(_primitive, "fp.add", Accuracy(1, rounding.is_exact_sum)))
+subf = elementwise("arith.subf")(functools.partial(_primitive, "fp.sub", Accuracy(1, rounding.is_exact_difference)))
+mulf = elementwise("arith.mulf")(functools.partial(_primitive, "fp.mul", Accuracy(1, rounding.is_exact_product)))
+maximumf = elementwise("arith.maximumf")(functools.partial(_primitive, "maximum", TO_THE_BIT))
+minimumf = elementwise("arith.minimumf")(functools.partial(_primitive, "minimum", TO_THE_BIT))
+elementwise("arith.remf")(functools.partial(_primitive, "fmod", Accuracy(has_pole=True)))
+elementwise("arith.negf", "complex.neg")(functools.partial(_primitive, "fp.neg", TO_THE_BIT))
 
 
 @elementwise("arith.divf")
 def divf(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
     # With these flags it may become a product with the reciprocal, which rounds twice.
     ulps = 2 if fast_math(op) & {"arcp", "reassoc", "afn"} else 0
-    quotient = _primitive("fp.div", machine, op, left, right, ulps=ulps)
+    quotient = _primitive("fp.div", Accuracy(ulps), machine, op, left, right)
     return quotient if right.marks.error is None else quotient.with_error(rounding.may_be_zero(right), ANYTHING)
 
 
 @elementwise("arith.maxnumf", "arith.minnumf")
 def extreme_number(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-    result = _primitive("fp.max" if "max" in op.name else "fp.min", machine, op, left, right)
+    result = _primitive("fp.max" if "max" in op.name else "fp.min", TO_THE_BIT, machine, op, left, right)
     if not machine.settings.tracks_rounding:
         return result
     are_both_zeros = (left.array == 0) & (right.array == 0) & (np.signbit(left.array) != np.signbit(right.array))

@@ -51,10 +51,9 @@ def _poisoned_by_overflow(machine: Machine, op: Operation, name: str, result: Da
     """Apply the overflow flags, by doing the primitive again with twice the bits."""
     domain, width = machine.domain, op.width
     for unsigned in overflow_flags(op):
-        wrapped, *operands = (
-            domain.resize(n, width, 2 * width, unsigned=unsigned) for n in (result.array, left, right)
-        )
-        result = result.poisoned(~domain.equal(wrapped, domain.bit_vectors(2 * width)(name, *operands)))
+        extend = functools.partial(domain.resize, old_width=width, new_width=2 * width, unsigned=unsigned)
+        whole = domain.bit_vectors(2 * width)(name, extend(left), extend(right))
+        result = result.poisoned(~domain.equal(extend(result.array), whole))
     return result
 
 

@@ -15,13 +15,10 @@ from testbench.ir.types import MemRefType, TensorType
 Item = TypeVar("Item")
 
 # These have no maps in their text, because theirs follow from the ranks: each is the identity.
-_ELEMENTWISE = frozenset(
-    f"linalg.{name}"
-    for name in (
-        *("abs", "add", "ceil", "copy", "div", "div_unsigned", "elemwise_binary", "elemwise_unary", "erf", "exp"),
-        *("fill", "fill_rng_2d", "floor", "log", "map", "max", "min", "mul", "negf", "powf", "reciprocal", "round"),
-        *("rsqrt", "select", "sqrt", "square", "sub", "tanh"),
-    )
+_ELEMENTWISE = (
+    *("abs", "add", "ceil", "copy", "div", "div_unsigned", "elemwise_binary", "elemwise_unary", "erf", "exp", "fill"),
+    *("fill_rng_2d", "floor", "log", "map", "max", "min", "mul", "negf", "powf", "reciprocal", "round", "rsqrt"),
+    *("select", "sqrt", "square", "sub", "tanh"),
 )
 
 
@@ -45,7 +42,7 @@ def indexing_maps(op: Operation) -> list[AffineMap]:
 
     whole = onto(range(loops))
     narrowed = onto(loop for loop in range(loops) if loop not in op.integers("dimensions"))
-    if op.name in _ELEMENTWISE:
+    if op.name.removeprefix("linalg.") in _ELEMENTWISE:
         return [onto(range(rank)) for rank in ranks]
     if op.name == "linalg.reduce":
         inputs, outputs = inputs_and_outputs(op, ranks)
@@ -55,6 +52,11 @@ def indexing_maps(op: Operation) -> list[AffineMap]:
     if op.name == "linalg.transpose":
         return [onto(op.integers("permutation").index(axis) for axis in range(loops)), whole]
     raise op.lacking()
+
+
+def direct_loops(map_: AffineMap) -> list[int]:
+    """The loops that index an operand directly, in the order of its dimensions."""
+    return [result.position for result in map_.results if isinstance(result, Dimension)]
 
 
 def loop_sizes(op: Operation, maps: Sequence[AffineMap], shapes: Sequence[Sequence[int]]) -> list[int]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from testbench.interpret.data import Data, moved, splat
 from testbench.interpret.dialects.arith.combining import apply
-from testbench.interpret.dialects.tensor.slices import reshaped
 from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import contents_of, delivered
@@ -64,14 +63,14 @@ def pack(machine: Machine, op: Operation, *operands: Value) -> list[Data]:
         inside = (*map(slice, source.shape), ...)
         padded = splat(padding[0], machine.checked_shape(tiling.padded_shape)).with_part(inside, padded)
     require_equal("size-mismatch", f"the tiles of {op.name} need a padding value", padded.shape, tiling.padded_shape)
-    tiles = moved(lambda array: array.reshape(tiling.split_shape).transpose(tiling.order), padded)
-    return delivered(reshaped(tiles, tiling.packed_shape), destination)
+    tiles = padded.reshaped(tiling.split_shape).transposed(tiling.order)
+    return delivered(tiles.reshaped(tiling.packed_shape), destination)
 
 
 @operation("linalg.unpack", "tensor.unpack")
 def unpack(machine: Machine, op: Operation, source: Value, destination: Value, *dynamic_tiles: Data) -> list[Data]:
     tiling = _Tiling(machine, op, destination.shape, dynamic_tiles)
     require_equal("size-mismatch", f"the source of {op.name} has the wrong shape", source.shape, tiling.packed_shape)
-    tiles = reshaped(contents_of(source), tuple(tiling.split_shape[axis] for axis in tiling.order))
-    padded = moved(lambda array: array.transpose(np.argsort(tiling.order)).reshape(tiling.padded_shape), tiles)
+    tiles = contents_of(source).reshaped(tuple(tiling.split_shape[axis] for axis in tiling.order))
+    padded = tiles.transposed(np.argsort(tiling.order)).reshaped(tiling.padded_shape)
     return delivered(padded[(*map(slice, destination.shape), ...)], destination)

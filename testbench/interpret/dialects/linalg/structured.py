@@ -6,16 +6,14 @@ element is still computed in the loops' order and rounded after each operation.
 
 import itertools
 import math
-import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from testbench.interpret.data import Data, index, moved, splat
 from testbench.interpret.dialects.arith.reordering import Reduction, accumulation
-from testbench.interpret.dialects.linalg.loops import indexing_maps, inputs_and_outputs, loop_sizes
+from testbench.interpret.dialects.linalg.loops import direct_loops, indexing_maps, inputs_and_outputs, loop_sizes
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.lanes import takes_lanes
 from testbench.interpret.machine import Machine, Value
@@ -32,20 +30,10 @@ terminators("linalg.yield")
 LOOP_INDEX = "linalg.index"
 
 
-@dataclass(frozen=True)
-class _Operand:
+class _Operand(NamedTuple):
     value: Value
     map: AffineMap
     type: Any
-
-    @property
-    def is_shaped(self) -> bool:
-        return isinstance(self.type, TensorType | MemRefType)
-
-    @property
-    def loops(self) -> list[int]:
-        """The loops that index it directly, in the order of its dimensions."""
-        return [result.position for result in self.map.results if isinstance(result, Dimension)]
 
 
 @operation("linalg.index", lanes=True, steps=1)
@@ -61,7 +49,8 @@ def structured(machine: Machine, op: Operation, *values: Value) -> list[Value]:
         op.memo = indexing_maps(op), takes_lanes(op.regions[0])
     maps, has_lanes = op.memo
     operands = list(map(_Operand, values, maps, op.operand_types))
-    sizes = loop_sizes(op, maps, [operand.value.shape if operand.is_shaped else () for operand in operands])
+    shapes = [one.value.shape if isinstance(one.type, TensorType | MemRefType) else () for one in operands]
+    sizes = loop_sizes(op, maps, shapes)
     inputs, outputs = inputs_and_outputs(op, operands)
     if 0 in sizes:
         return [output.value for output in outputs if not isinstance(output.value, View)]
@@ -74,12 +63,12 @@ def _are_independent(inputs: Sequence[_Operand], outputs: Sequence[_Operand]) ->
     for output in outputs:
         dimensions = zip(output.map.results, output.value.shape, strict=True)
         is_covered = all(isinstance(result, Dimension) or (result == 0 and size == 1) for result, size in dimensions)
-        if not is_covered or sorted(output.loops) != sorted(set(outputs[0].loops)):
+        if not is_covered or sorted(direct_loops(output.map)) != sorted(set(direct_loops(outputs[0].map))):
             return False
         if isinstance(output.value, View):
             if 0 in output.value.strides:
                 return False
-            is_elementwise = len(output.loops) == output.map.dimensions
+            is_elementwise = len(direct_loops(output.map)) == output.map.dimensions
             for other in (*inputs, *outputs):
                 is_other_memref = other is not output and isinstance(other.value, View)
                 shares_memory = is_other_memref and other.value.overlaps(output.value)
@@ -96,7 +85,7 @@ def _run_body(machine: Machine, op: Operation, arguments: Sequence[Value]) -> li
 def _on_whole_arrays(
     machine: Machine, op: Operation, inputs: Sequence[_Operand], outputs: Sequence[_Operand], sizes: Sequence[int]
 ) -> list[Value]:
-    lanes = outputs[0].loops
+    lanes = direct_loops(outputs[0].map)
     reduced = [loop for loop in range(len(sizes)) if loop not in lanes]
     lane_shape, reduced_shape = (tuple(sizes[loop] for loop in loops) for loops in (lanes, reduced))
     body_size = len(op.regions[0][0].operations)
@@ -105,8 +94,7 @@ def _on_whole_arrays(
 
     def by_step(operand: _Operand) -> Data:
         """The operand with an axis for each reduced loop, followed by its lanes."""
-        value = contents_of(operand.value)
-        spread = moved(lambda array: _over_loops(array, operand.map, sizes).transpose(*reduced, *lanes), value)
+        spread = over_loops(contents_of(operand.value), operand.map, sizes).transposed([*reduced, *lanes])
         return splat(spread, reduced_shape + spread.shape[len(reduced) :])
 
     def loop_indices(loop: int) -> Data:
@@ -127,8 +115,8 @@ def _on_whole_arrays(
 
     results = []
     for output, total in zip(outputs, totals, strict=True):
-        order = [lanes.index(loop) for loop in output.loops]
-        result = moved(operator.methodcaller("transpose", order), splat(total, lane_shape)).reshaped(output.value.shape)
+        order = [lanes.index(loop) for loop in direct_loops(output.map)]
+        result = splat(total, lane_shape).transposed(order).reshaped(output.value.shape)
         results += delivered(with_either_zero(machine, result) if reduced else result, output.value)
     return results
 
@@ -146,18 +134,19 @@ def _reductions(
     return found
 
 
-def _over_loops(array: Array, map_: AffineMap, sizes: Sequence[int]) -> Array:
+def over_loops(value: Data, map_: AffineMap, sizes: Sequence[int]) -> Data:
     """The element that each iteration sees, with an axis for each loop, of length 1 if the loop has no effect."""
-    array = np.asarray(array)
+    return moved(lambda array: _over_loops(np.asarray(array), map_, sizes), value)
+
+
+def _over_loops(array: Array, map_: AffineMap, sizes: Sequence[int]) -> Array:
     forms = [form for result in map_.results if (form := linear_form(result, len(sizes)))]
     if len(forms) < len(map_.results):
         indices = np.indices(sizes, sparse=True)
         return np.asarray(array[tuple(evaluate(result, indices) for result in map_.results)])
     from_first: Any = (*(slice(form.constant, None) for form in forms), ...)
-    strides = [
-        sum(form.coefficients[loop] * stride for form, stride in zip(forms, array.strides, strict=True))
-        for loop in range(len(sizes))
-    ]
+    axes = list(zip(forms, array.strides, strict=True))
+    strides = [sum(form.coefficients[loop] * stride for form, stride in axes) for loop in range(len(sizes))]
     shape = [size if stride else 1 for size, stride in zip(sizes, strides, strict=True)]
     return np.lib.stride_tricks.as_strided(array[from_first], shape, strides, writeable=False)
 
@@ -167,10 +156,8 @@ def _element_by_element(
 ) -> list[Value]:
     machine.afford(math.prod(sizes) * len(op.regions[0][0].operations))
     targets = [
-        output.value
-        if isinstance(output.value, View)
-        else holding(output.value, MemRefType(output.value.shape, output.type.element), "borrowed")
-        for output in outputs
+        value if isinstance(value, View) else holding(value, MemRefType(value.shape, type_.element), "borrowed")
+        for value, _, type_ in outputs
     ]
     readable = [*(operand.value for operand in inputs), *targets]
     point: tuple[int, ...]

@@ -9,7 +9,7 @@ from testbench.interpret.data import POISON, Data, element_of, filled, index
 from testbench.interpret.dialects.arith import combining
 from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import StorageClass, View, allocate, holding
+from testbench.interpret.memory import View, allocate, holding
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation, terminators
 from testbench.ir.types import VectorType
@@ -20,7 +20,8 @@ terminators("memref.alloca_scope.return", "memref.atomic_yield")
 _ADDRESS_STEP = 2**32
 
 
-def _new(machine: Machine, op: Operation, operands: tuple[Data, ...], storage_class: StorageClass) -> View:
+@operation("memref.alloc", "memref.alloca")
+def alloc(machine: Machine, op: Operation, *operands: Data) -> View:
     sizes, symbols = op.groups(operands)
     if symbols:
         raise op.lacking("with symbols for its layout")
@@ -29,18 +30,9 @@ def _new(machine: Machine, op: Operation, operands: tuple[Data, ...], storage_cl
         # The buffer holds a scalable vector at the size that it has in this run.
         fixed = VectorType(machine.shape_of(element), element.element, (False,) * len(element.shape))
         type_ = dataclasses.replace(type_, element=fixed)
-    return allocate(type_, machine.shape_of(type_, sizes), storage_class, op)
-
-
-@operation("memref.alloc")
-def alloc(machine: Machine, op: Operation, *operands: Data) -> View:
-    return _new(machine, op, operands, "heap")
-
-
-@operation("memref.alloca")
-def alloca(machine: Machine, op: Operation, *operands: Data) -> View:
-    view = _new(machine, op, operands, "stack")
-    machine.stack_buffers.append(view.buffer)
+    view = allocate(type_, machine.shape_of(type_, sizes), "heap" if op.name == "memref.alloc" else "stack", op)
+    if view.buffer.storage_class == "stack":
+        machine.stack_buffers.append(view.buffer)
     return view
 
 
@@ -131,7 +123,7 @@ def generic_atomic_rmw(machine: Machine, op: Operation, view: View, *indices: Da
 
 @operation("memref.prefetch", "affine.prefetch")
 def prefetch(machine: Machine, op: Operation, *operands: Value) -> None:
-    """A hint has no effect."""
+    """Do nothing, since it is only a hint."""
 
 
 @operation("memref.assume_alignment")

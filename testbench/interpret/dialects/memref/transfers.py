@@ -71,7 +71,7 @@ def _memory_space(type_: MemRefType) -> int:
 
 
 def _sides(op: Operation, source: _Place, target: _Place, total: int, striding: Sequence[int]) -> tuple[View, View]:
-    """A stride applies to the slower memory, which is the one whose space has the lower number."""
+    """The memory that is read and written. A stride applies to the slower one, whose space has the lower number."""
     if not striding:
         return _chunks(source, 1, total, total), _chunks(target, 1, total, total)
     stride, length = striding
@@ -112,8 +112,7 @@ def dma_wait(machine: Machine, op: Operation, *operands: Value) -> None:
     for source, target, value in pending:
         is_source_kept = np.array_equal(source.read().array, value.array, equal_nan=value.array.dtype.kind in "fc")
         are_kept = is_source_kept and target.read().is_uninitialised.all()
-        machine.require(
-            are_kept, "missing-wait", "the source or the target of a transfer is written before it has ended"
-        )
+        message = "the source or the target of a transfer is written before it has ended"
+        machine.require(are_kept, "missing-wait", message)
         target.write(value)
     pending.clear()

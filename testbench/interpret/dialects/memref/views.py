@@ -39,16 +39,15 @@ def subview(machine: Machine, op: Operation, *operands: Value) -> View:
 
 
 def _kept_by_subview(op: Operation, strides: list[int]) -> list[int]:
-    """Where several dimensions have size 1, the strides in the result's type say which of them it keeps."""
+    """The dimensions that a subview keeps. Among those of size 1, the strides in the result's type decide."""
     kept, sizes = shapes.kept_dimensions(op, op.type.shape), op.integers("static_sizes")
     layout = layout_of(op.type)
     if layout is None or len(kept) == len(sizes):
         return kept
     for choice in itertools.combinations(range(len(sizes)), len(kept)):
         has_sizes = [sizes[axis] for axis in choice] == [sizes[axis] for axis in kept]
-        if has_sizes and all(
-            stated in (None, strides[axis]) for axis, stated in zip(choice, layout.strides, strict=True)
-        ):
+        stated = zip(choice, layout.strides, strict=True)
+        if has_sizes and all(stride in (None, strides[axis]) for axis, stride in stated):
             return list(choice)
     return kept
 
@@ -111,7 +110,7 @@ def reshape(machine: Machine, op: Operation, view: View, sizes: View) -> View:
 
 @operation("memref.view", traits=Trait.SPECULATABLE)
 def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Data) -> View:
-    """The bytes get a buffer of the new type, which later views of that type share."""
+    """See bytes as another type. They get a buffer of that type, which later views of that type share."""
     element, whole, shape = op.type.element, view.buffer, machine.shape_of(op.type, sizes)
     if element != element_of(element) or width_of(element) not in (8, 16, 32, 64, 128):
         raise op.lacking(f"to {op.type}")

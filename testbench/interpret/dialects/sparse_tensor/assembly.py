@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from testbench.interpret.data import Data, moved, splat, width_of
+from testbench.interpret.data import Data, moved, width_of
 from testbench.interpret.dialects.sparse_tensor import batches
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
 from testbench.interpret.faults import Undefined, require_equal
@@ -37,7 +37,7 @@ def assemble(machine: Machine, op: Operation, *buffers: Data) -> SparseValue:
 
 
 def _contents(encoding: Encoding, level_sizes: list[int], buffers: Sequence[Data]) -> Contents:
-    """The buffers may be longer than the tensor needs, so each is cut to the number of nodes in its level."""
+    """Cut each buffer to the number of nodes in its level, since it may be longer than the tensor needs."""
     given: dict[tuple[str, int], Data] = {}
     for (kind, levels), buffer in zip(encoding.index_buffers, buffers[:-1], strict=True):
         given |= {(kind, number): buffer[offset :: len(levels)] for offset, number in enumerate(levels)}
@@ -60,14 +60,11 @@ def _contents(encoding: Encoding, level_sizes: list[int], buffers: Sequence[Data
 
 
 def _first(buffer: Data, count: int) -> Data:
-    _require_capacity(buffer, count)
-    return buffer[:count]
-
-
-def _require_capacity(buffer: Data, count: int) -> None:
+    """The first elements of a flat buffer, which must have that many."""
     if (size := np.size(buffer.array)) < count:
         message = f"a buffer of a sparse tensor has {size} elements, and needs {count}"
         raise Undefined("out-of-bounds", message, [(size, count)])
+    return buffer[:count]
 
 
 def _unsigned(indices: Data, width: int) -> Array:
@@ -83,10 +80,10 @@ def disassemble(machine: Machine, op: Operation, tensor: SparseValue, *destinati
     length_types = op.result_types[len(destinations) :]
     for buffer, destination, type_ in zip(_used_buffers(tensor), destinations, length_types, strict=True):
         (count,) = buffer.shape
-        _require_capacity(destination, count)
-        flat = moved(np.ravel, destination).with_part(slice(count), buffer)
-        filled.append(flat.reshaped(destination.shape))
-        lengths.append(splat(Data(wrap(count, width_of(type_))), ()))
+        flat = moved(np.ravel, destination)
+        _first(flat, count)
+        filled.append(flat.with_part(slice(count), buffer).reshaped(destination.shape))
+        lengths.append(Data(np.asarray(wrap(count, width_of(type_)))))
     return [*filled, *lengths]
 
 

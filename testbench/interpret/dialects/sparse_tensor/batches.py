@@ -54,7 +54,7 @@ def taken_apart(tensor: SparseValue, shape: Sequence[int]) -> list[Contents]:
 
 
 def put_together(parts: Sequence[Contents], level_sizes: list[int]) -> Contents:
-    """The opposite of `taken_apart`."""
+    """Lay the batches that `taken_apart` gives end to end."""
     if len(parts) == 1:
         return parts[0]
     positions: list[Array | None] = []

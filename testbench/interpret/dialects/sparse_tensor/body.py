@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data, element_of
+from testbench.interpret.data import Data
 from testbench.interpret.dialects.sparse_tensor import presence
 from testbench.interpret.dialects.sparse_tensor.constants import constant_number
 from testbench.interpret.dialects.sparse_tensor.presence import Presence
+from testbench.interpret.lanes import computes_lanes
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import semantics_of
 from testbench.values.types import Array
 
 _SET_OPERATIONS = tuple(f"sparse_tensor.{name}" for name in ("unary", "binary", "reduce", "select"))
@@ -25,23 +25,19 @@ class Diverges(Exception):
 
 
 class Body:
-    """A pattern says which operands of the structured operation are absent: it has the bit of each one's number."""
+    """Runs a kernel's body. A *pattern* says which operands are absent: it has the bit of each one's number."""
 
     def __init__(self, machine: Machine, op: Operation) -> None:
         self.block = op.regions[0][0]
         inner = [one for child in self.block.operations for one in child.walk()]
-        used = {name for one in inner for name in one.operands}
+        self.used_names = used = {name for one in inner for name in one.operands}
         # Before LLVM 22, the body of `linalg.map` had no argument for the output.
         self.output = self.block.arguments[-1] if len(self.block.arguments) == len(op.operands) else ""
         self.reads_output = self.output in used
         self.yielded = self.block.terminator.operands[0]
         self.set_operations = [child for child in self.block.body if child.name in _SET_OPERATIONS]
-        self.used_names = used
         ordinary = [one for one in inner if one not in self.set_operations]
-        self.takes_lanes = all(
-            semantics_of(one).takes_lanes and all(element_of(type_) is type_ for type_ in one.result_types)
-            for one in ordinary
-        )
+        self.takes_lanes = all(map(computes_lanes, ordinary))
         for one in ordinary:
             if one.name.endswith(("store", "print", "call", "call_indirect", "rmw", "write")):
                 raise unsupported(f"the interpreter has no {one.name} in a sparse kernel, which may skip iterations")
@@ -124,5 +120,5 @@ class Body:
 
 
 def _of_yielded(yielded: Presence) -> Presence:
-    """Filling a sparse tensor with the constant zero stores nothing."""
+    """The presence of what is stored for a yielded value. The constant zero stores nothing."""
     return Presence.ABSENT if yielded is Presence.ZERO_CONSTANT else yielded

@@ -112,7 +112,7 @@ BUILT_IN.dialect_type(_SPECIFIER, lambda parameters: SpecifierType(f"{_SPECIFIER
 
 
 def _field(op: Operation) -> tuple[str, int]:
-    """The levels whose coordinates share one buffer share the field for its length, which is that of the first."""
+    """The field that an operation names. Levels that share a buffer share the first one's field for its length."""
     if op.memo is None:
         (kind,), level = op.keywords("specifierKind") - {"kind"}, op.integer("level")
         for buffer, levels in op.operand_types[0].encoding.index_buffers:
@@ -124,7 +124,7 @@ def _field(op: Operation) -> tuple[str, int]:
 
 @operation("sparse_tensor.storage_specifier.init")
 def specifier_init(machine: Machine, op: Operation, *source: Specifier) -> Specifier:
-    """The buffers' lengths start as zero, or as those of the source. The other fields start uninitialised."""
+    """Make a specifier whose lengths are zero, or those of the source. Its other fields are uninitialised."""
     return {field: source[0][field] if source else index(0) for field in length_fields(op.type.encoding)}
 
 

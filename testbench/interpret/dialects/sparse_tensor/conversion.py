@@ -15,7 +15,7 @@ from testbench.interpret.faults import require_equal, require_sizes
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.sparse import Entries, SparseValue, encoding_of, nonzero, scattered
+from testbench.interpret.sparse import Entries, SparseValue, encoding_of, entries_where, joined, nonzero, scattered
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, Type
 from testbench.values.types import Array
 
@@ -44,11 +44,6 @@ def no_entries(type_: TensorType) -> Entries:
 def stored_entries(tensor: Value) -> Entries:
     """The entries of a sparse tensor, or the elements of a dense one that are not zero."""
     return tensor.unique_entries if isinstance(tensor, SparseValue) else entries_where(tensor, nonzero(tensor))
-
-
-def entries_where(value: Data, stored: Array) -> Entries:
-    indices = np.nonzero(stored)
-    return Entries(indices, value[indices])
 
 
 def as_dense(machine: Machine, value: Value) -> Value:
@@ -142,14 +137,9 @@ def concatenate(machine: Machine, op: Operation, *inputs: Value) -> Value:
     return tensor_of(machine, op.type, shape, joined(parts))
 
 
-def joined(parts: Sequence[Entries]) -> Entries:
-    indices = tuple(np.concatenate(columns) for columns in zip(*(part.indices for part in parts), strict=True))
-    return Entries(indices, moved(lambda *arrays: np.concatenate(arrays), *(part.values for part in parts)))
-
-
 @sparse_operation("tensor.empty")
 def empty(machine: Machine, op: Operation, *sizes: Data) -> Value:
-    """Unlike a dense tensor, a new sparse one has known contents: it stores nothing."""
+    """Make a tensor that stores nothing. Unlike a dense one, it has known contents."""
     dynamic = iter(sizes)
     shape = [machine.index(next(dynamic)) if size is None else size for size in op.type.shape]
     return tensor_of(machine, op.type, shape, no_entries(op.type))

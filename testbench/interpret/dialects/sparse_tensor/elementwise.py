@@ -4,7 +4,7 @@ import numpy as np
 
 from testbench.interpret.data import ANYTHING, Data
 from testbench.interpret.dialects.sparse_tensor import presence
-from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, entries_where, tensor_of
+from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, tensor_of
 from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, sparse_operation
 from testbench.interpret.dialects.sparse_tensor.presence import Presence
 from testbench.interpret.elementwise import selected, with_either_zero
@@ -12,7 +12,7 @@ from testbench.interpret.faults import Undecided
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.sparse import SparseValue
+from testbench.interpret.sparse import SparseValue, entries_where
 from testbench.ir.types import TensorType
 
 

@@ -23,9 +23,7 @@ _NUMBERS_IN_A_VALUE = {"pattern": 0, "real": 1, "integer": 1, "complex": 2}
 
 def _path(op: Operation, name: Value) -> Path:
     if not isinstance(name, Path):
-        raise unsupported(
-            f"the interpreter has {op.name} only for a name that is an argument or from getTensorFilename"
-        )
+        raise op.lacking("for a name that is neither an argument nor from getTensorFilename")
     return name
 
 
@@ -107,10 +105,8 @@ def out(machine: Machine, op: Operation, tensor: SparseValue, destination: Value
         raise unsupported(f"the interpreter has no sparse_tensor.out of {element}")
     indices, values = tensor.entries.indices, for_printing(machine, tensor.entries.values)
     rows: list[list[object]] = [[len(tensor.shape), values.shape[0]], list(tensor.shape)]
-    rows += [
-        [*(column[place] + 1 for column in indices), number_text(values[place], element)]
-        for place in range(values.shape[0])
-    ]
+    for place in range(values.shape[0]):
+        rows.append([*(column[place] + 1 for column in indices), number_text(values[place], element)])
     text = "# extended FROSTT format\n" + "".join(" ".join(map(str, row)) + "\n" for row in rows)
     # The runtime library takes an empty name for the standard output.
     if destination == Path():

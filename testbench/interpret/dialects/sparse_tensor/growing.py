@@ -9,7 +9,7 @@ from testbench.errors import unsupported
 from testbench.interpret.data import Data, moved
 from testbench.interpret.faults import listed
 from testbench.interpret.machine import Machine
-from testbench.interpret.sparse import Contents, Entries, SparseValue, packed
+from testbench.interpret.sparse import Contents, Entries, SparseValue, joined, packed
 from testbench.values.encoding import Encoding
 
 
@@ -21,7 +21,7 @@ class Growing(SparseValue):
         self.before, self.indices, self.value = before, tuple(indices), value
 
     @functools.cached_property
-    def contents(self) -> Contents:
+    def contents(self) -> Contents:  # type: ignore[override]
         newest: dict[tuple[int, ...], Data] = {}
         tensor: SparseValue = self
         while isinstance(tensor, Growing):
@@ -32,13 +32,8 @@ class Growing(SparseValue):
         old = _without_filling(tensor)
         old = old.picked(np.array([place not in newest for place in zip(*old.indices, strict=True)], bool))
         columns = np.array(list(reversed(newest)), np.int64).T
-        values = moved(
-            lambda *numbers: np.array([*numbers[0], *numbers[1:]], numbers[0].dtype),
-            old.values,
-            *reversed(newest.values()),
-        )
-        indices = tuple(np.concatenate(pair) for pair in zip(old.indices, columns, strict=True))
-        return packed(self.encoding, self.shape, Entries(indices, values))
+        added = Entries(tuple(columns), moved(lambda *numbers: np.stack(numbers), *reversed(newest.values())))
+        return packed(self.encoding, self.shape, joined([old, added]))
 
 
 def _without_filling(tensor: SparseValue) -> Entries:
@@ -55,24 +50,22 @@ def inserted(machine: Machine, tensor: SparseValue, indices: Sequence[int], valu
     if any(level.has_coordinates for level in tensor.encoding.levels):
         if isinstance(tensor, Growing):
             _require_order(machine, tensor.encoding, tensor.indices, indices)
-        elif _without_filling(tensor).values.shape != (0,):
-            machine.require_if_strict(
-                False, "invalid-operand", "an entry is inserted into a sparse tensor that is finished"
-            )
+        else:
+            message = "an entry is inserted into a sparse tensor that is finished"
+            machine.require_if_strict(_without_filling(tensor).values.shape == (0,), "invalid-operand", message)
     return Growing(tensor, indices, value)
 
 
 def _require_order(machine: Machine, encoding: Encoding, previous: Sequence[int], indices: Sequence[int]) -> None:
-    """Insertion appends to the storage, so an entry must come after the one before it in each ordered level."""
+    """Require that an entry comes after the one before it in each ordered level, since insertion appends."""
     message = f"the entry {listed(indices)} is inserted into a sparse tensor after {listed(previous)}"
     for number, level in enumerate(encoding.levels):
         before, now = level.coordinates(previous[level.dimension]), level.coordinates(indices[level.dimension])
         if now > before or not level.ordered:
             return
         if now < before:
-            machine.require(
-                not any(one.has_coordinates for one in encoding.levels[number:]), "invalid-operand", message
-            )
+            is_dense_inside = not any(inner.has_coordinates for inner in encoding.levels[number:])
+            machine.require(is_dense_inside, "invalid-operand", message)
             break
     # Only one of MLIR's two lowerings can go back within dense innermost levels, or to the same entry.
     machine.require_if_strict(False, "invalid-operand", message)

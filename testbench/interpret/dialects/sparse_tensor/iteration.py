@@ -114,7 +114,7 @@ def iterate(machine: Machine, op: Operation, space: Space, *initial: Value) -> l
 
 @operation("sparse_tensor.coiterate")
 def coiterate(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
-    """At each point, the case runs that names the most of the spaces which have that point, and no others."""
+    """Run at each point the case that names the most of the spaces which have that point, and no others."""
     listed, carried = op.groups(operands)
     spaces = [dict(space) for space in listed]
     cases = [{number for number in range(len(spaces)) if bits >> number & 1} for bits in op.integers("cases")]

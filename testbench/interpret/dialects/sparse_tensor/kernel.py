@@ -17,7 +17,7 @@ from testbench.interpret.dialects.linalg.loops import indexing_maps, inputs_and_
 from testbench.interpret.dialects.linalg.structured import LOOP_INDEX
 from testbench.interpret.dialects.sparse_tensor.body import Body, Diverges
 from testbench.interpret.dialects.sparse_tensor.constants import constant_number
-from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, joined, no_entries, tensor_of
+from testbench.interpret.dialects.sparse_tensor.conversion import as_dense, no_entries, tensor_of
 from testbench.interpret.dialects.sparse_tensor.lifetime import sparse_operation
 from testbench.interpret.dialects.sparse_tensor.operands import Operand, every_iteration, flattened
 from testbench.interpret.dialects.sparse_tensor.presence import Presence
@@ -26,7 +26,7 @@ from testbench.interpret.faults import Undecided
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import Cells, contents_of
 from testbench.interpret.program import Operation
-from testbench.interpret.sparse import Entries, SparseValue, explicit_value
+from testbench.interpret.sparse import Entries, SparseValue, explicit_value, joined
 from testbench.ir.types import TensorType
 from testbench.values.types import Array
 

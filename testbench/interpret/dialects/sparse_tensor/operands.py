@@ -11,10 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from testbench.interpret.data import Data, moved, splat
+from testbench.interpret.dialects.linalg.loops import direct_loops
 from testbench.interpret.faults import Exhausted
 from testbench.interpret.machine import Machine
 from testbench.interpret.sparse import SparseValue
-from testbench.ir.affine import AffineMap, Dimension, evaluate
+from testbench.ir.affine import AffineMap, evaluate
 from testbench.values.types import Array
 
 
@@ -36,7 +37,7 @@ class Operand:
     @functools.cached_property
     def loops(self) -> list[int] | None:
         """The loop behind each dimension, or None unless each dimension has a loop of its own."""
-        loops = [result.position for result in self.map.results if isinstance(result, Dimension)]
+        loops = direct_loops(self.map)
         return loops if len(set(loops)) == len(self.map.results) else None
 
     def indices(self, iterations: Array) -> tuple[Array, ...]:

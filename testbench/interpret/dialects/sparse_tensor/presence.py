@@ -91,7 +91,7 @@ class Branch(NamedTuple):
 
 
 def branch_of(op: Operation, operands: Sequence[Presence], output: str) -> Branch | None:
-    """The result is None where the operation has no value. `output` is the name of the output's element."""
+    """Choose the branch, or None where the operation has no value. `output` names the output's element."""
     present = [number for number, operand in enumerate(operands[:2]) if operand is not Presence.ABSENT]
     if op.name == "sparse_tensor.reduce":
         if len(present) == 2:

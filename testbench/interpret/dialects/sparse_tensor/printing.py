@@ -17,10 +17,8 @@ def print_tensor(machine: Machine, op: Operation, tensor: SparseValue) -> None:
     type_, encoding = op.operand_types[0], tensor.encoding
     if tensor.window:
         raise op.lacking("on a slice")
-    is_loose = any(level.format == "loose_compressed" for level in encoding.levels)
-    machine.require_if_strict(
-        not is_loose, "uninitialised", "the unused position at the end of a loose level is printed"
-    )
+    if any(level.format == "loose_compressed" for level in encoding.levels):
+        machine.require_if_strict(False, "uninitialised", "the unused position at the end of a loose level is printed")
     shape = batches.batch_shape(type_, tensor.level_sizes)
     by_batch = [SparseValue(encoding, part).buffers() for part in batches.taken_apart(tensor, shape)]
     *buffers, values = (batches.stacked(rows, shape) for rows in zip(*by_batch, strict=True))

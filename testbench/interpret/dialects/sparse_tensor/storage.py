@@ -77,9 +77,8 @@ def number_of_entries(machine: Machine, op: Operation, tensor: SparseValue) -> D
     message = "the entries of a slice are counted, or else those of its source"
     machine.require_if_strict(not tensor.window, "invalid-operand", message)
     shape = batches.batch_shape(op.operand_types[0], tensor.contents.level_sizes)
-    machine.require_if_strict(
-        not shape, "invalid-operand", "the entries of all batches are counted, or else those of one"
-    )
+    message = "the entries of all batches are counted, or else those of one"
+    machine.require_if_strict(not shape, "invalid-operand", message)
     return index(max(part.values.shape[0] for part in batches.taken_apart(tensor, shape)))
 
 
@@ -110,7 +109,5 @@ def crd_translate(machine: Machine, op: Operation, *given: Data) -> list[Data]:
 
 @operation("sparse_tensor.has_runtime_library")
 def has_runtime_library(machine: Machine, op: Operation) -> Data:
-    machine.require_if_strict(
-        False, "invalid-operand", "the result of sparse_tensor.has_runtime_library depends on the pipeline"
-    )
+    machine.require_if_strict(False, "invalid-operand", f"the result of {op.name} depends on the pipeline")
     return Data(from_truth(False))

@@ -77,7 +77,7 @@ def extract_slice(machine: Machine, op: Operation, source: Value, *bounds: Data)
 
 @sparse_operation("tensor.pad", "tensor.insert_slice", "tensor.from_elements", "tensor.generate", "tensor.splat")
 def through_dense(machine: Machine, op: Operation, *operands: Value) -> Value:
-    """Nothing says which zeros the result of these operations stores, so it stores none."""
+    """Run the operation on dense copies. Nothing says which zeros its result stores, so it stores none."""
     result = run_dense(machine, op, *(as_dense(machine, operand) for operand in operands))
     if not is_sparse(op.type):
         return with_either_zero(machine, result)

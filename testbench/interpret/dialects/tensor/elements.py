@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret.data import UNINITIALISED, Data, dtype_of, filled, index, moved, splat
-from testbench.interpret.faults import Undefined, listed, require_within
+from testbench.interpret.faults import listed, require_within
 from testbench.interpret.lanes import generated
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
@@ -29,8 +29,8 @@ def empty(machine: Machine, op: Operation, *sizes: Data) -> Data:
     return filled(op.type.element, machine.shape_of(op.type, sizes), UNINITIALISED)
 
 
-@operation("tensor.splat")
-def tensor_splat(machine: Machine, op: Operation, element: Data, *sizes: Data) -> Data:
+@operation("tensor.splat", "vector.splat", "vector.broadcast")
+def broadcast(machine: Machine, op: Operation, element: Data, *sizes: Data) -> Data:
     # This refuses a tensor of vectors, whose dimensions would be taken for the tensor's.
     dtype_of(op.type.element)
     return splat(element, machine.shape_of(op.type, sizes))
@@ -52,8 +52,8 @@ def generate(machine: Machine, op: Operation, *sizes: Data) -> Data:
 @operation("tensor.dim", "memref.dim")
 def dim(machine: Machine, op: Operation, shaped: Value, dimension: Data) -> Data:
     axis, shape = machine.index(dimension), shaped.shape
-    if not 0 <= axis < len(shape):
-        raise Undefined("out-of-bounds", f"the shape {listed(shape)} has no dimension {axis}", [(axis, 0)])
+    message = f"the shape {listed(shape)} has no dimension {axis}"
+    machine.require(0 <= axis < len(shape), "out-of-bounds", message, [(axis, 0)])
     return index(shape[axis])
 
 
@@ -82,9 +82,7 @@ def insert(machine: Machine, op: Operation, element: Data, tensor: Data, *indice
     return tensor.with_part(place, element)
 
 
-def _gathered_places(
-    machine: Machine, op: Operation, name: str, indices: Data, shape: Sequence[int]
-) -> tuple[Any, ...]:
+def _gathered_places(machine: Machine, op: Operation, name: str, indices: Data, shape: Sequence[int]) -> Any:
     """Index arrays that select a slice of `shape` for each list of coordinates in `indices`."""
     dimensions, coordinates = op.integers(name), machine.concrete(indices, "decides an address")
     places: list[Any] = list(np.indices(shape, sparse=True))
@@ -109,8 +107,6 @@ def gather(machine: Machine, op: Operation, source: Data, indices: Data) -> Data
 def scatter(machine: Machine, op: Operation, source: Data, destination: Data, indices: Data) -> Data:
     places = _gathered_places(machine, op, "scatter_dims", indices, destination.shape)
     shape = destination[places].shape
-    given, needed = source.array.size, math.prod(shape)
-    machine.require(
-        given == needed, "size-mismatch", "tensor.scatter has too many or too few elements", [(given, needed)]
-    )
+    counts = source.array.size, math.prod(shape)
+    machine.require(counts[0] == counts[1], "size-mismatch", f"{op.name} has too many or too few elements", [counts])
     return destination.with_part(places, source.reshaped(shape))

@@ -14,10 +14,10 @@ from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
 
 
-def reshaped(tensor: Data, shape: tuple[int, ...]) -> Data:
+def _reshaped(tensor: Data, shape: tuple[int, ...]) -> Data:
     if math.prod(shape) != math.prod(tensor.shape):
         raise Undefined("size-mismatch", f"a reshape of {list(tensor.shape)} to {list(shape)} changes the size")
-    return moved(lambda array: array.reshape(shape), tensor)
+    return tensor.reshaped(shape)
 
 
 def of_result_type(op: Operation, tensor: Data) -> Data:
@@ -42,8 +42,9 @@ def extract_slice(machine: Machine, op: Operation, *operands: Data) -> Data:
     (tensor,), *dynamic = op.groups(operands)
     part = shapes.slice_of(machine, op, dynamic, tensor.shape)
     shape = tuple(part.sizes[axis] for axis in shapes.kept_dimensions(op, op.type.shape))
-    found = filled(op.type.element, shape, UNINITIALISED) if 0 in shape else reshaped(tensor[part.selection], shape)
-    return of_result_type(op, found)
+    if 0 in shape:
+        return of_result_type(op, filled(op.type.element, shape, UNINITIALISED))
+    return of_result_type(op, _reshaped(tensor[part.selection], shape))
 
 
 @operation("tensor.insert_slice", steps=4)
@@ -55,17 +56,17 @@ def inserted(machine: Machine, op: Operation, *operands: Data) -> Data:
     if 0 in sizes:
         return destination
     machine.charge(destination.array.size)
-    return destination.with_part(part.selection, reshaped(source, tuple(part.sizes)))
+    return destination.with_part(part.selection, _reshaped(source, tuple(part.sizes)))
 
 
 @operation("tensor.collapse_shape")
 def collapse_shape(machine: Machine, op: Operation, tensor: Data) -> Data:
-    return of_result_type(op, reshaped(tensor, shapes.collapsed_shape(op, tensor.shape)))
+    return of_result_type(op, _reshaped(tensor, shapes.collapsed_shape(op, tensor.shape)))
 
 
 @operation("tensor.expand_shape")
 def expand_shape(machine: Machine, op: Operation, tensor: Data, *sizes: Data) -> Data:
-    return reshaped(tensor, machine.checked_shape(shapes.expanded_shape(machine, op, tensor.shape, sizes)))
+    return _reshaped(tensor, machine.checked_shape(shapes.expanded_shape(machine, op, tensor.shape, sizes)))
 
 
 def checked_reshape(machine: Machine, op: Operation, old_shape: tuple[int, ...], sizes: Data) -> tuple[int, ...]:
@@ -79,7 +80,7 @@ def checked_reshape(machine: Machine, op: Operation, old_shape: tuple[int, ...],
 
 @operation("tensor.reshape")
 def reshape(machine: Machine, op: Operation, tensor: Data, sizes: Data) -> Data:
-    return of_result_type(op, reshaped(tensor, checked_reshape(machine, op, tensor.shape, sizes)))
+    return of_result_type(op, tensor.reshaped(checked_reshape(machine, op, tensor.shape, sizes)))
 
 
 @operation("tensor.concat")

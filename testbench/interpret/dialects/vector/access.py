@@ -39,9 +39,9 @@ def outside(coordinates: Sequence[Any], shape: Sequence[int]) -> Undefined | Non
 def places_in(base: View | Data, coordinates: Sequence[Any], count: int) -> Array:
     """The positions of `count` lanes in a memref's buffer, or in a tensor's elements in row-major order."""
     # Where a tensor's elements are vectors, its array has more dimensions than it has coordinates.
-    offset, strides = (
-        (base.offset, base.strides) if isinstance(base, View) else (0, row_major(base.shape[: len(coordinates)]))
-    )
+    offset, strides = 0, row_major(base.shape[: len(coordinates)])
+    if isinstance(base, View):
+        offset, strides = base.offset, base.strides
     places = np.full(count, offset, np.int64)
     for axis, stride in zip(coordinates, strides, strict=True):
         places += np.asarray(axis, np.int64) * stride

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from testbench.interpret import printing
-from testbench.interpret.data import POISON, Data, element_of, filled, index, splat
+from testbench.interpret.data import POISON, Data, element_of, filled, index
 from testbench.interpret.faults import listed, misfits_outside
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
@@ -24,11 +24,6 @@ def vscale(machine: Machine, op: Operation) -> Data:
 @operation("vector.step")
 def step(machine: Machine, op: Operation) -> Data:
     return Data(np.arange(machine.shape_of(op.type)[0], dtype=np.int64))
-
-
-@operation("vector.broadcast", "vector.splat")
-def broadcast(machine: Machine, op: Operation, value: Data) -> Data:
-    return splat(value, machine.shape_of(op.type))
 
 
 @operation("vector.to_elements")
@@ -85,19 +80,20 @@ def insert(machine: Machine, op: Operation, part: Data, vector: Data, *dynamic: 
     return vector.with_part(position, part.reshaped(vector.shape[len(position) :]))
 
 
+def _window(op: Operation, sizes: Sequence[int]) -> tuple[slice, ...]:
+    return tuple(slice(offset, offset + size) for offset, size in zip(op.integers("offsets"), sizes, strict=False))
+
+
 @operation("vector.extract_strided_slice")
 def extract_strided_slice(machine: Machine, op: Operation, vector: Data) -> Data:
     # The attribute `sizes` leaves out the factor of a scalable dimension, so the sizes come from the result's type.
-    extents = zip(op.integers("offsets"), machine.shape_of(op.type), strict=False)
-    return vector[tuple(slice(offset, offset + size) for offset, size in extents)]
+    return vector[_window(op, machine.shape_of(op.type))]
 
 
 @operation("vector.insert_strided_slice")
 def insert_strided_slice(machine: Machine, op: Operation, part: Data, vector: Data) -> Data:
-    sizes = (1,) * (len(vector.shape) - len(part.shape)) + part.shape
-    extents = zip(op.integers("offsets"), sizes, strict=True)
-    machine.checked_shape(vector.shape)
-    return vector.with_part(tuple(slice(offset, offset + size) for offset, size in extents), part)
+    rank = len(machine.checked_shape(vector.shape))
+    return vector.with_part(_window(op, (1,) * (rank - len(part.shape)) + part.shape), part)
 
 
 def _scalable_part(machine: Machine, op: Operation, part_type: VectorType, whole: Data) -> slice | None:

@@ -57,6 +57,9 @@ def _require_alignment(machine: Machine, op: Operation, places: Array, element_s
 
 def _block(machine: Machine, op: Operation, view: View, indices: Sequence[Data], lanes: Array) -> Array:
     """The places of the true lanes of a vector that lies along the last dimensions of a view."""
+    if op.name in ("vector.expandload", "vector.compressstore"):
+        # The elements of each row lie together at its start.
+        lanes = np.arange(lanes.shape[-1]) < np.count_nonzero(lanes, axis=-1, keepdims=True)
     if view.strides and view.strides[-1] != 1 and lanes.shape and lanes.shape[-1] > 1 and view.shape[-1] > 1:
         message = f"{op.name} is used on elements that are not next to each other"
         machine.require_if_strict(False, "invalid-operand", message, [(view.strides[-1], 1)])
@@ -69,10 +72,8 @@ def load(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
         return view.load(machine.indices(indices))
     lanes = np.ones(machine.shape_of(op.type), bool)
     places = _block(machine, op, view, indices, lanes)
-    exists, others = (
-        (places >= 0) & (places < len(view.buffer.array)),
-        filled(op.type.element, lanes.shape, UNINITIALISED),
-    )
+    exists = (places >= 0) & (places < len(view.buffer.array))
+    others = filled(op.type.element, lanes.shape, UNINITIALISED)
     return access.read(view, len(indices), places[exists], exists.reshape(lanes.shape), others)
 
 
@@ -85,30 +86,22 @@ def store(machine: Machine, op: Operation, vector: Data, view: View, *indices: D
     access.write(machine, view, len(indices), _block(machine, op, view, indices, lanes), lanes, vector)
 
 
-def _masked_places(machine: Machine, op: Operation, view: View, indices: Sequence[Data], lanes: Array) -> Array:
-    if op.name in ("vector.expandload", "vector.compressstore"):
-        # The elements of each row lie together at its start.
-        lanes = np.arange(lanes.shape[-1]) < np.count_nonzero(lanes, axis=-1, keepdims=True)
-    return _block(machine, op, view, indices, lanes)
-
-
 @operation("vector.maskedload", "vector.expandload")
 def masked_load(machine: Machine, op: Operation, view: View, *operands: Data) -> Data:
     *indices, mask, passthru = operands
     lanes = access.set_lanes(machine, mask)
-    return access.read(view, len(indices), _masked_places(machine, op, view, indices, lanes), lanes, passthru)
+    return access.read(view, len(indices), _block(machine, op, view, indices, lanes), lanes, passthru)
 
 
 @operation("vector.maskedstore", "vector.compressstore")
 def masked_store(machine: Machine, op: Operation, view: View, *operands: Data) -> None:
     *indices, mask, vector = operands
     lanes = access.set_lanes(machine, mask)
-    access.write(machine, view, len(indices), _masked_places(machine, op, view, indices, lanes), lanes, vector)
+    access.write(machine, view, len(indices), _block(machine, op, view, indices, lanes), lanes, vector)
 
 
-def _steps(machine: Machine, offsets: Data, lanes: Array) -> list[Array]:
-    """The offsets of the true lanes. Those of the others may be anything, even poison."""
-    return [machine.concrete(offsets[lanes], "decides an address").astype(np.int64)]
+def _at_offsets(machine: Machine, op: Operation, base: Value, indices: Sequence[Data], offsets: Data) -> Array:
+    return _places(machine, op, base, indices, [machine.concrete(offsets, "decides an address").astype(np.int64)])
 
 
 @operation("vector.gather")
@@ -119,15 +112,15 @@ def gather(machine: Machine, op: Operation, base: Value, *operands: Data) -> Dat
         mask = selected(machine, outer_mask, mask, outer_mask)
         passthru = passthru.poisoned(outer_mask.array == 0)
     lanes = access.set_lanes(machine, mask)
-    places = _places(machine, op, base, indices, _steps(machine, offsets, lanes))
-    return access.read(base, len(indices), places, lanes, passthru)
+    # The offsets of the other lanes may be anything, even poison.
+    return access.read(base, len(indices), _at_offsets(machine, op, base, indices, offsets[lanes]), lanes, passthru)
 
 
 @operation("vector.scatter")
 def scatter(machine: Machine, op: Operation, base: Value, *operands: Data) -> Data | None:
     *indices, offsets, mask, vector = operands
     lanes = access.set_lanes(machine, mask)
-    places = _places(machine, op, base, indices, _steps(machine, offsets, lanes))
+    places = _at_offsets(machine, op, base, indices, offsets[lanes])
     are_unique = len(np.unique(places)) == len(places)
     machine.require(are_unique, "invalid-operand", "two lanes of vector.scatter have the same index")
     return access.write(machine, base, len(indices), places, lanes, vector)
@@ -135,7 +128,7 @@ def scatter(machine: Machine, op: Operation, base: Value, *operands: Data) -> Da
 
 @operation("vector.type_cast")
 def type_cast(machine: Machine, op: Operation, view: View) -> View:
-    """The result has a buffer of its own, which shares the source's arrays and its owner."""
+    """See a memref as one of vectors, through a buffer that shares the source's cells and its owner."""
     # This checks that the buffer is alive and holds the whole view.
     array = view.numbers()
     inner = machine.shape_of(op.type.element) if isinstance(op.type.element, VectorType) else ()

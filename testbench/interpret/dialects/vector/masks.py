@@ -36,10 +36,9 @@ def create_mask(machine: Machine, op: Operation, *sizes: Data) -> Data:
     # A mask of any size is defined, and its lowering is wrong past 32 bits. If we made up such sizes, that one known
     # fault would be the verdict on every function with a mask.
     numbers = machine.indices(Data(size.array) for size in sizes)
-    misfits = [
-        (number, 1) for number in numbers if abs(number) > LARGEST_INDEX and machine.settings.has_invented_inputs
-    ]
-    machine.require_if_strict(not misfits, "overflow", "a size of vector.create_mask needs more than 32 bits", misfits)
+    misfits = [(number, 1) for number in numbers if abs(number) > LARGEST_INDEX]
+    if machine.settings.has_invented_inputs:
+        machine.require_if_strict(not misfits, "overflow", f"a size of {op.name} needs more than 32 bits", misfits)
     array = _corner(machine.shape_of(op.type), numbers)
     machine.has_cut_a_mask |= any(number > lanes for number, lanes in zip(numbers, array.shape, strict=False))
     return computed(array, *sizes)

@@ -1,18 +1,18 @@
 """Products of vectors, which may be added to an accumulator."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from testbench.interpret.data import POISON, Data, computed, dtype_of, element_of, filled, moved, splat, width_of
 from testbench.interpret.dialects.arith import combining
+from testbench.interpret.dialects.linalg.loops import direct_loops
+from testbench.interpret.dialects.linalg.structured import over_loops
 from testbench.interpret.dialects.vector.access import mask_around
 from testbench.interpret.dialects.vector.reductions import kind_for, kind_of, reduced
 from testbench.interpret.elementwise import elementwise, selected
 from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
-from testbench.interpret.real_functions import fused_multiply_add
+from testbench.interpret.real_functions import FUNCTIONS
 from testbench.interpret.registry import operation
 from testbench.ir.types import FloatType, Type
 
@@ -33,9 +33,7 @@ def _promoted(op: Operation, value: Data, source: Type, target: Type) -> Data:
     return computed(value.array.astype(dtype_of(target)), value)
 
 
-@elementwise("vector.fma")
-def fma(machine: Machine, op: Operation, left: Data, right: Data, addend: Data) -> Data:
-    return fused_multiply_add(machine, op, left, right, addend, op.type)
+fma = elementwise("vector.fma")(FUNCTIONS["fma"].apply)
 
 
 @operation("vector.outerproduct")
@@ -45,7 +43,7 @@ def outerproduct(machine: Machine, op: Operation, left: Data, right: Data, accum
     if accumulator is None:
         result = _product(machine, op, column, right)
     elif kind_of(op) == "addf":
-        result = fused_multiply_add(machine, op, column, right, accumulator, element)
+        result = fma(machine, op, column, right, accumulator)
     else:
         result = combining.combine(machine, kind_of(op), element, accumulator, _product(machine, op, column, right))
     if (mask := mask_around(machine)) is None:
@@ -53,33 +51,27 @@ def outerproduct(machine: Machine, op: Operation, left: Data, right: Data, accum
     return selected(machine, mask, result, filled(element, shape, POISON) if accumulator is None else accumulator)
 
 
-def _over_loops(value: Data, loops: Sequence[int], count: int) -> Data:
-    """The operand with an axis for each of `count` loops, given the loop that indexes each of its dimensions."""
-    missing = tuple(loop for loop in range(count) if loop not in loops)
-    return moved(lambda array: np.expand_dims(np.transpose(array, np.argsort(loops)), missing), value)
-
-
 @operation("vector.contract", steps=15)
 def contract(machine: Machine, op: Operation, left: Data, right: Data, accumulator: Data) -> Data:
     maps = op.attribute("indexing_maps").items
     count = maps[0].dimensions
-    left_loops, right_loops, kept = ([result.position for result in map_.results] for map_ in maps)
+    left_loops, right_loops, kept = map(direct_loops, maps)
     sizes = dict(zip(left_loops + right_loops, left.shape + right.shape, strict=True))
     for value, loops in ((left, left_loops), (accumulator, kept)):
         # The verifier lets a scalable dimension meet a fixed one.
         wanted = [sizes[loop] for loop in loops]
         require_equal("size-mismatch", "the operands of vector.contract differ in size", value.shape, wanted)
     shape = machine.checked_shape([sizes[loop] for loop in range(count)])
-    products = _product(machine, op, _over_loops(left, left_loops, count), _over_loops(right, right_loops, count))
+    products = _product(machine, op, over_loops(left, maps[0], shape), over_loops(right, maps[1], shape))
     order = np.argsort(kept)
-    start = moved(lambda array: np.transpose(array, order), accumulator)
-    total = reduced(machine, op, splat(products, shape), [loop for loop in range(count) if loop not in kept], start)
-    return moved(lambda array: np.transpose(array, np.argsort(order)), total)
+    summed = [loop for loop in range(count) if loop not in kept]
+    total = reduced(machine, op, splat(products, shape), summed, accumulator.transposed(order))
+    return total.transposed(np.argsort(order))
 
 
 @operation("vector.matrix_multiply")
 def matrix_multiply(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
-    """The matrices are stored column by column, as they are by default for LLVM's intrinsic."""
+    """Multiply matrices that are stored column by column, as they are by default for LLVM's intrinsic."""
     rows, inner, columns = (op.integer(name) for name in ("lhs_rows", "lhs_columns", "rhs_columns"))
     machine.checked_shape((columns, inner, rows))
     left, right = left.reshaped((1, inner, rows)), right.reshaped((columns, inner, 1))

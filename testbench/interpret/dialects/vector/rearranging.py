@@ -21,12 +21,12 @@ def shape_cast(machine: Machine, op: Operation, vector: Data) -> Data:
 
 @operation("vector.transpose")
 def transpose(machine: Machine, op: Operation, vector: Data) -> Data:
-    return moved(lambda array: np.transpose(array, op.integers("permutation")), vector)
+    return vector.transposed(op.integers("permutation"))
 
 
 @operation("vector.flat_transpose")
 def flat_transpose(machine: Machine, op: Operation, vector: Data) -> Data:
-    """The matrix is stored column by column, as it is by default for LLVM's intrinsic."""
+    """Transpose a matrix that is stored column by column, as it is by default for LLVM's intrinsic."""
     return moved(lambda array: array.reshape(op.integer("columns"), op.integer("rows")).T.ravel(), vector)
 
 
@@ -66,10 +66,9 @@ def bitcast(machine: Machine, op: Operation, vector: Data) -> Data:
         bits = (numbers.astype(dtype)[..., None] >> np.arange(old_width).astype(dtype)) & 1
         return wrap((bits.reshape(*shape, new_width) << np.arange(new_width).astype(dtype)).sum(axis=-1), new_width)
 
+    def largest(mark: Array | None) -> Array | None:
+        return None if mark is None else np.repeat(mark, old_width).reshape(*shape, new_width).max(axis=-1)
+
     poison, mask, error = integers.marks
-    poison, error = (
-        None if mark is None else np.repeat(mark, old_width).reshape(*shape, new_width).max(axis=-1)
-        for mark in (poison, error)
-    )
-    marks = Marks(poison, None if mask is None else regrouped(mask), error)
+    marks = Marks(largest(poison), None if mask is None else regrouped(mask), largest(error))
     return casts.from_bits(machine, Data(regrouped(integers.array), marks), op.type)

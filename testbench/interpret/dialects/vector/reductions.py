@@ -16,18 +16,11 @@ from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
 from testbench.ir.types import FloatType, Type
 
-# These are the names that `combining` has for the kinds of integers. Those of floats are the dialect's own.
-_INTEGER_KINDS = {
-    **{kind: f"{kind}i" for kind in ("add", "mul", "and", "or", "xor")},
-    **{f"{kind}i": kind for kind in ("mins", "minu", "maxs", "maxu")},
-}
-
 
 def kind_for(kind: str, element: Type) -> str:
-    """The name under which `combining` knows one of the dialect's kinds, for this type."""
-    if isinstance(element, FloatType):
-        return kind if kind.endswith("f") else f"{kind}f"
-    return _INTEGER_KINDS[kind]
+    """The operation of `arith` for one of the dialect's kinds, such as "addf" for "add" on floats."""
+    suffix = "f" if isinstance(element, FloatType) else "i"
+    return kind.removesuffix(suffix) + suffix
 
 
 def kind_of(op: Operation) -> str:
@@ -83,7 +76,7 @@ def multi_reduction(machine: Machine, op: Operation, vector: Data, accumulator: 
 
 @operation("vector.scan")
 def scan(machine: Machine, op: Operation, vector: Data, initial: Data) -> list[Data]:
-    """Only an exclusive scan starts from the initial value. The second result is the last row of the first."""
+    """Give the running totals, and the last of them. Only an exclusive scan starts from the initial value."""
     kind, axis = kind_of(op), op.integer("reduction_dim")
     count = vector.shape[axis]
     machine.charge(vector.array.size, steps=count)

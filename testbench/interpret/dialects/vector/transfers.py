@@ -39,11 +39,8 @@ def in_vector_order(op: Operation, value: Data) -> Data:
     if axes == every_axis:
         return value
     broadcast = tuple(axis for axis in every_axis if axis not in axes)
-
-    def permuted(array: Any) -> Any:
-        return np.expand_dims(np.transpose(array, [*np.argsort(axes), *range(len(axes), array.ndim)]), broadcast)
-
-    return moved(permuted, value)
+    permuted = value.transposed([*np.argsort(axes), *range(len(axes), len(value.shape))])
+    return moved(lambda array: np.expand_dims(array, broadcast), permuted)
 
 
 def _require_same_elements(op: Operation, base_type: Any, vector_type: VectorType) -> None:
@@ -124,7 +121,7 @@ def transfer_write(machine: Machine, op: Operation, *operands: Value) -> Data | 
     (vector,), (base,), indices, masks = op.groups(operands)
     _require_same_elements(op, op.operand_types[1], op.operand_types[0])
     starts, axes = machine.indices(indices), _axes(op).values()
-    in_source_order = moved(lambda array: array.transpose((*axes, *range(len(axes), array.ndim))), vector)
+    in_source_order = vector.transposed((*axes, *range(len(axes), len(vector.shape))))
     whole = None if masks or access.mask_around(machine) else _whole_slice(op, base, starts, vector.shape)
     if whole is None:
         places, lanes = _accessed(machine, op, base, starts, masks, vector.shape)
