@@ -62,16 +62,16 @@ def stock_runs(specimen):
     """The programs and pipelines with which stock tools would judge this case. There are none if they cannot."""
     with Comparer(specimen.template) as comparer:
         trial = specimen.run(comparer)
-        generic = comparer.extract(None) if trial.validation and trial.outcome.phase == "check" else ""
-    if trial.validation is None:
+        generic = comparer.extract(None) if trial.is_validated and trial.outcome.phase == "check" else ""
+    if not trial.is_validated:
         test = LitTest(trial.outcome, "case")
-        return [(test.source.encode(), test.outcome.pipeline)] if test.is_stock and not test.outcome.repairs else []
+        return [(test.case.source.data, test.outcome.pipeline)] if test.is_stock and not test.outcome.repairs else []
     # Stock tools have no judge but the same program without the pass, and get one input where a hunt tries several.
     if trial.outcome.phase != "check":
         return []
     module, _ = parse_generic(generic)
-    driver = Driver(module, trial.validation.entry, zero_arguments(module, trial.validation.entry))
-    source = driver.text([])
+    driver = Driver(module, trial.outcome._verdict.name, zero_arguments(module, trial.outcome._verdict.name))
+    source = driver.printing_elements([])
     lowering = next((one for one in lowerings(generic, ()) if runs_to_its_end(source, one)), None)
     if lowering is None or driver.name != "main":
         return []

@@ -9,17 +9,16 @@ from testbench.checks.printed import printed_difference
 from testbench.checks.standard import Standard
 from testbench.errors import Status, UsageError
 from testbench.hunting.lowering import lowerings, with_lowering, without
-from testbench.hunting.validated import Validated
 from testbench.ir.building import rewritten
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op
 from testbench.judging.reference import went_wrong_at_run_time
-from testbench.model.case import Case, Probes
+from testbench.model.case import Case
 from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.syntax import leaves
 from testbench.running.interpreting import AFFORDABLE_STEPS, interpreted
-from testbench.running.runner import rerun
+from testbench.running.runner import reprinted, rerun
 from testbench.saving.driver import Driver, Element
 
 _MOST_ELEMENTS_TRIED = 1024
@@ -42,26 +41,23 @@ class Exhibit:
     passes_without_the_culprit: bool
 
 
-def exhibit(found: Validated) -> Exhibit | None:
+def exhibit(found: Outcome) -> Exhibit | None:
     """None if the JIT does not show the difference, as it may not where the result has undefined behaviour."""
-    case, checked = found.outcome._case, found.checked
-    assert case
-    generic = rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=Probes(generic=True))).ir
-    if checked.function.arguments is None or generic is None:
+    case, function = found._job, found._verdict
+    generic = reprinted(case, generic=True)
+    if function.arguments is None or function.origin is None or generic is None:
         return None
     module, resources = parse_generic(generic)
-    stage = _Stage(
-        case,
-        Driver(rewritten(module, _as_a_private_script), found.entry, checked.function.arguments),
-        resources,
-        found.outcome.culprit or "",
-    )
+    driver = Driver(rewritten(module, _as_a_private_script), str(function.name), function.arguments)
+    driver.see_globals()
+    stage = _Stage(case, driver, resources, found.culprit or "")
+    texts = generic + function.origin.result.decode()
     sizes = stage.interpreted([], as_bits=False)
     if sizes is None:
         return None
     elements = list(itertools.islice(stage.driver.elements(sizes), _MOST_ELEMENTS_TRIED))
     second_best = None
-    for lowering, as_bits in itertools.product(lowerings(generic + checked.result.decode(), stage.accused), (0, 1)):
+    for lowering, as_bits in itertools.product(lowerings(texts, stage.accused), (0, 1)):
         shown = stage.exhibit(elements, lowering, as_bits=bool(as_bits))
         if shown and shown.passes_without_the_culprit:
             return shown
@@ -91,7 +87,7 @@ class _Stage:
         self._standard = Standard(signed_zeros="sparse_tensor" not in case.source.text)
 
     def _job(self, elements: Sequence[Element], as_bits: bool) -> Case:
-        text = self.driver.text(elements, as_bits=as_bits) + self._resources
+        text = self.driver.printing_elements(elements, as_bits=as_bits) + self._resources
         return self._case.with_text(text, entry=self.driver.name)
 
     def interpreted(self, elements: Sequence[Element], *, as_bits: bool) -> str | None:
@@ -112,7 +108,7 @@ class _Stage:
         if shown is None or (wanted := self.interpreted(shown, as_bits=as_bits)) is None:
             return None
         job = self._job(shown, as_bits)
-        source = rerun(job.compile_only(pipeline=job.pipeline._without_passes())).ir
+        source = reprinted(job)
         if source is None:
             return None
         job = job.with_text(source)

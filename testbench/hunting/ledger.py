@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from testbench.errors import Status, UsageError
-from testbench.hunting.saving import Finding
+from testbench.hunting.saving import Reproducer
 from testbench.hunting.tasks import Sighting
 from testbench.model.fingerprint import first_error
 from testbench.plumbing import outputs
@@ -148,7 +148,7 @@ class Ledger:
         )
 
     def keep(
-        self, entry: dict[str, Any], finding: Finding, *, is_reduced: bool, parents: Sequence[Any] | None = None
+        self, entry: dict[str, Any], finding: Reproducer, *, is_reduced: bool, parents: Sequence[Any] | None = None
     ) -> None:
         """Write a finding's files, and bring its entry up to date. A mutant needs its `parents` until it is reduced."""
         earlier = self._test_of(entry)

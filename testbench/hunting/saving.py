@@ -2,7 +2,7 @@
 
 import itertools
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,24 +10,22 @@ from typing import Any
 from testbench.errors import Status, UsageError
 from testbench.hunting.exhibit import Exhibit, exhibit
 from testbench.hunting.lowering import with_lowering
-from testbench.hunting.validated import Validated
 from testbench.model.case import Case
 from testbench.model.outcome import Outcome
 from testbench.model.serialize import outcome_json
 from testbench.model.verdict import Verdict
 from testbench.passes.pipeline import Pipeline
-from testbench.passes.syntax import PYTHON_PASS, ROOT, Step, nest
+from testbench.passes.syntax import ROOT, Step, nest
 from testbench.running.runner import refused, rerun
-from testbench.saving.saved import FOLDER, FORMAT, LitTest, exact_directives, run_line_words, without_lit_keywords
-from testbench.saving.seal import program_digest, sealed
+from testbench.saving.function_test import function_test
+from testbench.saving.lit_file import LitFile, exact_directives, run_line_words, runner_command
+from testbench.saving.saved import LitTest
+from testbench.saving.seal import program_digest
 from testbench.toolchain import builds
-from testbench.validating.saving import validating_test
-
-_RUNNER = "--entry-point-result=void -O0 --shared-libs=%mlir_c_runner_utils,%mlir_runner_utils"
 
 
 @dataclass(frozen=True)
-class Finding:
+class Reproducer:
     outcome: dict[str, Any]
     test: str
     side_files: dict[str, bytes]
@@ -36,12 +34,15 @@ class Finding:
     elsewhere: dict[str, Any] | None = None
 
 
-def finding_of_job(outcome: Outcome, stem: str, other_toolchain: str | None) -> Finding:
-    """The Finding for a job that fails by itself."""
-    case = outcome._case
-    assert case
-    if _has_a_python_pass(case):
-        return _finding_in_python(outcome, stem)
+def finding_of_job(outcome: Outcome, stem: str, other_toolchain: str | None) -> Reproducer:
+    """The Reproducer for a job that fails by itself."""
+    case = outcome._job
+    if case.pipeline._has_python_passes:
+        # No RUN line can start a Python function, so the test only keeps the program.
+        note = "Its pipeline has a Python pass, which only `testbench.run` can repeat."
+        return Reproducer(
+            outcome_json(outcome), _text(LitFile(case.source, stem), outcome, [note]), {}, _has_failed(outcome)
+        )
     test, elsewhere = LitTest(outcome, stem), None
     text, side_files, is_stock = test.text, test.side_files, test.is_stock
     if not is_stock and outcome.phase == "passes" and outcome.status in (Status.CRASH, Status.REJECTED):
@@ -53,35 +54,25 @@ def finding_of_job(outcome: Outcome, stem: str, other_toolchain: str | None) -> 
         except UsageError as mistake:
             there = refused(replace(case, toolchain=other_toolchain), str(mistake))
         elsewhere = _elsewhere(there)
-    return Finding(outcome_json(outcome), text, side_files, is_stock and _has_failed(outcome), elsewhere)
+    return Reproducer(outcome_json(outcome), text, side_files, is_stock and _has_failed(outcome), elsewhere)
 
 
-def _finding_in_python(outcome: Outcome, stem: str) -> Finding:
-    """No RUN line can start a Python function, so the test only keeps the program."""
-    assert outcome._case
-    lines = [*_heading(outcome), "Its pipeline has a Python pass, which only `testbench.run` can repeat."]
-    text = _commented([*map(without_lit_keywords, lines), "", "UNSUPPORTED: true", "RUN: false", "END."])
-    test = sealed(f"{text}\n{outcome.source.strip()}\n", [program_digest(outcome._case.source)], stem, {})
-    return Finding(outcome_json(outcome), test, {}, is_confirmed=_has_failed(outcome))
-
-
-def finding_of_difference(found: Validated, stem: str, other_toolchain: str | None) -> Finding:
-    """The Finding for a function that differs. Its test runs `testbench validate` only if no stock one can be made."""
-    outcome, case = found.outcome, found.outcome._case
-    assert case and outcome.toolchain
+def finding_of_difference(outcome: Outcome, stem: str, other_toolchain: str | None) -> Reproducer:
+    """For a function that differs. Its test runs `testbench validate` only if no stock one can be made."""
+    case, function = outcome._job, outcome._verdict
     # Stock tools run GPU code only on a device.
-    shown = None if case.gpu else exhibit(found)
-    if shown is None or _has_a_python_pass(case):
+    shown = None if case.gpu else exhibit(outcome)
+    if shown is None or case.pipeline._has_python_passes:
+        assert function.origin
         # The seed is the hunt's, and validate's usual effort goes through the hunt's inputs first.
-        flags, signature = [f"--seed={found.effort.seed}"], outcome.signature
-        flags += [f"--gpu={case.gpu}"] if case.gpu else []
-        test = validating_test(found.checked, case.source, flags, case.semantics, outcome.toolchain, stem, signature)
+        flags = [f"--seed={function.origin.effort.seed}"]
+        test = function_test(function, case.source, flags, str(outcome.signature), stem)
     else:
         test = _stock_test(outcome, shown, stem)
     elsewhere = _repeated_on(other_toolchain, case, shown) if other_toolchain and shown else None
     # Damage can be seen in the result's text, with no run.
-    is_confirmed = shown is not None or found.reason.verdict is Verdict.FAILED
-    return Finding(outcome_json(outcome), *test, is_confirmed, elsewhere)
+    is_confirmed = shown is not None or function.verdict is Verdict.FAILED
+    return Reproducer(outcome_json(outcome), *test, is_confirmed, elsewhere)
 
 
 def _has_failed(outcome: Outcome) -> bool:
@@ -89,15 +80,10 @@ def _has_failed(outcome: Outcome) -> bool:
     return outcome.status.is_fault or outcome.status is Status.REJECTED
 
 
-def _has_a_python_pass(case: Case) -> bool:
-    return any(step.name == PYTHON_PASS for step in case.pipeline._steps)
-
-
 def _repeated_on(toolchain: str, case: Case, shown: Exhibit) -> dict[str, Any]:
     job = case.with_text(shown.source, entry=shown.entry, toolchain=toolchain)
-    directives = "\n".join(_directives(shown, "CHECK"))
     try:
-        there = rerun(with_lowering(replace(job, check=directives or None), shown.lowering))
+        there = rerun(with_lowering(replace(job, check=_directives(shown) or None), shown.lowering))
         # The Outcome names the bindings that finished the lowering.
         return _elsewhere(replace(there, toolchain=builds.probe(builds.locate(toolchain))))
     except UsageError as mistake:
@@ -108,40 +94,25 @@ def _elsewhere(there: Outcome) -> dict[str, Any]:
     return {"toolchain": there.toolchain and there.toolchain.description, "status": there.status}
 
 
-def _heading(outcome: Outcome) -> list[str]:
+def _text(test: LitFile, outcome: Outcome, notes: Iterable[str]) -> str:
     assert outcome.toolchain
-    return [f"testbench case {FORMAT}: {outcome.signature}", f"Seen on {outcome.toolchain.description}."]
+    return test.text(str(outcome.signature), outcome.toolchain, notes, [program_digest(outcome._job.source)])
 
 
-def _commented(lines: list[str]) -> str:
-    return "".join(f"// {line}".rstrip() + "\n" for line in lines)
-
-
-def _directives(shown: Exhibit, prefix: str) -> list[str]:
-    if not shown.wanted.strip():
-        return []
-    return [line.replace("nan", "{{-?}}nan") for line in exact_directives(shown.wanted, prefix)]
+def _directives(shown: Exhibit) -> str:
+    return exact_directives(shown.wanted).replace("nan", "{{-?}}nan")
 
 
 def _stock_test(outcome: Outcome, shown: Exhibit | None, stem: str) -> tuple[str, dict[str, bytes]]:
     """The text and the side files of the test of a wrong result, or without an Exhibit of a crash in the passes."""
-    case = outcome._case
-    assert case and outcome.toolchain
-    side_files: dict[str, bytes] = {}
-    pipe = _accused_commands(case.pipeline, outcome.toolchain.opt, stem, side_files)
-    pipe[0] = pipe[0].replace(" '--pass-pipeline", " %s '--pass-pipeline", 1)
-    about, directives, source = _heading(outcome), [], outcome.source
+    case = outcome._job.with_text(shown.source) if shown else outcome._job
+    test = LitFile(case.source, stem)
+    pipe = _accused_commands(case.pipeline, outcome.toolchain.opt if outcome.toolchain else None, test)
     if shown:
-        about += _description(outcome, shown)
-        source = shown.source
-        prefix = next(word for word in (f"CHECK{'X' * count}" for count in itertools.count()) if word not in source)
-        pipe.append(f"mlir-opt {run_line_words([f'--pass-pipeline={shown.lowering}'])}")
-        pipe.append(f"mlir-runner -e {shown.entry} {_RUNNER}")
-        if directives := _directives(shown, prefix):
-            pipe.append("FileCheck %s" if prefix == "CHECK" else f"FileCheck %s --check-prefix={prefix}")
-    lines = [*map(without_lit_keywords, about), "", "RUN: " + " \\\n// RUN:   | ".join(pipe), "END."]
-    text = f"{_commented([*lines, '', *directives] if directives else lines)}\n{source.strip()}\n"
-    return sealed(text, [program_digest(case.source)], stem, side_files), side_files
+        pipe += [f"mlir-opt {run_line_words([f'--pass-pipeline={shown.lowering}'])}", runner_command(shown.entry)]
+        pipe += test.filecheck(_directives(shown))
+    test.commands.append(pipe)
+    return _text(test, outcome, _description(outcome, shown) if shown else ()), test.side_files
 
 
 def _description(outcome: Outcome, shown: Exhibit) -> Iterator[str]:
@@ -153,28 +124,22 @@ def _description(outcome: Outcome, shown: Exhibit) -> Iterator[str]:
         yield "No lowering does without the accused pass, so only the interpreter vouches for the values."
 
 
-def _accused_commands(
-    pipeline: Pipeline, own_program: str | None, stem: str, side_files: dict[str, bytes]
-) -> list[str]:
-    """A command for each program of the pipeline. Each transform script is added to `side_files`."""
+def _accused_commands(pipeline: Pipeline, own_program: str | None, test: LitFile) -> list[str]:
+    """A command for each program of the pipeline. Each transform script becomes a side file of the test."""
 
     def as_text(step: Step) -> list[Step]:
         if not step.payload:
             return [step]
-        # The name must not end in .mlir, or lit would take the file for a test.
-        file = f"{stem}.{len(side_files)}.transform"
-        side_files[file] = step.payload
-        return [
-            Step("transform-preload-library", f"transform-library-paths={FOLDER}/{file}"),
-            Step("transform-interpreter"),
-        ]
+        script = test.keep(f"{len(test.side_files)}.transform", step.payload)
+        return [Step("transform-preload-library", f"transform-library-paths={script}"), Step("transform-interpreter")]
 
-    commands = []
+    commands: list[str] = []
     # Two scripts cannot share a process, because both would define the same entry point.
     groups = itertools.groupby(pipeline._steps, key=lambda step: (step.program or own_program, step.payload))
     for (program, _), steps in groups:
         passes = nest(ROOT, [written for step in steps for written in as_text(step)])
-        commands.append(run_line_words([_command_name(program), f"--pass-pipeline={passes}"]))
+        words = [run_line_words([_command_name(program)]), run_line_words([f"--pass-pipeline={passes}"])]
+        commands.append(" ".join(words) if commands else f" {test.file} ".join(words))
     return commands
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from testbench.errors import Failed, Halt, Status, UsageError
-from testbench.hunting.validated import Validated, validated
+from testbench.hunting.validated import HUNTING_EFFORT, validated
 from testbench.ir.tree import Op
 from testbench.judging.comparer import Comparer
 from testbench.model.outcome import Outcome
@@ -30,42 +30,40 @@ _STORAGE = re.compile(r"\b(singleton|loose_compressed|nonordered|structured(?=\[
 
 def reduced_compiler_failure(outcome: Outcome, workers: int | None) -> Outcome:
     """The Outcome of the smallest case on which the passes fail or hang in the same way."""
-    case = outcome._case
-    assert case
+    case = outcome._job
     with contextlib.suppress(UsageError, Failed, Halt):
         if outcome.status is not Status.TIMEOUT:
             return reduce_case(case, workers, keeps_best=False)
         # Every try that still hangs takes the whole limit, so only the last is given the real one.
         hurried = replace(case.limits, timeout=min(case.limits.timeout, _HURRIED_SECONDS))
-        small = reduce_case(replace(case, limits=hurried), workers, keeps_best=False)._case
-        assert small
+        small = reduce_case(replace(case, limits=hurried), workers, keeps_best=False)._job
         patient = rerun(replace(small, limits=case.limits))
         return patient if patient.signature == outcome.signature else outcome
     return outcome
 
 
-def reduced_difference(found: Validated) -> Validated:
+def reduced_difference(found: Outcome) -> Outcome:
     """The smallest function and pipeline that still differ after the same pass. Its Outcome says what it needs."""
-    assert found.outcome._case
     # The comparer is one process, which takes one candidate at a time.
-    with Comparer(found.outcome._case) as comparer, Pool(1) as pool:
+    with Comparer(found._job) as comparer, Pool(1) as pool:
         problem = _Difference(found, comparer)
         search = Search(problem, pool, None)
         search.run()
-        smallest = problem.tried(search.best) or found
+        tried = problem.shows_the_fault(search.best)
+    smallest = found if tried is None else tried
     assert search.best.tree
-    needs = sorted([*_needs(search.best, smallest.checked.result.decode()), *_symptom_words(smallest)])
-    return replace(smallest, outcome=replace(smallest.outcome, _needs=", ".join(needs) or "nothing"))
+    origin = smallest._verdict.origin
+    needs = sorted([*_needs(search.best, origin.result.decode() if origin else ""), *_symptom_words(smallest)])
+    return replace(smallest, _needs=", ".join(needs) or "nothing")
 
 
-def _symptom_words(found: Validated) -> list[str]:
-    return [UNDEFINED_TRAIT] if found.reason is Reason.UNDEFINED_RESULT else []
+def _symptom_words(found: Outcome) -> list[str]:
+    return [UNDEFINED_TRAIT] if found._verdict.reason is Reason.UNDEFINED_RESULT else []
 
 
-def traits_of(found: Validated, generic_text: str) -> frozenset[str]:
+def traits_of(found: Outcome, generic_text: str) -> frozenset[str]:
     """All that `reduced_difference` could find that this function needs."""
-    assert found.outcome._case
-    options = (name for step in leaves(found.outcome._case.pipeline._steps) for name in split_options(step.options))
+    options = (name for step in leaves(found._job.pipeline._steps) for name in split_options(step.options))
     in_the_text = [*_OPERATION.findall(generic_text), *_STORAGE.findall(generic_text)]
     return frozenset([*in_the_text, *options, *_symptom_words(found)])
 
@@ -82,23 +80,23 @@ def _needs(smallest: Candidate, result: str) -> Iterator[str]:
 class _Difference(Problem):
     """A function that differs after a pass, on whatever input validation finds for each candidate."""
 
-    def __init__(self, found: Validated, comparer: Comparer) -> None:
-        assert found.outcome._case
-        self.first, self.case, self.culprit = found.outcome, found.outcome._case, found.outcome.culprit
+    def __init__(self, found: Outcome, comparer: Comparer) -> None:
+        self.first, self.case, self.culprit = found, found._job, found.culprit
         self.is_judged = True
-        self._may_be_undefined = found.reason is Reason.UNDEFINED_RESULT
-        self._entry, self._comparer = found.entry, comparer
+        self._may_be_undefined = found._verdict.reason is Reason.UNDEFINED_RESULT
+        self._entry, self._comparer = str(found._verdict.name), comparer
         # The input that showed the fault may come later for a smaller function, so each gets more than in the hunt.
-        self._effort = found.effort._replace(trials=3 * found.effort.trials, total_steps=3 * found.effort.total_steps)
+        effort = origin.effort if (origin := found._verdict.origin) else HUNTING_EFFORT
+        self._effort = effort._replace(trials=3 * effort.trials, total_steps=3 * effort.total_steps)
 
     def start(self) -> Candidate:
         self._comparer.load_source(self.case.source.data, self.case.source.name)
         whole = Candidate("", self.case.pipeline._steps, self.culprit).with_generic_text(self._comparer.extract(None))
         # Without the later passes, the result can mostly be interpreted, which is much quicker than the JIT.
         cut = replace(whole, steps=through(self.case.pipeline, self.culprit or "")._steps)
-        return cut if self.tried(cut) else whole
+        return whole if self.shows_the_fault(cut) is None else cut
 
-    def tried(self, candidate: Candidate) -> Validated | None:
+    def shows_the_fault(self, candidate: Candidate) -> Outcome | None:
         """The verdict on a candidate if it differs after the same pass, or else None."""
         if candidate.tree is None or _has_a_placeholder(candidate.tree) or not candidate.steps:
             return None
@@ -107,11 +105,8 @@ class _Difference(Problem):
         except UsageError:
             return None
         # Wrong values can be shown with stock tools, so they must not give way to undefined behaviour.
-        is_worse = verdict.reason is Reason.UNDEFINED_RESULT and not self._may_be_undefined
-        return verdict if verdict.outcome.signature == self.first.signature and not is_worse else None
-
-    def shows_the_fault(self, candidate: Candidate) -> Outcome | None:
-        return verdict.outcome if (verdict := self.tried(candidate)) else None
+        is_worse = verdict._verdict.reason is Reason.UNDEFINED_RESULT and not self._may_be_undefined
+        return verdict if verdict.signature == self.first.signature and not is_worse else None
 
 
 def _has_a_placeholder(tree: Op) -> bool:

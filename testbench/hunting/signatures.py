@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from testbench.ir.source import read_source
-from testbench.saving.saved import saved_signatures
+from testbench.saving.lit_file import saved_signatures
 
 _LARGEST_LIST = 64 << 20
 

@@ -16,7 +16,7 @@ from testbench.hunting.generators import bufferize, dealloc, sparse
 from testbench.hunting.generators.choices import Choices
 from testbench.hunting.leaks import leak_after
 from testbench.hunting.shrinking import traits_of
-from testbench.hunting.validated import HUNTING_EFFORT, Validated, validated
+from testbench.hunting.validated import HUNTING_EFFORT, validated
 from testbench.ir.source import Source
 from testbench.judging.comparer import Comparer
 from testbench.judging.failures import left_invalid_ir
@@ -36,7 +36,7 @@ _GPU_PIPELINES = ("gpu-kernels", "gpu-kernels", "gpu-kernels", "gpu-libgen")
 
 
 @dataclass(frozen=True)
-class Trial:
+class Examined:
     """What came of running a case."""
 
     outcome: Outcome
@@ -44,22 +44,22 @@ class Trial:
     traits: frozenset[str] = frozenset()
     # A generated program's choices.
     choices: Choices | None = None
-    # The validation behind the Outcome, if that is where it came from.
-    validation: Validated | None = None
+    # Whether the Outcome is validation's verdict on a function, and not that of a call.
+    is_validated: bool = False
     offspring: Offspring = field(default_factory=Offspring)
 
     @functools.cached_property
     def is_fault(self) -> bool:
         """A pass that reports an error has declined the program. One that makes it invalid has a fault."""
-        if self.validation and self.outcome.status is Status.REJECTED:
-            return self.validation.reason is Reason.INVALID_IR
+        if self.is_validated and self.outcome.status is Status.REJECTED:
+            return self.outcome._verdict.reason is Reason.INVALID_IR
         return self.outcome.status.is_fault or left_invalid_ir(self.outcome)
 
     @property
     def is_unchecked(self) -> bool:
         """Whether the pipeline was given a program that we can run, and we cannot judge what came of it."""
-        if self.validation:
-            return self.validation.checked.function.is_unchecked and self.outcome.phase != "parse"
+        if self.is_validated:
+            return self.outcome._verdict.is_unchecked and self.outcome.phase != "parse"
         return self.outcome.status is Status.UNSUPPORTED
 
 
@@ -101,7 +101,7 @@ class Specimen:
         """This specimen with more of its choices fixed."""
         return replace(self, fixed={**self.fixed, **changes})
 
-    def run(self, comparer: Comparer) -> Trial:
+    def run(self, comparer: Comparer) -> Examined:
         if self.pipeline is None:
             return self._run_as_usual()
         return self._run_a_mutant(comparer, *self.parents) if self.parents else self._run_generated(comparer)
@@ -114,7 +114,7 @@ class Specimen:
     def _effort(self) -> Effort:
         return HUNTING_EFFORT._replace(seed=random.Random(f"{self._name}/inputs").getrandbits(20))
 
-    def _run_as_usual(self) -> Trial:
+    def _run_as_usual(self) -> Examined:
         case, choices = self.generate()
         try:
             outcome = verdict(case)
@@ -127,33 +127,33 @@ class Specimen:
         # The runtime library declines with a message and `exit`, as it has no other way to.
         if outcome.phase == "run" and "unsupported combination of types" in outcome.message:
             outcome = replace(outcome, status=Status.REJECTED)
-        return Trial(outcome, frozenset(choices.traits), choices)
+        return Examined(outcome, frozenset(choices.traits), choices)
 
-    def _run_generated(self, comparer: Comparer) -> Trial:
+    def _run_generated(self, comparer: Comparer) -> Examined:
         usual, choices = self.generate()
-        trial = self._validated(usual.source.text, _ENTRY, comparer)
-        if self.family != "dealloc" or trial.outcome.status is not Status.OK:
-            return trial
-        leak = leak_after(trial.outcome, _ENTRY, usual.args)
-        return trial if leak is None else Trial(leak, frozenset(choices.traits), choices)
+        examined = self._validated(usual.source.text, _ENTRY, comparer)
+        if self.family != "dealloc" or examined.outcome.status is not Status.OK:
+            return examined
+        leak = leak_after(examined.outcome, _ENTRY, usual.args)
+        return examined if leak is None else Examined(leak, frozenset(choices.traits), choices)
 
-    def _run_a_mutant(self, comparer: Comparer, parent: Program, donor: Program) -> Trial:
+    def _run_a_mutant(self, comparer: Comparer, parent: Program, donor: Program) -> Examined:
         """Try mutants until one verifies and is defined, since only such a one counts as a case."""
         for mutant in itertools.islice(mutants(parent, donor, random.Random(self._name)), _MUTANTS_FOR_A_CASE):
-            trial = self._validated(mutant.text, mutant.entry, comparer)
-            if trial.outcome.phase != "parse" and trial.outcome.status is not Status.UNDEFINED:
+            examined = self._validated(mutant.text, mutant.entry, comparer)
+            if examined.outcome.phase != "parse" and examined.outcome.status is not Status.UNDEFINED:
                 break
-        found = trial.validation
-        if not (found and found.is_changed and trial.outcome.status is Status.OK):
-            return trial
+        function = examined.outcome._verdict
+        if examined.outcome.status is not Status.OK or function.is_unchanged or function.origin is None:
+            return examined
         text = comparer.extract(None)
         return replace(
-            trial, offspring=Offspring(mutant._replace(text=text), effects(text, found.checked.result.decode()))
+            examined, offspring=Offspring(mutant._replace(text=text), effects(text, function.origin.result.decode()))
         )
 
-    def _validated(self, text: str, entry: str, comparer: Comparer) -> Trial:
+    def _validated(self, text: str, entry: str, comparer: Comparer) -> Examined:
         case = self.template.with_text(text)
         found = validated(case, entry, self._effort, comparer)
-        differs = found.outcome.status is Status.MISMATCH
+        differs = found.status is Status.MISMATCH
         traits = traits_of(found, comparer.extract(None)) if differs else frozenset()
-        return Trial(found.outcome, traits, validation=found)
+        return Examined(found, traits, is_validated=True)

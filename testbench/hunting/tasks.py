@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from testbench.errors import Status
 from testbench.hunting.corpus.population import Offspring
-from testbench.hunting.saving import Finding, finding_of_difference, finding_of_job
+from testbench.hunting.saving import Reproducer, finding_of_difference, finding_of_job
 from testbench.hunting.shrinking import UNDEFINED_TRAIT, reduced_compiler_failure, reduced_difference
 from testbench.hunting.signatures import could_shrink_to
-from testbench.hunting.specimen import FAMILIES, Specimen, Trial
+from testbench.hunting.specimen import FAMILIES, Examined, Specimen
 from testbench.judging.blame import with_culprit
 from testbench.judging.comparer import Comparer
 from testbench.judging.reference import verdict
@@ -50,25 +50,24 @@ def examine(specimens: Sequence[Specimen], known: Collection[str] = ()) -> list[
 
 
 def _sighting(specimen: Specimen, comparer: Comparer, known: Collection[str]) -> Sighting:
-    trial = specimen.run(comparer)
-    outcome, signature = trial.outcome, trial.outcome.signature
-    is_named = not trial.is_fault or _names_its_fault(outcome)
-    if not is_named and any(could_shrink_to(signature, trial.traits, one) for one in set(known) - {signature}):
-        signature = _shrunk(specimen, trial, comparer, workers=1).outcome.signature
-    is_compared = trial.validation is not None and outcome.phase == "check"
+    examined = specimen.run(comparer)
+    outcome, signature = examined.outcome, examined.outcome.signature
+    is_named = not examined.is_fault or _names_its_fault(outcome)
+    if not is_named and any(could_shrink_to(signature, examined.traits, one) for one in set(known) - {signature}):
+        signature = _shrunk(specimen, examined, comparer, workers=1).outcome.signature
     return Sighting(
         specimen.index,
         outcome.status,
         outcome.phase,
         outcome.signature,
         _message(outcome),
-        trial.traits,
-        trial.is_fault,
-        trial.is_unchecked,
+        examined.traits,
+        examined.is_fault,
+        examined.is_unchecked,
         is_named,
-        known=next((one for one in (signature, outcome.signature) if trial.is_fault and one in known), None),
-        is_unchanged=is_compared and trial.validation is not None and not trial.validation.is_changed,
-        offspring=trial.offspring,
+        known=next((one for one in (signature, outcome.signature) if examined.is_fault and one in known), None),
+        is_unchanged=examined.is_validated and outcome.phase == "check" and outcome._verdict.is_unchanged,
+        offspring=examined.offspring,
     )
 
 
@@ -85,52 +84,50 @@ def _names_its_fault(outcome: Outcome) -> bool:
     return outcome.phase in ("parse", "passes") or is_fatal_error
 
 
-def draft(specimen: Specimen, stem: str) -> Finding:
-    """The Finding for the case as it was made, to keep while it is being reduced."""
+def draft(specimen: Specimen, stem: str) -> Reproducer:
+    """The Reproducer for the case as it was made, to keep while it is being reduced."""
     with Comparer(specimen.template) as comparer:
-        trial = specimen.run(comparer)
-    if trial.validation and trial.validation.reason is Reason.UNDEFINED_RESULT:
+        examined = specimen.run(comparer)
+    if examined.is_validated and examined.outcome._verdict.reason is Reason.UNDEFINED_RESULT:
         # This keeps it from taking the later cases with wrong values, which make better tests.
-        outcome = replace(trial.outcome, _needs=UNDEFINED_TRAIT)
-        trial = Trial(outcome, validation=replace(trial.validation, outcome=outcome))
-    return _finding(trial, stem, None)
+        examined = replace(examined, outcome=replace(examined.outcome, _needs=UNDEFINED_TRAIT))
+    return _finding(examined, stem, None)
 
 
 def settle(
     specimen: Specimen, stem: str, workers: int | None, other_toolchain: str | None, taken: Collection[str]
-) -> Finding | str:
-    """The final Finding for a case: reduced, and tried on `other_toolchain` if one is given.
+) -> Reproducer | str:
+    """The final Reproducer for a case: reduced, and tried on `other_toolchain` if one is given.
 
     If the reduced case has one of the `taken` signatures, the result is only that signature.
     """
     with Comparer(specimen.template) as comparer:
-        trial = _shrunk(specimen, specimen.run(comparer), comparer, workers)
-    signature = trial.outcome.signature
-    return signature if signature and signature in taken else _finding(trial, stem, other_toolchain)
+        examined = _shrunk(specimen, specimen.run(comparer), comparer, workers)
+    signature = examined.outcome.signature
+    return signature if signature and signature in taken else _finding(examined, stem, other_toolchain)
 
 
-def _shrunk(specimen: Specimen, trial: Trial, comparer: Comparer, workers: int | None) -> Trial:
-    if not trial.is_fault:
-        return trial
-    if trial.outcome.phase in ("parse", "passes"):
-        return Trial(reduced_compiler_failure(trial.outcome, workers))
-    if trial.validation:
-        smallest = reduced_difference(trial.validation)
-        return Trial(smallest.outcome, validation=smallest)
-    return _shrunk_by_choices(specimen, trial, comparer)
+def _shrunk(specimen: Specimen, examined: Examined, comparer: Comparer, workers: int | None) -> Examined:
+    if not examined.is_fault:
+        return examined
+    if examined.outcome.phase in ("parse", "passes"):
+        return Examined(reduced_compiler_failure(examined.outcome, workers))
+    if examined.is_validated:
+        return Examined(reduced_difference(examined.outcome), is_validated=True)
+    return _shrunk_by_choices(specimen, examined, comparer)
 
 
-def _shrunk_by_choices(specimen: Specimen, trial: Trial, comparer: Comparer) -> Trial:
+def _shrunk_by_choices(specimen: Specimen, examined: Examined, comparer: Comparer) -> Examined:
     """The plainest generated program that keeps the signature, found by fixing choices one by one.
 
     Its traits are then what the fault needs, in the generator's own words.
     """
-    assert trial.choices
-    signature, before, made = trial.outcome.signature, None, trial.choices.made
+    assert examined.choices
+    signature, before, made = examined.outcome.signature, None, examined.choices.made
     specimen = specimen.fixing(made)
     # Many choices no longer matter once others are plain, and give a program that has been tried.
-    verdicts = {_digest(specimen): trial}
-    while specimen != before and trial.outcome.status is not Status.TIMEOUT:
+    verdicts = {_digest(specimen): examined}
+    while specimen != before and examined.outcome.status is not Status.TIMEOUT:
         before = specimen
         # A key has a dot for each level of nesting. The outer and the later choices remove the most for a try.
         for key in sorted(made, key=lambda key: -key.count("."))[::-1]:
@@ -140,13 +137,13 @@ def _shrunk_by_choices(specimen: Specimen, trial: Trial, comparer: Comparer) -> 
                 tried = verdicts[digest] = verdicts.get(digest) or attempt.run(comparer)
                 if tried.outcome.signature == signature:
                     made = choices.made
-                    specimen, trial = attempt.fixing(made), replace(tried, traits=frozenset(choices.traits))
+                    specimen, examined = attempt.fixing(made), replace(tried, traits=frozenset(choices.traits))
                     break
-    if _names_its_fault(trial.outcome):
-        return trial
+    if _names_its_fault(examined.outcome):
+        return examined
     plain = FAMILIES[specimen.family].PLAIN_TRAITS.items()
     needless = {name for name, key in plain if specimen.fixing({key: 1}).run(comparer).outcome.signature == signature}
-    return Trial(replace(trial.outcome, _needs=", ".join(sorted(trial.traits - needless)) or "nothing"))
+    return Examined(replace(examined.outcome, _needs=", ".join(sorted(examined.traits - needless)) or "nothing"))
 
 
 def _digest(specimen: Specimen) -> int:
@@ -154,13 +151,13 @@ def _digest(specimen: Specimen) -> int:
     return hash((case.source.data, case.pipeline, pickle.dumps(case.args)))
 
 
-def _finding(trial: Trial, stem: str, other_toolchain: str | None) -> Finding:
-    outcome = trial.outcome
-    if trial.validation and outcome.phase == "check":
-        return finding_of_difference(trial.validation, stem, other_toolchain)
+def _finding(examined: Examined, stem: str, other_toolchain: str | None) -> Reproducer:
+    outcome = examined.outcome
+    if examined.is_validated and outcome.phase == "check":
+        return finding_of_difference(outcome, stem, other_toolchain)
     finding = finding_of_job(outcome, stem, other_toolchain)
-    if outcome._case and outcome._needs and not outcome.culprit:
+    if outcome._needs and not outcome.culprit:
         # The signature stays without the culprit, since finding that for every case would take too long.
-        held = with_culprit(verdict(outcome._case.unchecked(reference=INTERPRETER)))
+        held = with_culprit(verdict(outcome._job.unchecked(reference=INTERPRETER)))
         return replace(finding, outcome=finding.outcome | {"culprit": held.culprit})
     return finding

@@ -1,9 +1,9 @@
 """One function through a pipeline, with `validate` as the judge and an Outcome as the verdict."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from testbench.errors import Halt, Status
-from testbench.judging.chunk import Checked, Chunk, ChunkCheck
+from testbench.judging.chunk import Chunk, ChunkCheck
 from testbench.judging.comparer import Comparer
 from testbench.model.case import Case
 from testbench.model.comparison import Compare, Effort
@@ -15,51 +15,36 @@ HUNTING_EFFORT = Effort(trials=24, total_steps=600, steps_in_a_run=20_000, prefe
 _NEED_NO_SECOND_LOOK = (Reason.DECLINED, Reason.UNREADABLE_SOURCE, Reason.INTERNAL_ERROR)
 
 
-@dataclass(frozen=True)
-class Validated:
-    # Its phase is "check" if both sides were compared, and "parse" if the function is not a valid program.
-    outcome: Outcome
-    entry: str
-    effort: Effort
-    checked: Checked
+def validated(case: Case, entry: str, effort: Effort, comparer: Comparer) -> Outcome:
+    """Validate the function `entry` of the Case's source, in the form in which MLIR prints it.
 
-    @property
-    def reason(self) -> Reason:
-        return self.checked.function.reason
-
-    @property
-    def is_changed(self) -> bool:
-        """Whether the pipeline is known to have changed the function."""
-        return self.outcome.phase == "check" and not self.checked.function.is_unchanged
-
-
-def validated(case: Case, entry: str, effort: Effort, comparer: Comparer) -> Validated:
-    """Validate the function `entry` of the Case's source, in the form in which MLIR prints it."""
+    The Outcome has the Judgement. Its phase is "check" if both sides were compared, and "parse" if the function is not
+    a valid program.
+    """
     try:
         listed = comparer.load_source(case.source.data, case.source.name, reprints=True)
         if listed.has_callers.get(entry, True):
             raise Halt(Status.REJECTED, f"@{entry} is gone")
     except Halt as halt:
         is_ours = halt.status is Status.INTERNAL_ERROR
-        unread = Judgement(Reason.INTERNAL_ERROR if is_ours else Reason.UNREADABLE_SOURCE, halt.message)
-        outcome = Outcome(halt.status if is_ours else Status.REJECTED, "parse", halt.message, _case=case)
-        return Validated(outcome, entry, effort, Checked(unread))
+        unread = Judgement(Reason.INTERNAL_ERROR if is_ours else Reason.UNREADABLE_SOURCE, halt.message, name=entry)
+        return Outcome(
+            halt.status if is_ours else Status.REJECTED, "parse", halt.message, _case=case, _judgement=unread
+        )
     case = case.with_text(listed.reprinted.decode(errors="replace"))
     check = ChunkCheck(Chunk(case.source), case, effort)
-    checked = check.loaded_function(comparer, entry)
-    compiled, function = replace(check.compile(), _case=case), checked.function
+    function = check.loaded_function(comparer, entry)
+    compiled = replace(check.compile(), _case=case, _judgement=function)
     if not (function.is_compared or function.reason in _NEED_NO_SECOND_LOOK):
         alone = comparer.compare(Compare(entry, effort), None)
         if alone.verdict is not Verdict.AGREES:
             # Only a defined program gets a pass blamed, and one that we cannot run says nothing of the pipeline.
-            return Validated(_with_verdict(compiled, alone), entry, effort, Checked(alone))
-    outcome = _with_verdict(compiled, function) if compiled.status is Status.OK else compiled
-    return Validated(outcome, entry, effort, checked)
+            return _with_verdict(compiled, replace(alone, name=entry))
+    return _with_verdict(compiled, function) if compiled.status is Status.OK else compiled
 
 
 def _with_verdict(compiled: Outcome, function: Judgement) -> Outcome:
     phase: Phase = "check" if function.is_compared or function.is_fault else "run"
     message = "" if function.verdict is Verdict.AGREES else function.message
-    return replace(
-        compiled, status=function.reason.status, phase=phase, message=message, culprit=function.culprit, stack=""
-    )
+    judged = replace(compiled, status=function.reason.status, phase=phase, message=message, _judgement=function)
+    return replace(judged, culprit=function.culprit, stack="")

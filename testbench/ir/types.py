@@ -155,6 +155,4 @@ class OtherType:
         return self.text
 
 
-Type: TypeAlias = (
-    IntegerType | IndexType | FloatType | ComplexType | TensorType | MemRefType | VectorType | FunctionType | OtherType
-)
+Type: TypeAlias = ScalarType | TensorType | MemRefType | VectorType | FunctionType | OtherType

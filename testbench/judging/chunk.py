@@ -15,18 +15,14 @@ from testbench.judging.culprit import culprit_of, only_pass
 from testbench.judging.failures import internal_error, not_compiled, unreadable_result
 from testbench.judging.late_start import judged_from_a_later_step
 from testbench.judging.steps import Steps, readable
-from testbench.model.case import Case, Probes
+from testbench.model.case import Case
 from testbench.model.comparison import Compare, Effort
 from testbench.model.outcome import Outcome
-from testbench.model.verdict import Judgement, Reason
-from testbench.passes.syntax import leaves
+from testbench.model.verdict import Judgement, Origin, Reason
 from testbench.running.runner import rerun
 from testbench.toolchain import builds, programs
 
 _GIVES_VECTOR_SIZES = re.compile(rb"transform\.structured\.vectorize\s[^:]*\bvector_sizes\b")
-
-
-NO_GPU_CODE = "the pipeline made no GPU code"
 
 
 @dataclass(frozen=True)
@@ -34,16 +30,6 @@ class Chunk:
     # Blank lines before its text keep each line at its number in the file.
     source: Source
     first_line: int = 1
-
-
-@dataclass(frozen=True)
-class Checked:
-    """A verdict, with what it takes to save it as a test."""
-
-    function: Judgement
-    # The job that gave the result, or None if the result came from a file.
-    case: Case | None = None
-    result: bytes = b""
 
 
 class ChunkCheck:
@@ -63,7 +49,7 @@ class ChunkCheck:
         If `result` is given, the pipeline is not run. `printed_by` is the program that gave it, if one did.
         """
         self.chunk = chunk
-        self._case = replace(template, source=chunk.source, probes=Probes(generic=True, ends_in_bindings=True))
+        self._case = replace(template, source=chunk.source).for_the_comparer()
         scripts = [chunk.source.data, *(step.payload or b"" for step in template.pipeline._steps)]
         self._effort = effort._replace(sizes_fit_vectors=any(map(_GIVES_VECTOR_SIZES.search, scripts)))
         self._result = result
@@ -75,31 +61,29 @@ class ChunkCheck:
         self.functions: dict[str, bool] = {}
         self._has_failed_alone = False
 
-    def verdicts(self, comparer: Comparer, entry: str | None, share: int = 0, shares: int = 1) -> Iterator[Checked]:
+    def verdicts(self, comparer: Comparer, entry: str | None, share: int = 0, shares: int = 1) -> Iterator[Judgement]:
         """Yield the verdicts on every `shares`-th function. Share 0 also gives that on the rest of the chunk."""
         try:
             listed = comparer.load_source_of(self._case)
         except Halt as halt:
             self._has_failed_alone = True
             if share == 0:
-                yield Checked(self._placed(None, self._unparsed(halt)))
+                yield self._placed(None, self._unparsed(halt))
             return
         self.functions = dict(listed.has_callers)
         names = [name for name, has_callers in self.functions.items() if not has_callers and entry in (None, name)]
         for name in names[share::shares]:
             yield self.loaded_function(comparer, name)
         if share == 0 and entry is None and listed.has_loose_operations and (loose := self._loose_operations(comparer)):
-            yield Checked(self._placed(None, loose))
+            yield self._placed(None, loose)
 
-    def failure_of_whole(self) -> Checked | None:
+    def failure_of_whole(self) -> Judgement | None:
         """The verdict on a chunk that the compiler fails on, if it fails on none of its functions by itself."""
         if self._result is not None or self._has_failed_alone:
             return None
         compiled = self.compile()
         is_unread = (compiled.status, compiled.phase) == (Status.REJECTED, "parse") and self.functions
-        return (
-            None if compiled.status is Status.OK or is_unread else Checked(self._placed(None, not_compiled(compiled)))
-        )
+        return None if compiled.status is Status.OK or is_unread else self._placed(None, not_compiled(compiled))
 
     def compile(self) -> Outcome:
         """Run the pipeline, unless another thread has."""
@@ -108,22 +92,21 @@ class ChunkCheck:
                 self._compiled = rerun(self._case)
             return self._compiled
 
-    def loaded_function(self, comparer: Comparer, name: str) -> Checked:
+    def loaded_function(self, comparer: Comparer, name: str) -> Judgement:
         """The verdict on one function. The comparer must hold the chunk as its source."""
         try:
-            checked = self._function(comparer, name)
+            return self._placed(name, self._function(comparer, name))
         except UsageError:
             raise
         except Exception:
-            checked = Checked(internal_error(traceback.format_exc()))
-        return replace(checked, function=self._placed(name, checked.function))
+            return self._placed(name, internal_error(traceback.format_exc()))
 
-    def _function(self, comparer: Comparer, name: str) -> Checked:
+    def _function(self, comparer: Comparer, name: str) -> Judgement:
         case, kernels = self._case, tuple[str, ...]()
         try:
             result = self._given_result(comparer)
         except Halt as halt:
-            return Checked(unreadable_result(halt), None, self._result or b"")
+            return unreadable_result(halt)
         if result is None:
             compiled = whole = self.compile()
             if compiled.status is not Status.OK and sum(not called for called in self.functions.values()) > 1:
@@ -133,21 +116,26 @@ class ChunkCheck:
             if compiled.ir is None or compiled.status is not Status.OK:
                 self._has_failed_alone = True
                 # Only the run on the whole chunk has the user's own lines in its message.
-                return Checked(not_compiled(whole if compiled.signature == whole.signature else compiled))
+                return not_compiled(whole if compiled.signature == whole.signature else compiled)
             result, kernels = compiled.ir.encode(), compiled._kernels
         judged = comparer.compare(request := Compare(name, self._effort), result, kernels)
+        if case.pipeline._has_passes:
+            judged = self._with_the_steps_looked_at(comparer, case, request, judged, result)
         if case.gpu and judged.is_compared:
-            judged = replace(judged, message=f"{judged.message}\n{_where_it_ran(case.gpu, result)}")
-        if not any(leaves(case.pipeline._steps)):
-            return Checked(judged, None, result)
+            judged = _with_where_it_ran(judged, case.gpu, result)
+        return replace(judged, origin=Origin(case, result, self._effort))
+
+    def _with_the_steps_looked_at(
+        self, comparer: Comparer, case: Case, request: Compare, judged: Judgement, result: bytes
+    ) -> Judgement:
         if judged.reason is Reason.LOST_SYMBOL and _was_made_private(case, self._steps_of(case), request, result):
-            judged = Judgement(Reason.MOVED, "the pipeline made it private, and then removed it")
-        elif judged.is_fault:
-            culprit = culprit_of(comparer, self._steps_of(case), request, judged) or only_pass(case.pipeline)
-            judged = replace(judged, culprit=culprit)
-        elif judged.reason is Reason.SOURCE_LACKS and not _still_has(result, judged.detail):
-            judged = judged_from_a_later_step(case, self._steps_of(case), request, judged, result)
-        return Checked(judged, case, result)
+            return Judgement(Reason.MOVED, "the pipeline made it private, and then removed it")
+        if judged.is_fault:
+            culprit = culprit_of(comparer, self._steps_of(case), request, judged)
+            return replace(judged, culprit=culprit or only_pass(case.pipeline))
+        if judged.reason is Reason.SOURCE_LACKS and not _still_has(result, judged.detail):
+            return judged_from_a_later_step(case, self._steps_of(case), request, judged, result)
+        return judged
 
     def _loose_operations(self, comparer: Comparer) -> Judgement | None:
         """The verdict on what the chunk has outside its functions. There is none if it is unchanged."""
@@ -208,7 +196,8 @@ def _still_has(result: bytes, lacking: str) -> bool:
     return re.search(rf"(?<![\w.]){re.escape(lacking)}(?![\w.])".encode(), result) is not None
 
 
-def _where_it_ran(gpu: str, result: bytes) -> str:
+def _with_where_it_ran(judged: Judgement, gpu: str, result: bytes) -> Judgement:
     if b"mgpu" not in result and b"gpu.launch_func" not in result:
-        return NO_GPU_CODE
-    return "its GPU code was emulated, and not run on a device" if gpu == "emulated" else "its GPU code ran on CUDA"
+        return replace(judged, message=f"{judged.message}\nthe pipeline made no GPU code", lacks_gpu_code=True)
+    where = "was emulated, and not run on a device" if gpu == "emulated" else "ran on CUDA"
+    return replace(judged, message=f"{judged.message}\nits GPU code {where}")

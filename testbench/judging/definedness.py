@@ -13,11 +13,11 @@ from testbench.ir.reader import read_type
 from testbench.ir.tree import Op, Value, printed
 from testbench.ir.types import TensorType
 from testbench.judging.agreement import difference
-from testbench.model.case import Case, Probes
+from testbench.model.case import Case
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.running.interpreting import AFFORDABLE_STEPS, interpreted
-from testbench.running.runner import rerun
+from testbench.running.runner import reprinted, rerun
 
 # These bytes make neither a zero nor a NaN, which a comparison or a maximum could hide.
 _FILLS = (0x41, 0xC2)
@@ -45,7 +45,7 @@ def undefined_behaviour(baseline: Outcome, truth: Outcome) -> Judgement | None:
     # The program is first run as it is written, so that a finding names the user's own line.
     if (doubt := _checked_run(case, _FILLS[0], baseline)) and doubt.verdict is Verdict.UNDEFINED:
         return doubt
-    generic = rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=Probes(generic=True))).ir
+    generic = reprinted(case, generic=True)
     try:
         return undefined_by_compiled_runs(*parse_generic(generic or "?"), baseline)
     except (ValueError, RecursionError):

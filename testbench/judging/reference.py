@@ -100,7 +100,7 @@ def _first_wrong(runs: Iterable[Outcome], baseline: Outcome) -> Outcome:
         if held.status is not Status.OK:
             return held
     globals_ = with_its_globals(held, baseline)
-    if globals_ is None and not (baseline.values or baseline.memrefs or baseline.stdout):
+    if globals_ is None and not baseline._has_output:
         raise UsageError("the entry neither returns nor prints anything, so the reference would check nothing")
     if globals_ is None or not (baseline._is_the_source_itself or globals_.is_compared):
         return held

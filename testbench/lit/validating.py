@@ -72,7 +72,7 @@ def validate_test(test: Any, result: Any, shell: Shell, workspace: Workspace, pa
         result.code = UNCHECKED
     waived = sum(function.is_fault for function in functions) - sum(function.is_fault for function in unwaived)
     # The summary needs only the counts, and a large suite's messages would fill its memory.
-    counted = [replace(function, message="", arguments=None) for function in functions]
+    counted = [replace(function, message="", arguments=None, origin=None) for function in functions]
     has_checked = any(function.is_compared or function.is_fault for function in functions)
     return Coverage("validate", has_checked, has_gap, Tally(counted, through_callers, waived, unseen_commands))
 
@@ -99,7 +99,7 @@ def _checked(rewrites: Sequence[Rewrite], template: Case) -> Iterator[tuple[Chun
             chunk = Chunk(Source(rewrite.source, rewrite.file, is_original_text=True))
             case, program = replace(template, pipeline=rewrite.pipeline), rewrite.pipeline._first_program
             check = ChunkCheck(chunk, case, _EFFORT, rewrite.result, printed_by=program)
-            yield check, rewrite.written, [checked.function for checked in check.verdicts(comparer, entry=None)]
+            yield check, rewrite.written, list(check.verdicts(comparer, entry=None))
 
 
 def _pipeline(rewrite: Rewrote) -> Pipeline:

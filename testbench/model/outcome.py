@@ -113,7 +113,7 @@ class Outcome(Displayable):
     _seen_values: Mapping[int, Sequence[str]] | None = None
     # What the reference gave.
     _baseline: "Outcome | None" = None
-    # What the judge made of the job, if the comparison with that or the program's own undefinedness decided its status.
+    # The judge's verdict, if that decided the status.
     _judgement: Judgement | None = None
     # The results in the form in which they crossed the call, if it returned.
     _returned: Sequence[Any] | None = None
@@ -145,9 +145,19 @@ class Outcome(Displayable):
         return self._case
 
     @property
+    def _verdict(self) -> Judgement:
+        assert self._judgement is not None, "this Outcome did not come from the judge"
+        return self._judgement
+
+    @property
+    def _has_output(self) -> bool:
+        """Whether the call gave anything that could be compared."""
+        return bool(self.values or self.memrefs or self.stdout)
+
+    @property
     def _differs(self) -> bool:
         """Whether it failed because it does not agree with its reference."""
-        return self._judgement is not None and self._judgement.is_fault
+        return self._baseline is not None and self._judgement is not None and self._judgement.is_fault
 
     @property
     def _is_the_programs_fault(self) -> bool:
@@ -158,7 +168,7 @@ class Outcome(Displayable):
     def _is_the_source_itself(self) -> bool:
         """Whether this is a run on the interpreter with no pass before it, which says what the program means."""
         job = self._job
-        return job.interpret and job.pipeline == job.pipeline._without_passes() and not self._was_left_to_jit
+        return job.interpret and not job.pipeline._has_passes and not self._was_left_to_jit
 
     @property
     def _was_left_to_jit(self) -> bool:

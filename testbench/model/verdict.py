@@ -3,12 +3,13 @@
 import textwrap
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, unique
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from testbench.errors import Halt, Status
 
 if TYPE_CHECKING:
-    from testbench.model.comparison import Trial
+    from testbench.model.case import Case
+    from testbench.model.comparison import Effort, Trial
 
 
 class Verdict(StrEnum):
@@ -64,6 +65,15 @@ class Reason(Enum):
         self.verdict, self.status, self.words = verdict, status, words
 
 
+class Origin(NamedTuple):
+    """What it takes to make a comparison again."""
+
+    case: "Case"
+    # The IR that the Case's source was compared with.
+    result: bytes
+    effort: "Effort"
+
+
 @dataclass(frozen=True)
 class Judgement:
     reason: Reason
@@ -82,6 +92,9 @@ class Judgement:
     witness: "Trial | None" = field(default=None, repr=False, compare=False)
     # That input, or one on which the source is undefined, as the arguments of a job.
     arguments: list[Any] | None = field(default=None, repr=False, compare=False)
+    origin: Origin | None = field(default=None, repr=False, compare=False)
+    # Whether a GPU was asked for, and the result has no code for one.
+    lacks_gpu_code: bool = field(default=False, repr=False)
     ran_on_jit: bool = field(default=False, repr=False)
     # Whether the function has only one input, and has something to show for it.
     is_exhaustive: bool = field(default=False, repr=False)

@@ -12,7 +12,7 @@ from testbench.errors import UsageError
 from testbench.ir.source import read_source
 from testbench.passes.named import named_pipelines, read_pipeline_file
 from testbench.passes.programs import NO_PASS, in_program, pipe_text, program_name, split_pipe
-from testbench.passes.syntax import CARRIERS, TRANSFORM, Step, parse
+from testbench.passes.syntax import CARRIERS, PYTHON_PASS, TRANSFORM, Step, leaves, parse
 from testbench.plumbing.displayable import Displayable
 
 PipelineLike: TypeAlias = "Pipeline | str | os.PathLike[str]"
@@ -34,6 +34,14 @@ class Pipeline(Displayable):
     def _first_program(self) -> str | None:
         """The program that reads the source, or None if the job's toolchain does."""
         return self._steps[0].program if self._steps else None
+
+    @property
+    def _has_passes(self) -> bool:
+        return any(leaves(self._steps))
+
+    @property
+    def _has_python_passes(self) -> bool:
+        return any(step.name == PYTHON_PASS for step in self._steps)
 
     def _without_passes(self) -> "Pipeline":
         """A pipeline that only reads the source, in the program that knows its dialects."""

@@ -66,8 +66,7 @@ class Blame:
         self._stops_at_the_culprit = self.holds_for(first)
 
     def holds_for(self, outcome: Outcome) -> bool:
-        case = outcome._case
-        assert case
+        case = outcome._job
         if self._stops_at_the_culprit:
             case = replace(case, pipeline=through(case.pipeline, self._culprit))
         if (case.source.data, case.pipeline) == self._confirmed:

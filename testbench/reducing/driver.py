@@ -18,6 +18,7 @@ from testbench.reducing.candidate import Candidate
 from testbench.reducing.problem import JobProblem, Problem
 from testbench.replaying.replay import case_for_triage
 from testbench.running.pool import Pool, in_order
+from testbench.running.runner import reprinted
 
 Report = Callable[[str], None]
 
@@ -58,7 +59,7 @@ def _final_outcome(problem: JobProblem, best: Candidate) -> Outcome:
     outcome = verdict(case)
     if outcome._baseline is not None and (objection := problem.objection(best, outcome)):
         raise UsageError(f"the input may have undefined behaviour, so the fault may be its own: {objection}")
-    if best.tree and (pretty := problem.reprinted(case, generic=False)):
+    if best.tree and (pretty := reprinted(case, generic=False)):
         readable = verdict(case.with_text(pretty))
         outcome = readable if readable.signature == outcome.signature else outcome
     return with_culprit(outcome)

@@ -16,7 +16,7 @@ from testbench.reducing.candidate import Candidate
 from testbench.reducing.edits import Mender
 from testbench.reducing.operations import Edit
 from testbench.reducing.problem import Problem
-from testbench.running.runner import rerun
+from testbench.running.runner import reprinted, rerun
 from testbench.toolchain import builds
 
 Offer: TypeAlias = Callable[[], Candidate | None]
@@ -169,7 +169,7 @@ def _culprit_alone(problem: Problem, best: Candidate) -> Iterator[Offer]:
         outcome: Outcome | None = problem.shows_the_fault(best)
         before = None if outcome is None else outcome.ir_before
         case = before and problem.case.with_text(before, pipeline=from_steps(narrowed.steps))
-        generic = case and problem.reprinted(case, generic=True)
+        generic = case and reprinted(case, generic=True)
         return narrowed.with_generic_text(generic) if generic else None
 
     yield lambda: narrowed

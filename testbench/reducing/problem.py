@@ -10,13 +10,13 @@ from testbench.ir.tree import printed_lines
 from testbench.judging.blame import with_culprit
 from testbench.judging.definedness import source_on_the_interpreter, undefined_by_compiled_runs, with_assertions
 from testbench.judging.reference import verdict, went_wrong_at_run_time
-from testbench.model.case import INTERPRETER, Case, Probes
+from testbench.model.case import INTERPRETER, Case
 from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.reducing.blame import Blame, Truth
 from testbench.reducing.candidate import Candidate
 from testbench.running.interpreting import interpreted
-from testbench.running.runner import rerun
+from testbench.running.runner import reprinted, rerun
 from testbench.saving.closed import closed
 
 # A candidate may loop for ever, so it gets this many times the input's time, plus some spare seconds.
@@ -47,9 +47,6 @@ class Problem(abc.ABC):
         """What each operation of a candidate gives on the interpreter, as `Outcome._seen_values` has it."""
         return {}
 
-    def reprinted(self, case: Case, *, generic: bool) -> str | None:
-        return rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=Probes(generic=generic))).ir
-
     def case_of(self, candidate: Candidate) -> Case:
         return self.case.with_text(candidate.text, pipeline=from_steps(candidate.steps))
 
@@ -60,8 +57,7 @@ class JobProblem(Problem):
     def __init__(self, case: Case) -> None:
         started = time.monotonic()
         self.first = _require_reducible(verdict(replace(case, isolate=True, timing=False)))
-        assert self.first._case
-        case, self.limits = self.first._case, case.limits
+        case, self.limits = self.first._job, case.limits
         if self.first.status is not Status.TIMEOUT:
             timeout = min(case.limits.timeout, _SLOWER * (time.monotonic() - started) + _SPARE_SECONDS)
             case = replace(case, limits=replace(case.limits, timeout=timeout))
@@ -105,7 +101,7 @@ class JobProblem(Problem):
     def start(self) -> Candidate:
         """The first candidate: the input as a tree if it fails in that form too, or else as lines of text."""
         plain = Candidate(self.case.source.text, Pipeline(self.case.pipeline)._steps, self.culprit)
-        generic = self.reprinted(self.case, generic=True)
+        generic = reprinted(self.case, generic=True)
         too_deep_indent = "\n" + "  " * _MAX_NESTING
         if generic and too_deep_indent not in generic:
             candidate = plain.with_generic_text(generic)
@@ -198,7 +194,6 @@ class JobProblem(Problem):
 
 def _require_reducible(outcome: Outcome) -> Outcome:
     """Return the Outcome if it is a failure that can be reduced, and raise an error that says why if not."""
-    assert outcome._case
     if outcome.status in (Status.INTERNAL_ERROR, Status.UNSUPPORTED):
         raise Failed(outcome)
     if outcome.status is Status.OK:
@@ -206,7 +201,7 @@ def _require_reducible(outcome: Outcome) -> Outcome:
     if outcome._is_the_programs_fault:
         raise UsageError(outcome.message)
     if outcome.phase == "check" and outcome._baseline is None:
-        if outcome._case.reference is not None:
+        if outcome._job.reference is not None:
             raise UsageError(f"the reference does not give the right result either:\n{outcome.message}")
         raise UsageError("expected values do not hold for a smaller program: give a reference to judge it")
     return outcome

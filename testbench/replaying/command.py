@@ -20,6 +20,10 @@ _MAKES_NO_DIFFERENCE = ("mlir-disable-threading", "mlir-timing", "mlir-timing-di
 _PATHS_ARE_NOT_USED = "(a report's paths are not used)"
 
 
+class NotRun(str):
+    """A change that leaves out a tool after the compilers. It still holds if the user gives other passes."""
+
+
 @dataclass
 class Command:
     """A pipe of tools, or several that hand files to one another."""
@@ -130,7 +134,7 @@ def _read_pipe(pipe: list[list[str]]) -> Command:
         else:
             if name in ("llc", "clang", "opt"):
                 command.inputs += read_command_line(arguments).inputs
-            command.drop(f"not run: {shlex.join(words)}")
+            command.drop(NotRun(f"not run: {shlex.join(words)}"))
     return command
 
 
@@ -233,7 +237,7 @@ def _read_translate(words: list[str], command: Command) -> None:
         if flag.name == "mlir-to-llvmir":
             command.translates = True
         else:
-            command.drop(f"not run: mlir-translate {flag.written}")
+            command.drop(NotRun(f"not run: mlir-translate {flag.written}"))
 
 
 def _read_filecheck(words: list[str], command: Command) -> None:

@@ -13,7 +13,7 @@ from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline, PipelineLike
 from testbench.plumbing.displayable import Displayable
 from testbench.replaying import pasted, verdicts
-from testbench.replaying.command import Command
+from testbench.replaying.command import Command, NotRun
 from testbench.replaying.report import Pairing, Report
 from testbench.replaying.trying import Trying
 from testbench.replaying.verdicts import Decision, Verdict
@@ -96,7 +96,7 @@ def replay_source(source: Source, pipeline: "PipelineLike | None", options: Mapp
         if decisions[-1].verdict == "still there":
             break
     verdict, reason, tried = verdicts.on_all(decisions, report, unread)
-    case = tried.judged.to_reduce or tried.outcome._case
+    case = tried.attempt.to_reduce or tried.outcome._case
     return Replay(
         tried.outcome, str(report.symptom) or None, verdict, tuple(tried.changes), reason, str(tried.pairing), case
     )
@@ -117,7 +117,7 @@ def _with_other_passes(commands: list[Command]) -> list[Command]:
     for command in commands or [Command("")]:
         how = (command.options, command.splits, command.translates, command.check_prefixes)
         changes = ["changed: -p takes the place of the report's passes"] if commands else []
-        of_later_tools = [doubt for doubt in command.doubts if doubt.startswith("not run")]
+        of_later_tools: list[str] = [doubt for doubt in command.doubts if isinstance(doubt, NotRun)]
         text = "the pipeline of -p" + (f" in place of {command.text}" if command.text else "")
         left.setdefault(
             repr(how), replace(command, text=text, stages=[], changes=changes + of_later_tools, doubts=of_later_tools)
@@ -128,7 +128,7 @@ def _with_other_passes(commands: list[Command]) -> list[Command]:
 def _decided(pairing: Pairing, report: Report, pipeline: Pipeline | None, options: Mapping[str, Any]) -> Decision:
     symptom = report.symptom
     decision = verdicts.on_one(Trying(pairing, symptom, pipeline, options).tried(), symptom)
-    if decision.by.outcome.message.startswith("no pass or pipeline") and symptom.status:
+    if decision.by.attempt.lacks_a_pass and symptom.status:
         # A test pass of the reporter's build is often in the command by chance, and the fault does not need it.
         without = verdicts.on_one(
             Trying(pairing, symptom, pipeline, options).tried(without_lacking_passes=True), symptom

@@ -10,7 +10,7 @@ from testbench.errors import UsageError
 from testbench.ir.source import Source
 from testbench.passes.syntax import Step, leaves
 from testbench.replaying import pasted
-from testbench.replaying.command import Command, followed_by, read_commands
+from testbench.replaying.command import Command, NotRun, followed_by, read_commands
 from testbench.replaying.command_lines import CommandLine, command_lines, flags_alone
 from testbench.replaying.own_commands import read_own_words
 from testbench.replaying.pasted import Piece
@@ -141,7 +141,7 @@ def _read_own(command: Command, report: Path | None) -> None:
         read_own_words(command, report)
     except UsageError as mistake:
         command.stages.clear()
-        command.drop(f"not run: {mistake}")
+        command.drop(NotRun(f"not run: {mistake}"))
 
 
 def _what_it_does(command: Command) -> str:

@@ -8,7 +8,7 @@ from typing import Literal
 from testbench.checks.placement import PLACEMENT
 from testbench.errors import Status
 from testbench.replaying.pasted import is_fence, label_before
-from testbench.saving.saved import saved_signatures
+from testbench.saving.lit_file import saved_signatures
 
 # Each pattern is anchored or bounded, because a report can hold a constant of megabytes on one line.
 _FAULTS = (

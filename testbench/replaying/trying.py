@@ -16,12 +16,12 @@ from testbench.passes.finishing import finishing_pipeline
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.syntax import Step, leaves, map_leaves
 from testbench.replaying import safety
-from testbench.replaying.judges import Judged, executed, validated
+from testbench.replaying.judges import Attempt, executed, validated
 from testbench.replaying.old_passes import upgraded_passes
 from testbench.replaying.old_syntax import Rule, upgraded_syntax
 from testbench.replaying.report import Pairing
 from testbench.replaying.symptom import Symptom
-from testbench.running.runner import refused, rerun
+from testbench.running.runner import refused, reprinted, rerun
 from testbench.toolchain import builds
 
 _UNKNOWN_OPERATION = re.compile(r"custom op '(\S+)' is unknown|for custom op '(\S+)'|unregistered operation '(\S+)'")
@@ -32,7 +32,7 @@ class Try:
     """What came of a pairing."""
 
     pairing: Pairing
-    judged: Judged
+    attempt: Attempt
     changes: list[str] = field(default_factory=list)
     # The changes that could hide a fault.
     doubts: list[str] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Try:
 
     @property
     def outcome(self) -> Outcome:
-        return self.judged.outcome
+        return self.attempt.outcome
 
 
 class Trying:
@@ -65,17 +65,17 @@ class Trying:
         )
         passed = []
         for piece in pieces:
-            judged = self._judged(make_case(piece + "\n", pipeline, self._options(piece, is_chunk=len(pieces) > 1)))
-            if judged.outcome.status is not Status.OK:
+            attempt = self._judged(make_case(piece + "\n", pipeline, self._options(piece, is_chunk=len(pieces) > 1)))
+            if attempt.outcome.status is not Status.OK:
                 break
-            passed.append(judged)
+            passed.append(attempt)
         else:
             # The fault may be in any chunk, so the one of which least is known speaks for them all.
-            judged = max(passed, key=lambda one: (one.unproven is not None, not one.agrees))
+            attempt = max(passed, key=lambda one: (one.unproven is not None, not one.agrees))
         has_a_judge = any(
             options.get("reference") is not None for options in (self._command.options, self._given_options)
         )
-        return Try(self._pairing, judged, list(dict.fromkeys(self._changes)), self._doubts, has_a_judge)
+        return Try(self._pairing, attempt, list(dict.fromkeys(self._changes)), self._doubts, has_a_judge)
 
     def _drop(self, change: str) -> None:
         self._changes.append(change)
@@ -106,24 +106,24 @@ class Trying:
                 self._drop(f"not run: FileCheck ({'the input is split' if directives else 'the IR has no CHECK line'})")
         return options | {name: value for name, value in self._given_options.items() if value is not None}
 
-    def _judged(self, case: Case) -> Judged:
+    def _judged(self, case: Case) -> Attempt:
         if reason := safety.why_not_compiled(case):
-            return Judged(refused(case, reason))
+            return Attempt(refused(case, reason))
         if not self._command.stages and self._given_pipeline is None and self._doubts:
-            return Judged(refused(case, self._doubts[0]))
+            return Attempt(refused(case, self._doubts[0]))
         try:
             case, compiled = self._compiled_with_todays_syntax(case)
             if compiled.status is Status.OK:
                 compiled = self._through_the_other_tools(case, compiled)
             if compiled.status is not Status.OK:
-                return self._unless_our_own_doing(Judged(compiled))
+                return self._unless_our_own_doing(Attempt(compiled))
             return self._executed(case, compiled) if case.entry else self._without_a_runner(case, compiled)
         except Lacking as lack:
-            return Judged(refused(case, str(lack)))
+            return Attempt(refused(case, str(lack)), lacks_a_pass=True)
         except UsageError as mistake:
             if self._given_pipeline is not None and self._given_options.keys() & {"entry", "args", "expect"}:
                 raise
-            return Judged(refused(case, str(mistake)))
+            return Attempt(refused(case, str(mistake)))
 
     def _compiled_with_todays_syntax(self, case: Case) -> tuple[Case, Outcome]:
         """Run the passes, and bring the syntax up to date for as long as the parser stops at a form that we know."""
@@ -184,50 +184,50 @@ class Trying:
         message = f"mlir-translate: {done.death.message if done.death else done.stderr[:2000].strip()}"
         return replace(compiled, status=status, phase="jit", message=message, stack=stack)
 
-    def _without_a_runner(self, case: Case, compiled: Outcome) -> Judged:
+    def _without_a_runner(self, case: Case, compiled: Outcome) -> Attempt:
         """A crash or a hang that the report gives no words for may have been one of the compiled code."""
         checked = compiled if case.check is None else rerun(case)
         if checked.status is not Status.OK or (self._symptom.words and not self._symptom.claims_a_wrong_result):
-            return Judged(checked)
+            return Attempt(checked)
         if reason := safety.why_not_interpreted(case):
-            return Judged(checked, reason)
+            return Attempt(checked, reason)
         return self._unless_our_own_doing(validated(case, checked))
 
-    def _executed(self, case: Case, compiled: Outcome) -> Judged:
+    def _executed(self, case: Case, compiled: Outcome) -> Attempt:
         if case.interpret:
             # IR that we finished for the JIT could call anything.
             case = replace(case, probes=Probes(interpreter=InterpreterProbes(falls_back=False)))
             reason = safety.why_not_interpreted(case)
-            return Judged(refused(case, reason)) if reason else executed(case)
+            return Attempt(refused(case, reason)) if reason else executed(case)
         # The IR between the passes may be run too, so what the source declares counts as well.
-        source = rerun(case.compile_only(pipeline=case.pipeline._without_passes())).ir
+        source = reprinted(case)
         if reason := safety.why_not_run(f"{compiled.ir}\n{source}") or safety.why_not_interpreted(case):
-            return Judged(refused(case, reason))
+            return Attempt(refused(case, reason))
         try:
             return self._unless_our_own_doing(executed(case))
         except NotLowered:
             return self._executed_with_a_completed_lowering(case, compiled)
 
-    def _executed_with_a_completed_lowering(self, case: Case, compiled: Outcome) -> Judged:
+    def _executed_with_a_completed_lowering(self, case: Case, compiled: Outcome) -> Attempt:
         finishing = finishing_pipeline(compiled.ir or "")
         how = "bufferization and lower-to-llvm" if "one-shot-bufferize" in str(finishing) else "lower-to-llvm"
         self._changes.append(f"changed: the passes no longer reach LLVM, so {how} follows them")
         completed = replace(case, pipeline=case.pipeline + finishing)
         lowered = rerun(completed.compile_only())
         if reason := safety.why_not_run(lowered.ir or ""):
-            return Judged(refused(case, reason))
-        judged = self._unless_our_own_doing(executed(completed))
-        if not _is_failure(judged.outcome):
-            return judged
+            return Attempt(refused(case, reason))
+        attempt = self._unless_our_own_doing(executed(completed))
+        if not _is_failure(attempt.outcome):
+            return attempt
         # A pass of the report's was given IR that its own passes had made, and not yet their final result.
         given = [step.ir for step in rerun(case.compile_only(probes=Probes(trace=True)))._snapshots if step.changed]
-        return judged if lowered.status is Status.OK and judged.outcome.ir_before in given[:-1] else _ours(judged)
+        return attempt if lowered.status is Status.OK and attempt.outcome.ir_before in given[:-1] else _ours(attempt)
 
-    def _unless_our_own_doing(self, judged: Judged) -> Judged:
+    def _unless_our_own_doing(self, attempt: Attempt) -> Attempt:
         written = {step.name for step in leaves(self._command.steps)}
-        culprits = set((judged.outcome.culprit or "").split(", "))
-        is_ours = self._has_stand_ins and judged.outcome.phase != "parse" and not culprits <= written
-        return _ours(judged) if is_ours and _is_failure(judged.outcome) else judged
+        culprits = set((attempt.outcome.culprit or "").split(", "))
+        is_ours = self._has_stand_ins and attempt.outcome.phase != "parse" and not culprits <= written
+        return _ours(attempt) if is_ours and _is_failure(attempt.outcome) else attempt
 
 
 def has_words_of(symptom: Symptom, outcome: Outcome) -> bool:
@@ -240,11 +240,11 @@ def _is_failure(outcome: Outcome) -> bool:
     return outcome.status not in (Status.OK, Status.UNSUPPORTED, Status.INTERNAL_ERROR) and not is_blameless
 
 
-def _ours(judged: Judged) -> Judged:
-    outcome = judged.outcome
+def _ours(attempt: Attempt) -> Attempt:
+    outcome = attempt.outcome
     reason = f"it ends as {outcome._headline()}, which may come from a pass that we added and not from the report's"
     unblamed = replace(outcome, culprit=None, _find_ir_before=None, stack="", findings=())
-    return Judged(replace(unblamed, status=Status.UNSUPPORTED, message=f"{reason}:\n{outcome.message}"))
+    return Attempt(replace(unblamed, status=Status.UNSUPPORTED, message=f"{reason}:\n{outcome.message}"))
 
 
 def _unsupported_if_operation_unknown(outcome: Outcome) -> Outcome:

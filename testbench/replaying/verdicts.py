@@ -1,4 +1,7 @@
-"""From what came of a report's pairings to a verdict on the report. `gone` has to be earned."""
+"""From what came of a report's pairings to a verdict on the report.
+
+It is `gone` only if the reported command ran, and its result was checked.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +14,7 @@ from testbench.replaying.judges import is_a_wrong_result
 from testbench.replaying.report import Report
 from testbench.replaying.symptom import Symptom
 from testbench.replaying.trying import Try, has_words_of
-from testbench.running.runner import rerun
+from testbench.running.runner import reprinted
 
 Verdict = Literal["still there", "gone", "another fault", "cannot tell"]
 
@@ -70,9 +73,8 @@ def _has_assertions(outcome: Outcome) -> bool:
 
 
 def _on_success(tried: Try, symptom: Symptom) -> tuple[Verdict, str]:
-    outcome, unproven = tried.outcome, tried.judged.unproven
-    case = outcome._case
-    assert case
+    outcome, unproven = tried.outcome, tried.attempt.unproven
+    case = outcome._job
     if symptom.status is Status.CRASH and not _has_assertions(outcome):
         return "cannot tell", "a build without assertions passes over one in silence"
     if symptom.status is Status.MEMORY_ERROR and not case.sanitize:
@@ -132,10 +134,10 @@ def _between_commands(decisions: Sequence[Decision], symptom: Symptom) -> Decisi
                 first.pairing.piece is second.pairing.piece and first.outcome._declared == second.outcome._declared
             )
             if is_comparable and (found := difference(second.outcome, first.outcome)):
-                message = f"against the report's other command, {found}\n{second.judged.unproven or ''}".strip()
+                message = f"against the report's other command, {found}\n{second.attempt.unproven or ''}".strip()
                 outcome = replace(second.outcome, status=Status.MISMATCH, phase="check", message=message)
-                by = replace(second, judged=second.judged._replace(outcome=outcome))
-                if "undefined" in f"{first.judged.unproven}{second.judged.unproven}":
+                by = replace(second, attempt=second.attempt._replace(outcome=outcome))
+                if first.attempt.may_be_undefined or second.attempt.may_be_undefined:
                     return Decision(
                         "cannot tell", "its commands give different results, and it may be undefined", second
                     )
@@ -146,12 +148,11 @@ def _between_commands(decisions: Sequence[Decision], symptom: Symptom) -> Decisi
 def _with_a_wrong_result_to_show(decision: Decision, report: Report) -> Decision:
     """If validation catches the IR that the report got, and passes today's, then the fault was looked for."""
     tried = decision.by
-    if decision.verdict != "cannot tell" or not tried.judged.agrees or tried.doubts:
+    if decision.verdict != "cannot tell" or not tried.attempt.agrees or tried.doubts:
         return decision
-    assert tried.outcome._case
     results = [piece for piece in report.pieces if report.is_a_result(piece) and piece is not tried.pairing.piece]
     if report.symptom.status in (None, Status.MISMATCH) and any(
-        is_a_wrong_result(piece.text, tried.outcome._case) for piece in results[:_MOST_RESULTS_JUDGED]
+        is_a_wrong_result(piece.text, tried.outcome._job) for piece in results[:_MOST_RESULTS_JUDGED]
     ):
         return Decision("gone", "the IR that the report got is wrong, and today's is right on the same inputs", tried)
     return decision
@@ -160,12 +161,10 @@ def _with_a_wrong_result_to_show(decision: Decision, report: Report) -> Decision
 def _with_the_reports_own_result(decision: Decision, report: Report) -> Decision | None:
     """A report that shows the IR that it got may complain of something in that IR which running it does not show."""
     outcome = decision.by.outcome
-    assert outcome._case
     if report.symptom.status not in (None, Status.MISMATCH) or report.symptom.signature:
         return None
     for piece in (piece for piece in report.pieces if piece.is_whole and piece is not decision.by.pairing.piece):
-        reading = outcome._case.with_text(piece.text).compile_only(pipeline=outcome._case.pipeline._without_passes())
-        if "expect" not in piece.label.lower() and rerun(reading).ir == outcome.ir:
+        if "expect" not in piece.label.lower() and reprinted(outcome._job.with_text(piece.text)) == outcome.ir:
             reason = "it still gives the IR that the report shows, and the interpreter finds that right"
             return Decision("cannot tell", reason, decision.by)
     return None

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from testbench.errors import Error, Failed, Status, UsageError
 from testbench.model.budget import Budget
-from testbench.model.case import Case
+from testbench.model.case import Case, Probes
 from testbench.model.outcome import Outcome
 from testbench.plumbing.displayable import shorten_interrupt
 from testbench.running.explain import check_files_usable
@@ -84,6 +84,11 @@ def _run_once(case: Case, in_place: bool) -> Outcome:
 def rerun(case: Case) -> Outcome:
     """Run a Case on copies of its memref arguments, so that it can be run more than once."""
     return run_case(case, in_place=False)
+
+
+def reprinted(case: Case, *, generic: bool = False) -> str | None:
+    """The source as its compiler prints it with no pass run, or None if it does not parse."""
+    return rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=Probes(generic=generic))).ir
 
 
 def refused(case: Case, reason: str) -> Outcome:

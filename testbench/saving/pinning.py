@@ -20,7 +20,7 @@ def held_to_the_interpreter(outcome: Outcome) -> Outcome:
     if case is None or case.entry is None or case.expect or case.check or case.reference == INTERPRETER:
         return outcome
     pinned = outcome._baseline if outcome._baseline is not None else outcome
-    if pinned.status is not Status.OK or not (pinned.values or pinned.memrefs or pinned.stdout):
+    if pinned.status is not Status.OK or not pinned._has_output:
         return outcome
     truth = source_on_the_interpreter(case)
     if truth.status not in (Status.OK, Status.UNDEFINED):

@@ -39,7 +39,7 @@ def command(outcome: Outcome, folder: Path) -> str | None:
         return str(folder / name)
 
     case = outcome._case
-    if case is None or any(step.name == PYTHON_PASS for step in case.pipeline._steps):
+    if case is None or case.pipeline._has_python_passes:
         return None
     is_file = not case.source.name.startswith("<") and Path(case.source.name).is_file()
     words = [

@@ -13,8 +13,8 @@ from testbench.sweeping import combinations
 from testbench.sweeping.axes import Axes
 from testbench.sweeping.causes import Result, wanted_runs
 from testbench.sweeping.combinations import Values
-from testbench.sweeping.judge import Configuration, Judge, configured
 from testbench.sweeping.results import Sweep
+from testbench.sweeping.sweeper import Configuration, Sweeper, configured
 from testbench.sweeping.timing import ranks, timed
 
 Vary = Mapping[str, Sequence[object] | None]
@@ -62,7 +62,7 @@ def sweep(
         raise UsageError("time needs an entry: without one, nothing is executed")
     further: list[Result] = []
     with Pool(workers) as pool:
-        judge = Judge(case, axes, pool, report)
+        judge = Sweeper(case, axes, pool, report)
         results = judge.planned(_planned(axes, pairwise))
         while (wanted := pairwise and wanted_runs([*results, *further], axes.values)) and len(further) < _MOST_FURTHER:
             further += judge.further(wanted[: _MOST_FURTHER - len(further)])

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from testbench.errors import Failed, Status
-from testbench.judging.chunk import NO_GPU_CODE
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Verdict
 from testbench.plumbing.displayable import Displayable
@@ -49,7 +48,7 @@ class Validation(Displayable):
     def _summary(self) -> str:
         lines = list(summary(self.functions, self._through_callers))
         if self._gpu:
-            on_cpu = sum(function.message.endswith(NO_GPU_CODE) for function in self.functions)
+            on_cpu = sum(function.lacks_gpu_code for function in self.functions)
             where = "emulated, not run on a device" if self._gpu == "emulated" else self._gpu
             lines.append(f"gpu: {where}; {on_cpu} function(s) were compared with no GPU code in their result")
         if unchecked := [function for function in self.functions if function.is_unchecked]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from testbench.errors import UsageError, suggestion
 from testbench.ir.source import read_source
-from testbench.judging.chunk import Checked, Chunk, ChunkCheck
+from testbench.judging.chunk import Chunk, ChunkCheck
 from testbench.judging.comparer import Comparer
 from testbench.model.case import Case, make_case
 from testbench.model.comparison import Effort
@@ -17,8 +17,8 @@ from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.passes.pipeline import PipelineLike
 from testbench.running.pool import Pool, in_order
 from testbench.running.runner import rerun
+from testbench.saving.function_test import save_function_test
 from testbench.toolchain import builds
-from testbench.validating import saving
 from testbench.validating.files import Unreadable, chunks_in, split
 from testbench.validating.report import Validation
 
@@ -59,16 +59,15 @@ def validate(
     found = list(chunks_in(source, folder))
     checks = _checks([one for one in found if isinstance(one, Chunk)], template, effort, against)
     if folder:
-        saving.prepare_folder(folder)
+        _make_folder(folder)
     functions = [
         Judgement(Reason.UNREADABLE_SOURCE, one.reason, one.file) for one in found if isinstance(one, Unreadable)
     ]
-    for check, checked in _run(checks, template, entry, workers, progress):
-        function = checked.function
+    for check, function in _run(checks, template, entry, workers, progress):
         if folder and function.verdict is Verdict.DIFFERS:
-            flags = _flags(seed, trials, finite) + ([f"--gpu={gpu}"] if gpu else [])
-            function = _saved(checked, check.chunk, flags, template, folder)
-        functions.append(function)
+            function = _saved(function, check.chunk, _flags(seed, trials, finite), folder)
+        # The results of a large suite would fill the memory.
+        functions.append(replace(function, origin=None))
     listed = [function for check in checks for function in check.functions.items()]
     if entry is None:
         return Validation(tuple(functions), sum(has_callers for _, has_callers in listed), gpu, allow_unchecked)
@@ -77,14 +76,19 @@ def validate(
     return Validation(tuple(functions), 0, gpu, allow_unchecked)
 
 
-def _saved(checked: Checked, chunk: Chunk, flags: list[str], template: Case, folder: Path) -> Judgement:
-    """The verdict with its saved test. A full disk must not cost the user the verdicts."""
-    toolchain = builds.probe(builds.locate(template.toolchain))
+def _make_folder(folder: Path) -> None:
     try:
-        path = saving.save(checked, chunk.source, flags, template.semantics, toolchain, folder)
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+def _saved(function: Judgement, chunk: Chunk, flags: list[str], folder: Path) -> Judgement:
+    """The verdict with its saved test. A full disk must not cost the user the verdicts."""
+    try:
+        return replace(function, reproducer=str(save_function_test(function, chunk.source, flags, folder)))
     except (UsageError, OSError) as error:
-        return replace(checked.function, message=f"{checked.function.message}\nno test was saved: {error}")
-    return replace(checked.function, reproducer=str(path))
+        return replace(function, message=f"{function.message}\nno test was saved: {error}")
 
 
 def _effort(seed: int, trials: int | None, finite: bool) -> Effort:
@@ -125,10 +129,10 @@ def _run(
     entry: str | None,
     workers: int | None,
     progress: Callable[[str], object] | None,
-) -> Iterator[tuple[ChunkCheck, Checked]]:
+) -> Iterator[tuple[ChunkCheck, Judgement]]:
     """Yield the verdicts in the order of the chunks and their functions."""
 
-    def work(task: tuple[ChunkCheck, int, int]) -> list[Checked]:
+    def work(task: tuple[ChunkCheck, int, int]) -> list[Judgement]:
         check, share, shares = task
         with Comparer(template) as comparer:
             verdicts = list(check.verdicts(comparer, entry, share, shares))
@@ -142,12 +146,12 @@ def _run(
         tasks = [(check, share, count) for check, count in zip(checks, shares, strict=True) for share in range(count)]
         results = in_order(pool, work, tasks, _SHARES_AHEAD)
         for done, (check, count) in enumerate(zip(checks, shares, strict=True), start=1):
-            verdicts = [checked for _ in range(count) for checked in next(results)]
+            verdicts = [function for _ in range(count) for function in next(results)]
             order = {name: number for number, name in enumerate(check.functions)}
-            verdicts.sort(key=lambda checked: order.get(checked.function.name or "", -1))
+            verdicts.sort(key=lambda function: order.get(function.name or "", -1))
             if (entry is None or entry in order) and (failure := check.failure_of_whole()):
                 verdicts.append(failure)
-            yield from ((check, checked) for checked in verdicts)
+            yield from ((check, function) for function in verdicts)
             if progress:
                 filled = _BAR_WIDTH * done // len(checks)
                 progress(f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done} of {len(checks)} chunks")

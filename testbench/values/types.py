@@ -21,17 +21,17 @@ if TYPE_CHECKING:
     # These are the classes of `ir/types.py`. Here a type checker learns what `parse_type` has made sure of.
     class Tensor(TensorType):
         shape: Extents
-        element: ScalarType  # type: ignore[assignment]
+        element: ScalarType
 
     class SparseTensor(Tensor):
         encoding: SparseEncoding
 
     class MemRef(MemRefType):
         shape: Extents
-        element: ScalarType  # type: ignore[assignment]
+        element: ScalarType
 
     class Vector(VectorType):
-        element: ScalarType  # type: ignore[assignment]
+        element: ScalarType
 
 else:
     Tensor, SparseTensor, MemRef, Vector = TensorType, TensorType, MemRefType, VectorType

@@ -92,8 +92,7 @@ def _sparsity_plot(value: Any) -> Markup | None:
 
 def _difference_plot(shown: Outcome, number: int, wanted: object) -> Markup | None:
     """A map of the wrong elements in one of the results and memrefs."""
-    case, value = shown._case, (*shown.values, *shown.memrefs)[number]
-    assert case
+    case, value = shown._job, (*shown.values, *shown.memrefs)[number]
     standard = standard_between_runs(case) if shown._differs else Standard(case.rtol, case.atol)
     places = wrong_places(value, wanted, standard, shown._elements[number])
     if places is None or not len(places[0]):

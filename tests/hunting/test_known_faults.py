@@ -10,7 +10,7 @@ from programs import command
 
 import testbench as tb
 from testbench.passes import Pipeline
-from testbench.saving.saved import saved_signatures
+from testbench.saving.lit_file import saved_signatures
 
 DEBIAN = Path("/usr/lib/llvm-22/bin/mlir-opt")
 STATUSES = {

@@ -48,7 +48,7 @@ def configured(axes: Axes, rows: Sequence[Values]) -> list[Configuration]:
     return [Configuration(values, axes.case_for(values), axes.misfit(values)) for values in rows]
 
 
-class Judge:
+class Sweeper:
     """Runs configurations, and holds them to what the case expects or else to the majority of the planned ones."""
 
     def __init__(self, case: Case, axes: Axes, pool: Pool, report: Callable[[str], None]) -> None:
@@ -64,7 +64,7 @@ class Judge:
 
     def planned(self, rows: Sequence[Values]) -> list[Result]:
         outcomes, alone = self._run(rows, "configurations"), []
-        if self.name is None and any(one.values or one.memrefs or one.stdout for one in outcomes):
+        if self.name is None and any(one._has_output for one in outcomes):
             self.name = "majority"
             self._voters = [(outcome, row.get("encoding")) for outcome, row in zip(outcomes, rows, strict=True)]
             alone = without_a_rival(*zip(*self._voters, strict=True))
@@ -107,14 +107,13 @@ class Judge:
 
 
 def _lacks_a_culprit(outcome: Outcome) -> bool:
-    case = outcome._case
+    case = outcome._job
     return bool(case and case.entry and case.reference is None and went_wrong_at_run_time(outcome))
 
 
 def _culprit_by_the_interpreter(outcome: Outcome) -> str | None:
     """No pass is blamed for a check that the source itself fails, as it does if the expected value is wrong."""
-    assert outcome._case
-    case = replace(outcome._case, budget=Budget())
+    case = replace(outcome._job, budget=Budget())
     try:
         is_checked = case.expect is not None or case.check is not None
         if is_checked and outcome.status is interpreted(case, is_strict=False).status is Status.MISMATCH:
