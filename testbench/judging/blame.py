@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from testbench.errors import Halt, Status, UsageError
 from testbench.judging.agreement import difference
-from testbench.judging.calls import CallJudge, against_the_source, call_judge
+from testbench.judging.calls import CallJudge, against_the_source, call_judge, with_its_globals
 from testbench.judging.culprit import Culprit, find_culprit
 from testbench.judging.definedness import source_on_the_interpreter, undefined_behaviour
 from testbench.judging.reference import held_to, unblamed, went_wrong_at_run_time
@@ -25,7 +25,7 @@ def with_culprit(outcome: Outcome) -> Outcome:
     if baseline is None or not went_wrong_at_run_time(outcome):
         return outcome
     truth = baseline if baseline._is_the_source_itself else source_on_the_interpreter(outcome._job)
-    if truth is not baseline and outcome._differs and truth.status is Status.OK and not difference(outcome, truth):
+    if truth is not baseline and outcome._differs and _sides_with(truth, outcome):
         return _with_note(outcome, "the interpreter agrees with this job, so none of its passes is blamed")
     if doubt := undefined_behaviour(baseline, truth) or _dependence_on_order(outcome, truth):
         if doubt.verdict is Verdict.UNDEFINED:
@@ -37,6 +37,14 @@ def with_culprit(outcome: Outcome) -> Outcome:
 def goes_wrong_in(outcome: Outcome, name: str, first_passes: Pipeline) -> bool:
     """Whether the pass `name` is where the result goes wrong. Only the job's `first_passes` are looked at."""
     return _with_first_wrong_pass(outcome, replace(outcome._job, pipeline=first_passes), name).culprit == name
+
+
+def _sides_with(truth: Outcome, outcome: Outcome) -> bool:
+    """Whether a job that differs from its reference pipeline does what the source does on the interpreter."""
+    if truth.status is not Status.OK or difference(outcome, truth):
+        return False
+    globals_ = with_its_globals(outcome, truth)
+    return globals_ is None or globals_.verdict is Verdict.AGREES
 
 
 def _dependence_on_order(outcome: Outcome, truth: Outcome) -> Judgement | None:
