@@ -1,12 +1,18 @@
 """Small programs that several test files use."""
 
+import contextlib
+import importlib
+import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import testbench as tb
+from testbench.isolation.client import server_for
+from testbench.lit.served_run import ServedRun
 from testbench.passes import PythonPass
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -130,7 +136,25 @@ def pipeline_of(case):
     return case.read_text().splitlines()[0].removeprefix("// PIPELINE: ")
 
 
-def command(*arguments, **options):
+def command(*arguments, cwd=".", input=""):
+    """Run `testbench` in a fork of this process, which has it loaded and a server warm. That saves most of a second."""
+    if "--no-isolate" in arguments:
+        return started_command(*arguments, cwd=cwd, input=input)
+    for module in ("testbench.cli.app", "testbench.lit.main", "testbench.judging.blame"):
+        importlib.import_module(module)
+    server_for(None)
+    with contextlib.ExitStack() as stack:
+        streams = [stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
+        streams[0].write(input)
+        streams[0].seek(0)
+        words = ["testbench", *map(str, arguments)]
+        code = stack.enter_context(contextlib.closing(ServedRun(words, cwd, dict(os.environ), streams))).wait()
+        printed = [stream.read() for stream in streams[1:] if stream.seek(0) == 0]
+    return subprocess.CompletedProcess(words, code, *printed)
+
+
+def started_command(*arguments, **options):
+    """Run `testbench` as a shell would."""
     words = [sys.executable, "-m", "testbench", *map(str, arguments)]
     return subprocess.run(words, capture_output=True, text=True, check=False, **options)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from dataclasses import replace
 
 from testbench.errors import Halt, Status, UsageError
@@ -17,6 +18,8 @@ from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.passes.pipeline import Pipeline, reading_in
 from testbench.running.runner import rerun
 from testbench.toolchain import builds
+
+_TO_TENSOR_WITHOUT_RESTRICT = re.compile(r"bufferization\.to_tensor %[\w#]++(?! restrict)")
 
 
 def with_culprit(outcome: Outcome) -> Outcome:
@@ -121,11 +124,24 @@ class _StepJudge:
     def __call__(self, position: int, *, is_strict: bool = False) -> Judgement:
         if call := self._call:
             judged = self._steps.judged(position, functools.partial(call.ir, is_strict=is_strict))
+            if judged.reason is Reason.CANNOT_RUN and not is_strict:
+                judged = self._with_restrict(call, position) or judged
             if judged.reason is Reason.TOO_LARGE and self._outcome.status is Status.TIMEOUT:
                 return Judgement(Reason.WRONG_VALUES, judged.message)
             if judged.is_compared or is_strict or self._case.reference == INTERPRETER:
                 return judged
         return Judgement(Reason.NO_DIFFERENCE, "") if is_strict else self._as_a_job(position)
+
+    def _with_restrict(self, call: CallJudge, position: int) -> Judgement | None:
+        """Halfway through the sparsifier there are `to_tensor`s that bufferization takes only with `restrict`.
+
+        That promise is ours, so it must not get a pass blamed for anything but the very result that the job gave.
+        """
+        text, count = _TO_TENSOR_WITHOUT_RESTRICT.subn(r"\g<0> restrict", self._steps.changing[position].ir)
+        if not count:
+            return None
+        judged = call.ir(text.encode(), ())
+        return judged if judged.verdict is Verdict.AGREES or judged.message == call.run().message else None
 
     def _as_a_job(self, position: int) -> Judgement:
         """Finish the step's IR with the reference pipeline, or else interpret it, and hold that to the baseline."""

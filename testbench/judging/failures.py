@@ -1,12 +1,11 @@
 """The verdict where there is nothing to compare: the pipeline failed, or a worker was stopped."""
 
 import re
-from dataclasses import replace
 
 from testbench.errors import Halt, Status
 from testbench.model.case import Probes
 from testbench.model.fingerprint import first_error
-from testbench.model.outcome import Diagnostic, Outcome
+from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Reason
 from testbench.running.runner import rerun
 
@@ -36,17 +35,20 @@ def left_invalid_ir(outcome: Outcome) -> bool:
 
     MLIR reports both in the same way. So the passes run again without the verifier, which takes only its errors away.
     """
-    error, case = _first_error(outcome), outcome._case
-    if (outcome.status, outcome.phase) != (Status.REJECTED, "passes") or error is None or case is None:
+    error = _first_error(outcome)
+    if (outcome.status, outcome.phase) != (Status.REJECTED, "passes") or error is None:
         return False
-    unverified = rerun(case.compile_only(probes=Probes(verifies=False, generic=True)))
-    return unverified.status is not Status.INTERNAL_ERROR and _first_error(unverified) != error
+    unverified = rerun(outcome._job.compile_only(probes=Probes(verifies=False, generic=True)))
+    # A pass that has several things to refuse may name another of them on each run.
+    is_refused_again = unverified.status is Status.REJECTED and unverified._until_culprit == outcome._until_culprit
+    if unverified.status is Status.INTERNAL_ERROR or (is_refused_again and outcome.culprit):
+        return False
+    return _first_error(unverified) != error
 
 
-def _first_error(outcome: Outcome) -> Diagnostic | None:
+def _first_error(outcome: Outcome) -> str | None:
     errors = (diagnostic for diagnostic in outcome.diagnostics if diagnostic.severity == "error")
-    # A message may have an address in it, which is another on each run.
-    return next((replace(error, message=first_error(error.message)) for error in errors), None)
+    return next((first_error(error.message) for error in errors), None)
 
 
 def unreadable_result(halt: Halt) -> Judgement:

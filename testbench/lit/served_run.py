@@ -73,6 +73,7 @@ def _be_the_command(arguments: list[str], cwd: str, env: Mapping[str, str], stre
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         code = cli.exit_code(arguments)
+        sys.stdout.flush()
         sys.stderr.flush()
     finally:
         # The exit handlers are lit's or pytest's, and must run in their own process alone.

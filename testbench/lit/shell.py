@@ -74,7 +74,7 @@ class Shell:
             process = self._start_watched(words, executable, options)
         else:
             process = subprocess.Popen(words, executable=executable, **options)
-        if is_ours and program.name == "testbench":
+        if program.name == "testbench":
             self._other_testbench_commands.append(process)
         if tools.toolchain and is_ours and program.name in SERVED:
             self._real_runs_of_our_compiler.append(process)

@@ -88,7 +88,7 @@ def test_a_hunt_keeps_its_findings_and_says_why_it_starts_again(name, tmp_path, 
         assert (stored | {"generator": 1}).items() <= reported.items()
     assert tests == {path: path.read_bytes() for path in tests}
     (earlier,) = json.loads((tmp_path / "hunt.json").read_text())["earlier"]
-    assert (earlier["cases"], earlier["counts"]) == (record["cases"], record["counts"])
+    assert (earlier["cases"], earlier["counts"]) == (record["cases"], {"unchecked": 0} | record["counts"])
     assert "starts again" not in command(*words, "--cases=1").stderr
 
 

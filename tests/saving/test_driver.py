@@ -20,7 +20,7 @@ def printed_result(type_, value, as_bits=False):
     driver = Driver(parse_generic(generic)[0], "f", [value])
 
     def run(elements):
-        outcome = tb.run(driver.text(elements, as_bits=as_bits), None, entry="main", interpret=True)
+        outcome = tb.run(driver.printing_elements(elements, as_bits=as_bits), None, entry="main", interpret=True)
         outcome.assert_ok()
         return outcome.stdout
 

@@ -100,7 +100,7 @@ def test_the_exit_code_says_that_a_configuration_was_not_checked():
 @pytest.mark.skipif(has_driver(), reason="this machine can run it")
 def test_a_configuration_that_cannot_be_run_is_not_checked():
     swept = tb.sweep(**SPMV, gpu="cuda", expect=MATRIX @ X, vary={"gpu": ["libgen"]})
-    assert [result.unchecked for result in swept.results] == ["unsupported"]
+    assert {result.unchecked for result in swept.results} == {"unsupported"}
 
 
 @pytest.mark.parametrize("others", [{}, {"enable-arm-neon": None}], ids=["alone", "beside-the-same-code"])

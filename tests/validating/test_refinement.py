@@ -326,9 +326,10 @@ def test_compiled_code_may_sum_a_structured_reduction_in_another_order(encoding)
     def compiled(terms):
         return tb.run(reduction(terms), "sparse-codegen").ir
 
-    # The source's own order needs no rounding and gives 1. The other gives 0.
+    # The source's own order needs no rounding and gives 1. The other gives 0, which is legal, and no evidence.
     big = 2.0**25
-    assert verdict(reduction([big, -big, 1.0]), compiled([big, 1.0, -big])).verdict == "agrees"
+    assert verdict(reduction([big, -big, 1.0]), compiled([big, 1.0, -big])).verdict == "unsupported"
+    assert verdict(reduction([big, -big, 101.0]), compiled([big, 101.0, -big])).verdict == "agrees"
     assert verdict(reduction([8.0, -8.0, 1.0]), compiled([8.0, 0.0, -8.0])).verdict == "differs"
 
 
