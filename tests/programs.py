@@ -1,6 +1,8 @@
 """Small programs that several test files use."""
 
+import atexit
 import contextlib
+import functools
 import importlib
 import os
 import re
@@ -9,9 +11,12 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import testbench as tb
+from testbench import cli
 from testbench.isolation.client import server_for
+from testbench.lit import workspace
 from testbench.lit.served_run import ServedRun
 from testbench.passes import PythonPass
 
@@ -147,10 +152,21 @@ def command(*arguments, cwd=".", input=""):
         streams = [stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
         streams[0].write(input)
         streams[0].seek(0)
+        stack.enter_context(mock.patch.object(cli, "exit_code", functools.partial(_as_if_started, cli.exit_code)))
         words = ["testbench", *map(str, arguments)]
         code = stack.enter_context(contextlib.closing(ServedRun(words, cwd, dict(os.environ), streams))).wait()
         printed = [stream.read() for stream in streams[1:] if stream.seek(0) == 0]
     return subprocess.CompletedProcess(words, code, *printed)
+
+
+def _as_if_started(exit_code, arguments):
+    """A run of lit needs a folder of its own, and prints its summary as it exits."""
+    atexit._clear()
+    for value in vars(workspace).values():
+        getattr(value, "cache_clear", lambda: None)()
+    code = exit_code(arguments)
+    atexit._run_exitfuncs()
+    return code
 
 
 def started_command(*arguments, **options):
