@@ -78,8 +78,8 @@ def trace(source: object, pipeline: "PipelineLike | None" = None, **options: Unp
 
 def trace_case(given: Case) -> Trace:
     outcome = run_judged(replace(given, probes=replace(given.probes, trace=True, measures=True)))
-    case = outcome._case and replace(outcome._case, probes=Probes())
-    return Trace(_steps(given, outcome), replace(outcome, _snapshots=(), _case=case))
+    case = replace(outcome._case, probes=Probes())
+    return Trace(_steps(given, outcome), replace(outcome, _probed=outcome._probed._replace(snapshots=()), _case=case))
 
 
 def _steps(case: Case, outcome: Outcome) -> tuple[Snapshot, ...]:
@@ -87,8 +87,12 @@ def _steps(case: Case, outcome: Outcome) -> tuple[Snapshot, ...]:
 
     The bindings print the IR only once a pass has run on all the functions, so that takes a run which stops in time.
     """
-    if outcome._until_culprit is None:
-        return outcome._snapshots
-    probes = replace(outcome._until_culprit, trace=True, measures=True)
-    again = rerun(case.compile_only(isolate=True, probes=probes))._snapshots
-    return again if len(again) > len(outcome._snapshots) and again[-1].program is None else outcome._snapshots
+    if outcome._probed.until_culprit is None:
+        return outcome._probed.snapshots
+    probes = replace(outcome._probed.until_culprit, trace=True, measures=True)
+    again = rerun(case.compile_only(isolate=True, probes=probes))._probed.snapshots
+    return (
+        again
+        if len(again) > len(outcome._probed.snapshots) and again[-1].program is None
+        else outcome._probed.snapshots
+    )

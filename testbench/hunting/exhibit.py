@@ -43,7 +43,7 @@ class Exhibit:
 
 def exhibit(found: Outcome) -> Exhibit | None:
     """None if the JIT does not show the difference, as it may not where the result has undefined behaviour."""
-    case, function = found._job, found._verdict
+    case, function = found._case, found._verdict
     generic = reprinted(case, generic=True)
     if function.arguments is None or function.origin is None or generic is None:
         return None

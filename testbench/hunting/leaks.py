@@ -15,7 +15,7 @@ from testbench.running.runner import rerun
 
 def leak_after(compiled: Outcome, entry: str, args: tuple[Any, ...]) -> Outcome | None:
     """The Outcome of the call under the memory checker, if the pipeline is meant to free all buffers and does not."""
-    case, result = compiled._job, compiled.ir or ""
+    case, result = compiled._case, compiled.ir or ""
     if "deallocation" not in str(case.pipeline) and not any(word in result for word in (".dealloc", "@free")):
         return None
     call = replace(case, entry=entry, args=args, sanitize=True)

@@ -36,7 +36,7 @@ class Reproducer:
 
 def finding_of_job(outcome: Outcome, stem: str, other_toolchain: str | None) -> Reproducer:
     """The Reproducer for a job that fails by itself."""
-    case = outcome._job
+    case = outcome._case
     if case.pipeline._has_python_passes:
         # No RUN line can start a Python function, so the test only keeps the program.
         note = "Its pipeline has a Python pass, which only `testbench.run` can repeat."
@@ -59,7 +59,7 @@ def finding_of_job(outcome: Outcome, stem: str, other_toolchain: str | None) -> 
 
 def finding_of_difference(outcome: Outcome, stem: str, other_toolchain: str | None) -> Reproducer:
     """For a function that differs. Its test runs `testbench validate` only if no stock one can be made."""
-    case, function = outcome._job, outcome._verdict
+    case, function = outcome._case, outcome._verdict
     # Stock tools run GPU code only on a device.
     shown = None if case.gpu else exhibit(outcome)
     if shown is None or case.pipeline._has_python_passes:
@@ -96,7 +96,7 @@ def _elsewhere(there: Outcome) -> dict[str, Any]:
 
 def _text(test: LitFile, outcome: Outcome, notes: Iterable[str]) -> str:
     assert outcome.toolchain
-    return test.text(str(outcome.signature), outcome.toolchain, notes, [program_digest(outcome._job.source)])
+    return test.text(str(outcome.signature), outcome.toolchain, notes, [program_digest(outcome._case.source)])
 
 
 def _directives(shown: Exhibit) -> str:
@@ -105,7 +105,7 @@ def _directives(shown: Exhibit) -> str:
 
 def _stock_test(outcome: Outcome, shown: Exhibit | None, stem: str) -> tuple[str, dict[str, bytes]]:
     """The text and the side files of the test of a wrong result, or without an Exhibit of a crash in the passes."""
-    case = outcome._job.with_text(shown.source) if shown else outcome._job
+    case = outcome._case.with_text(shown.source) if shown else outcome._case
     test = LitFile(case.source, stem)
     pipe = _accused_commands(case.pipeline, outcome.toolchain.opt if outcome.toolchain else None, test)
     if shown:

@@ -30,13 +30,13 @@ _STORAGE = re.compile(r"\b(singleton|loose_compressed|nonordered|structured(?=\[
 
 def reduced_compiler_failure(outcome: Outcome, workers: int | None) -> Outcome:
     """The Outcome of the smallest case on which the passes fail or hang in the same way."""
-    case = outcome._job
+    case = outcome._case
     with contextlib.suppress(UsageError, Failed, Halt):
         if outcome.status is not Status.TIMEOUT:
             return reduce_case(case, workers, keeps_best=False)
         # Every try that still hangs takes the whole limit, so only the last is given the real one.
         hurried = replace(case.limits, timeout=min(case.limits.timeout, _HURRIED_SECONDS))
-        small = reduce_case(replace(case, limits=hurried), workers, keeps_best=False)._job
+        small = reduce_case(replace(case, limits=hurried), workers, keeps_best=False)._case
         patient = rerun(replace(small, limits=case.limits))
         return patient if patient.signature == outcome.signature else outcome
     return outcome
@@ -45,7 +45,7 @@ def reduced_compiler_failure(outcome: Outcome, workers: int | None) -> Outcome:
 def reduced_difference(found: Outcome) -> Outcome:
     """The smallest function and pipeline that still differ after the same pass. Its Outcome says what it needs."""
     # The comparer is one process, which takes one candidate at a time.
-    with Comparer(found._job) as comparer, Pool(1) as pool:
+    with Comparer(found._case) as comparer, Pool(1) as pool:
         problem = _Difference(found, comparer)
         search = Search(problem, pool, None)
         search.run()
@@ -63,7 +63,7 @@ def _symptom_words(found: Outcome) -> list[str]:
 
 def traits_of(found: Outcome, generic_text: str) -> frozenset[str]:
     """All that `reduced_difference` could find that this function needs."""
-    options = (name for step in leaves(found._job.pipeline._steps) for name in split_options(step.options))
+    options = (name for step in leaves(found._case.pipeline._steps) for name in split_options(step.options))
     in_the_text = [*_OPERATION.findall(generic_text), *_STORAGE.findall(generic_text)]
     return frozenset([*in_the_text, *options, *_symptom_words(found)])
 
@@ -81,7 +81,7 @@ class _Difference(Problem):
     """A function that differs after a pass, on whatever input validation finds for each candidate."""
 
     def __init__(self, found: Outcome, comparer: Comparer) -> None:
-        self.first, self.case, self.culprit = found, found._job, found.culprit
+        self.first, self.case, self.culprit = found, found._case, found.culprit
         self.is_judged = True
         self._may_be_undefined = found._verdict.reason is Reason.UNDEFINED_RESULT
         self._entry, self._comparer = str(found._verdict.name), comparer

@@ -158,6 +158,6 @@ def _finding(examined: Examined, stem: str, other_toolchain: str | None) -> Repr
     finding = finding_of_job(outcome, stem, other_toolchain)
     if outcome._needs and not outcome.culprit:
         # The signature stays without the culprit, since finding that for every case would take too long.
-        held = with_culprit(verdict(outcome._job.unchecked(reference=INTERPRETER)))
+        held = with_culprit(verdict(outcome._case.unchecked(reference=INTERPRETER)))
         return replace(finding, outcome=finding.outcome | {"culprit": held.culprit})
     return finding

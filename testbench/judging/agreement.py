@@ -36,9 +36,9 @@ def between_runs(outcome: Outcome, right: Outcome, source: Outcome | None = None
     """
     if _beyond(_TO_THE_BIT, outcome, right) is None:
         return _SAME
-    visible = _beyond(standard_between_runs(right._job), outcome, right)
+    visible = _beyond(standard_between_runs(right._case), outcome, right)
     by_tolerance = Judgement(Reason.WRONG_VALUES, visible) if visible else _SAME
-    if right._job.has_tolerances:
+    if right._case.has_tolerances:
         return by_tolerance
     judged = against_the_source(outcome, outcome if source is None else source)
     if not right._is_the_source_itself:

@@ -27,19 +27,19 @@ def with_culprit(outcome: Outcome) -> Outcome:
     baseline = outcome._baseline
     if baseline is None or not went_wrong_at_run_time(outcome):
         return outcome
-    truth = baseline if baseline._is_the_source_itself else source_on_the_interpreter(outcome._job)
+    truth = baseline if baseline._is_the_source_itself else source_on_the_interpreter(outcome._case)
     if truth is not baseline and outcome._differs and _sides_with(truth, outcome):
         return _with_note(outcome, "the interpreter agrees with this job, so none of its passes is blamed")
     if doubt := undefined_behaviour(baseline, truth) or _dependence_on_order(outcome, truth):
         if doubt.verdict is Verdict.UNDEFINED:
             return unblamed(outcome, doubt)
         outcome = _with_note(outcome, f"undefined behaviour is not ruled out: {doubt.message}")
-    return _with_first_wrong_pass(outcome, outcome._job)
+    return _with_first_wrong_pass(outcome, outcome._case)
 
 
 def goes_wrong_in(outcome: Outcome, name: str, first_passes: Pipeline) -> bool:
     """Whether the pass `name` is where the result goes wrong. Only the job's `first_passes` are looked at."""
-    return _with_first_wrong_pass(outcome, replace(outcome._job, pipeline=first_passes), name).culprit == name
+    return _with_first_wrong_pass(outcome, replace(outcome._case, pipeline=first_passes), name).culprit == name
 
 
 def _sides_with(truth: Outcome, outcome: Outcome) -> bool:
@@ -52,7 +52,7 @@ def _sides_with(truth: Outcome, outcome: Outcome) -> bool:
 
 def _dependence_on_order(outcome: Outcome, truth: Outcome) -> Judgement | None:
     """The comparison of two results has looked for this already, unless tolerances decided it."""
-    if truth.status is not Status.OK or (outcome._differs and not outcome._job.has_tolerances):
+    if truth.status is not Status.OK or (outcome._differs and not outcome._case.has_tolerances):
         return None
     judged = against_the_source(outcome, truth)
     return judged if judged.reason is Reason.ORDER_DEPENDENT else None
@@ -100,7 +100,7 @@ def _only_rounds_as_a_right_step_does(outcome: Outcome, call: CallJudge, steps: 
 
     A run brings no bounds of its own. If a pass has reordered a sum, the source's bounds may be too tight for it.
     """
-    case = outcome._job
+    case = outcome._case
     if not (outcome._differs and found.judgement.reason is Reason.WRONG_VALUES and case.reference == INTERPRETER):
         return False
     if case.has_tolerances or call.has_public_globals or not (found.judgement.ran_on_jit or case.interpret):
@@ -116,7 +116,7 @@ class _StepJudge:
     """Judges a job's steps on its input: by the comparison, or where that cannot, by running each as a job."""
 
     def __init__(self, outcome: Outcome, steps: Steps, call: CallJudge | None) -> None:
-        self._outcome, self._case, self._steps = outcome, outcome._job, steps
+        self._outcome, self._case, self._steps = outcome, outcome._case, steps
         is_a_leak = {finding.kind for finding in outcome.findings} == {"leak"}
         # The comparison knows no tolerances, and sees no leaks.
         self._call = None if self._case.has_tolerances or is_a_leak else call

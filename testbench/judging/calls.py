@@ -30,14 +30,14 @@ class CallJudge:
 
     def __init__(self, outcome: Outcome, comparer: Comparer, source: Outcome) -> None:
         """It raises a Halt if the source cannot be read."""
-        case, self._outcome, self._comparer = outcome._job, outcome, comparer
+        case, self._outcome, self._comparer = outcome._case, outcome, comparer
         assert case.entry and outcome._declared
         arguments = Signature(case.entry, *outcome._declared, names=list).encode(case.args)
         call = Call.with_copies(case.entry, arguments.encoded, arguments.memrefs, arguments.frozen)
-        listed = comparer.load_source_of(source._job, call)
+        listed = comparer.load_source_of(source._case, call)
         self.has_public_globals = listed.has_public_globals
         self._memref_positions = list(arguments.memrefs)
-        effort = Effort(steps_in_a_run=max(AFFORDABLE_STEPS, _SLOWER * int(source._interpreter_steps)))
+        effort = Effort(steps_in_a_run=max(AFFORDABLE_STEPS, _SLOWER * int(source._probed.interpreter_steps)))
         self._request = Compare(case.entry, effort, only=Trial())
 
     def run(self, step: bytes | None = None) -> Judgement:
@@ -52,20 +52,20 @@ class CallJudge:
 
     def _observed(self) -> Observed:
         outcome = self._outcome
-        if outcome._returned is None:
+        if outcome._probed.returned is None:
             return Observed(failure=f"ends as {outcome.status}")
         memrefs = {}
         for position, array in zip(self._memref_positions, outcome.memrefs, strict=True):
             type_ = parse_parameter(outcome._parameters[position])
             assert isinstance(type_, MemRef)
             memrefs[position] = as_carrier(array.astype(array.dtype.newbyteorder("=")), type_)
-        return Observed(outcome._returned, memrefs, outcome.stdout)
+        return Observed(outcome._probed.returned, memrefs, outcome.stdout)
 
 
 @contextlib.contextmanager
 def call_judge(outcome: Outcome, source: Outcome) -> Iterator[CallJudge]:
     """`source` is a run of the program that the job is held to, such as that of its reference."""
-    with Comparer(outcome._job) as comparer:
+    with Comparer(outcome._case) as comparer:
         yield CallJudge(outcome, comparer, source)
 
 
@@ -82,8 +82,8 @@ def against_the_source(outcome: Outcome, source: Outcome) -> Judgement:
 
 def with_its_globals(outcome: Outcome, source: Outcome) -> Judgement | None:
     """The verdict on the job's final IR, or None if the source has no public global. A run does not show those."""
-    case = outcome._job
-    if not _may_have_globals(source._job):
+    case = outcome._case
+    if not _may_have_globals(source._case):
         return None
     try:
         with call_judge(outcome, source) as judge:
@@ -92,7 +92,7 @@ def with_its_globals(outcome: Outcome, source: Outcome) -> Judgement | None:
             compiled = rerun(case.for_the_comparer())
             if compiled.ir is None:
                 raise Halt(compiled.status, compiled.message)
-            return judge.ir(compiled.ir.encode(), compiled._kernels)
+            return judge.ir(compiled.ir.encode(), compiled._probed.kernels)
     except Halt as halt:
         return stopped(halt)
 

@@ -117,7 +117,7 @@ class ChunkCheck:
                 self._has_failed_alone = True
                 # Only the run on the whole chunk has the user's own lines in its message.
                 return not_compiled(whole if compiled.signature == whole.signature else compiled)
-            result, kernels = compiled.ir.encode(), compiled._kernels
+            result, kernels = compiled.ir.encode(), compiled._probed.kernels
         judged = comparer.compare(request := Compare(name, self._effort), result, kernels)
         if case.pipeline._has_passes:
             judged = self._with_the_steps_looked_at(comparer, case, request, judged, result)

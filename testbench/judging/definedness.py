@@ -41,7 +41,7 @@ def undefined_behaviour(baseline: Outcome, truth: Outcome) -> Judgement | None:
     """
     if truth.status in (Status.OK, Status.UNDEFINED):
         return None if truth.status is Status.OK else Judgement(Reason.UNDEFINED_SOURCE, truth.message)
-    case = baseline._job
+    case = baseline._case
     # The program is first run as it is written, so that a finding names the user's own line.
     if (doubt := _checked_run(case, _FILLS[0], baseline)) and doubt.verdict is Verdict.UNDEFINED:
         return doubt
@@ -58,7 +58,7 @@ def undefined_by_compiled_runs(tree: Op, resources: str, baseline: Outcome) -> J
         return Judgement(Reason.UNDEFINED_SOURCE, f"it uses {placeholders[0]}")
     for fill in _FILLS:
         text = printed(with_assertions(_with_unspecified_values_filled(tree, fill))) + resources
-        if doubt := _checked_run(baseline._job.with_text(text), fill, baseline):
+        if doubt := _checked_run(baseline._case.with_text(text), fill, baseline):
             return doubt
     return None
 

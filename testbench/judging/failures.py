@@ -38,9 +38,11 @@ def left_invalid_ir(outcome: Outcome) -> bool:
     error = _first_error(outcome)
     if (outcome.status, outcome.phase) != (Status.REJECTED, "passes") or error is None:
         return False
-    unverified = rerun(outcome._job.compile_only(probes=Probes(verifies=False, generic=True)))
+    unverified = rerun(outcome._case.compile_only(probes=Probes(verifies=False, generic=True)))
     # A pass that has several things to refuse may name another of them on each run.
-    is_refused_again = unverified.status is Status.REJECTED and unverified._until_culprit == outcome._until_culprit
+    is_refused_again = (
+        unverified.status is Status.REJECTED and unverified._probed.until_culprit == outcome._probed.until_culprit
+    )
     if unverified.status is Status.INTERNAL_ERROR or (is_refused_again and outcome.culprit):
         return False
     return _first_error(unverified) != error

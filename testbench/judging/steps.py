@@ -34,7 +34,7 @@ class Steps:
         self._case = case
         try:
             outcome = rerun(case.compile_only(probes=Probes(trace=True)))
-            self._traced, self._kernels, message = outcome._snapshots, outcome._kernels, outcome.message
+            self._traced, self._kernels, message = outcome._probed.snapshots, outcome._probed.kernels, outcome.message
         except UsageError as mistake:
             self._traced, self._kernels, message = (), (), str(mistake)
         # Why there is no trace, or None if there is one.

@@ -161,6 +161,8 @@ class Case:
         return replace(replace(self, expect=None, check=None, reference=None, budget=Budget()), **changes)
 
 
+# An Outcome that no job gave has this.
+NO_CASE = Case(source=Source(b"", "", is_original_text=True), pipeline=Pipeline(), limits=Limits())
 OPTIONS = {declared.name: declared for declared in options_of(Case)}
 
 

@@ -3,10 +3,10 @@
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from testbench.errors import Failed, Status, UsageError
-from testbench.model.budget import Budget
+from testbench.model.case import NO_CASE, Case, Probes
 from testbench.model.findings import Finding, GpuUse, MemoryUse
 from testbench.model.fingerprint import fingerprint
 from testbench.model.journal import Severity
@@ -17,7 +17,6 @@ from testbench.plumbing.displayable import Displayable
 
 if TYPE_CHECKING:
     from testbench.ir.types import ScalarType
-    from testbench.model.case import Case, Probes
 
 Phase = Literal["parse", "passes", "jit", "run", "check"]
 
@@ -73,6 +72,22 @@ class Snapshot:
         return f"{self.name} on {', '.join(named)}{more}" if named else self.name
 
 
+class Probed(NamedTuple):
+    """What a job gives the judge and the reducer, beyond what users see. Its Probes ask for most of it."""
+
+    snapshots: tuple[Snapshot, ...] = ()
+    # The probes with which the job stops just before its culprit, if that failed while it ran.
+    until_culprit: Probes | None = None
+    # For the emulator, texts that have the final IR's kernels before they became binaries.
+    kernels: tuple[str, ...] = ()
+    # The results in the form in which they crossed the call, if it returned.
+    returned: Sequence[Any] | None = None
+    # How many steps the call took, if the interpreter ran it.
+    interpreter_steps: float = 0.0
+    # What the interpreter saw each operation give, if it was asked to record that.
+    seen_values: Mapping[int, Sequence[str]] | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome(Displayable):
     """What the compiler and the compiled code did. See docs/outcomes.md for each field."""
@@ -100,32 +115,22 @@ class Outcome(Displayable):
     # What ran the final IR, in words. It is None if nothing did.
     executor: str | None = None
     # What was asked, so that the Outcome can be reproduced.
-    _case: "Case | None" = None
+    _case: Case = NO_CASE
     # The entry's parameter and result types.
     _declared: Declared | None = None
-    _snapshots: tuple[Snapshot, ...] = ()
+    _probed: Probed = field(default_factory=Probed)
     _find_ir_before: Callable[[], str | None] | None = None
-    # The probes with which the job stops just before its culprit, if that failed while it ran.
-    _until_culprit: "Probes | None" = None
-    # How many steps the call took, if the interpreter ran it.
-    _interpreter_steps: float = 0.0
-    # What the interpreter saw each operation give, if it was asked to record that.
-    _seen_values: Mapping[int, Sequence[str]] | None = None
     # What the reference gave.
     _baseline: "Outcome | None" = None
     # The judge's verdict, if that decided the status.
     _judgement: Judgement | None = None
-    # The results in the form in which they crossed the call, if it returned.
-    _returned: Sequence[Any] | None = None
-    # For the emulator, texts that have the final IR's kernels before they became binaries.
-    _kernels: tuple[str, ...] = ()
     # What tells this fault from others with the same symptom, where a hunt has found that out.
     _needs: str = ""
 
     @property
     def source(self) -> str:
         """The IR that went in, or "" if that was not text."""
-        return self._case.source.text if self._case else ""
+        return self._case.source.text
 
     @functools.cached_property
     def ir_before(self) -> str | None:
@@ -138,11 +143,6 @@ class Outcome(Displayable):
         where = " after ".join(filter(None, (kinds, self.culprit))) or self.phase
         signature = fingerprint(self.status, where, self.message, self.stack)
         return f"{signature}: needs {self._needs}" if self._needs else signature
-
-    @property
-    def _job(self) -> "Case":
-        assert self._case is not None, "this Outcome did not come from a job"
-        return self._case
 
     @property
     def _verdict(self) -> Judgement:
@@ -167,8 +167,7 @@ class Outcome(Displayable):
     @property
     def _is_the_source_itself(self) -> bool:
         """Whether this is a run on the interpreter with no pass before it, which says what the program means."""
-        job = self._job
-        return job.interpret and not job.pipeline._has_passes and not self._was_left_to_jit
+        return self._case.interpret and not self._case.pipeline._has_passes and not self._was_left_to_jit
 
     @property
     def _was_left_to_jit(self) -> bool:
@@ -221,15 +220,8 @@ class Outcome(Displayable):
         text = self.ir if on == "ir" else self.stdout
         program = self.toolchain.filecheck if self.toolchain else None
         difference = filecheck(directives, text or "", subject=on, program=program)
-        without_entry: dict[str, Any] = {
-            "entry": None,
-            "args": (),
-            "sanitize": False,
-            "interpret": False,
-            "reference": None,
-        }
-        without_entry |= {"signature_from": None, "budget": Budget()}
-        self._require_no(difference, check=directives, expect=None, **(without_entry if on == "ir" else {}))
+        case = self._case.compile_only() if on == "ir" else replace(self._case, expect=None)
+        self._require_no(difference, case, check=directives)
 
     def assert_close(self, *expected: object, rtol: float | None = None, atol: float | None = None) -> None:
         """Require `ok`, then that the results are close to `expected`, one value each.
@@ -242,12 +234,12 @@ class Outcome(Displayable):
         self.assert_ok()
         types: dict[str, Any] = {"elements": self._elements, "parameters": self._parameters}
         difference = compare(self.values, self.memrefs, expected, rtol, atol, **types)
-        self._require_no(difference, check=None, expect=expected, rtol=rtol, atol=atol)
+        self._require_no(difference, self._case, check=None, expect=expected, rtol=rtol, atol=atol)
 
-    def _require_no(self, difference: str | None, **asked: Any) -> None:
+    def _require_no(self, difference: str | None, case: Case, **asked: Any) -> None:
         __tracebackhide__ = True
         if difference is not None:
-            case = self._case and replace(self._case, **asked)
+            case = NO_CASE if self._case is NO_CASE else replace(case, **asked)
             raise Failed(replace(self, status=Status.MISMATCH, phase="check", message=difference, _case=case))
 
     def __bool__(self) -> NoReturn:

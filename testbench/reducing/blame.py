@@ -25,7 +25,7 @@ class Truth:
 
     def __init__(self, case: Case, of_input: Outcome) -> None:
         self._reference = case.reference
-        self._most_steps = _SLOWER * of_input._interpreter_steps + _SPARE_STEPS
+        self._most_steps = _SLOWER * of_input._probed.interpreter_steps + _SPARE_STEPS
         self._last: tuple[bytes, Outcome] = (case.source.data, of_input)
         self._confirmed = b""
 
@@ -66,7 +66,7 @@ class Blame:
         self._stops_at_the_culprit = self.holds_for(first)
 
     def holds_for(self, outcome: Outcome) -> bool:
-        case = outcome._job
+        case = outcome._case
         if self._stops_at_the_culprit:
             case = replace(case, pipeline=through(case.pipeline, self._culprit))
         if (case.source.data, case.pipeline) == self._confirmed:

@@ -131,7 +131,7 @@ def _fewer_passes(problem: Problem, size: int, best: Candidate) -> Iterator[Offe
 
 def _without_idle_passes(problem: Problem, best: Candidate) -> Iterator[Offer]:
     """Offer the pipeline without all the passes that leave this program as it is."""
-    steps = rerun(problem.case_of(best).compile_only(probes=Probes(trace=True)))._snapshots
+    steps = rerun(problem.case_of(best).compile_only(probes=Probes(trace=True)))._probed.snapshots
     # Passes that take turns on many functions share a step.
     busy = {name for step in steps if step.changed for name in step.name.split(", ")}
     idle = {name for step in steps for name in step.name.split(", ")} - busy

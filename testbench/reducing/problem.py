@@ -44,7 +44,7 @@ class Problem(abc.ABC):
         """The candidate's Outcome if it fails in the way that the input does, or else None."""
 
     def seen_values(self, candidate: Candidate) -> Mapping[int, Sequence[str]]:
-        """What each operation of a candidate gives on the interpreter, as `Outcome._seen_values` has it."""
+        """What each operation of a candidate gives on the interpreter, as `Outcome._probed.seen_values` has it."""
         return {}
 
     def case_of(self, candidate: Candidate) -> Case:
@@ -57,7 +57,7 @@ class JobProblem(Problem):
     def __init__(self, case: Case) -> None:
         started = time.monotonic()
         self.first = _require_reducible(verdict(replace(case, isolate=True, timing=False)))
-        case, self.limits = self.first._job, case.limits
+        case, self.limits = self.first._case, case.limits
         if self.first.status is not Status.TIMEOUT:
             timeout = min(case.limits.timeout, _SLOWER * (time.monotonic() - started) + _SPARE_SECONDS)
             case = replace(case, limits=replace(case.limits, timeout=timeout))
@@ -119,7 +119,7 @@ class JobProblem(Problem):
     def seen_values(self, candidate: Candidate) -> Mapping[int, Sequence[str]]:
         if self._truth is None:
             return {}
-        return interpreted(self.case_of(candidate), is_strict=True, records_values=True)._seen_values or {}
+        return interpreted(self.case_of(candidate), is_strict=True, records_values=True)._probed.seen_values or {}
 
     def shows_the_fault(self, candidate: Candidate) -> Outcome | None:
         outcome = self._outcome_if_same_symptom(candidate)
@@ -201,7 +201,7 @@ def _require_reducible(outcome: Outcome) -> Outcome:
     if outcome._is_the_programs_fault:
         raise UsageError(outcome.message)
     if outcome.phase == "check" and outcome._baseline is None:
-        if outcome._job.reference is not None:
+        if outcome._case.reference is not None:
             raise UsageError(f"the reference does not give the right result either:\n{outcome.message}")
         raise UsageError("expected values do not hold for a smaller program: give a reference to judge it")
     return outcome

@@ -68,7 +68,7 @@ def _truth_about(case: Case) -> tuple[Case, Outcome]:
     truth = interpreted(case.unchecked(), is_strict=True, most_steps=_MOST_STEPS)
     if truth.status is not Status.UNSUPPORTED:
         return case, truth
-    for step in rerun(case.compile_only(probes=Probes(trace=True)))._snapshots[1:]:
+    for step in rerun(case.compile_only(probes=Probes(trace=True)))._probed.snapshots[1:]:
         if step.changed and "llvm." not in step.ir:
             later = case.with_text(step.ir)
             outcome = interpreted(later.unchecked(), is_strict=True, most_steps=_MOST_STEPS)
@@ -146,7 +146,7 @@ def _as_a_job(function: Judgement, case: Case, compiled: Outcome) -> Outcome:
 def _on_the_jit(job: Outcome, compiled: Outcome) -> Case | None:
     """The job with a lowering after its passes, so that stock tools can repeat it, if it has the same fault there."""
     case = job._case
-    if case is None or not case.interpret:
+    if not case.interpret:
         return None
     lowered = replace(
         case, interpret=False, probes=Probes(), pipeline=case.pipeline + finishing_pipeline(compiled.ir or "")

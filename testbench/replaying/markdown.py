@@ -1,13 +1,12 @@
 """A report for LLVM's tracker."""
 
-import itertools
 import re
 import shlex
 
-from testbench.model.case import INTERPRETER, Probes
+from testbench.judging.steps import Steps
+from testbench.model.case import INTERPRETER
 from testbench.model.outcome import Outcome
 from testbench.plumbing.outputs import COMMENT_MARK
-from testbench.running.runner import rerun
 from testbench.saving.saved import LitTest
 
 _FRAMES = 25
@@ -32,7 +31,7 @@ def tracker_report(test: LitTest, file_name: str) -> str:
     parts += ["## What happens", f"The culprit is {_code(outcome.culprit)}." if outcome.culprit else ""]
     parts += [_fenced(outcome.message)]
     parts += _values(outcome)
-    reference = outcome._case and outcome._case.reference
+    reference = outcome._case.reference
     if reference == INTERPRETER:
         parts += ["The right result is that of the source on mlir-testbench's interpreter, which runs no pass."]
     elif reference is not None:
@@ -46,7 +45,7 @@ def tracker_report(test: LitTest, file_name: str) -> str:
 def _values(outcome: Outcome) -> list[str]:
     """The input of a wrong result, and what the program should give and gives."""
     case, right = outcome._case, outcome._baseline
-    if case is None or right is None:
+    if right is None:
         return []
     given = "\n".join(f"argument {number} = {value}" for number, value in enumerate(case.args, start=1))
     parts = ["Input:", _fenced(given)] if given else ["Input: the constants in the program."]
@@ -58,16 +57,16 @@ def _values(outcome: Outcome) -> list[str]:
 
 def _around_the_culprit(outcome: Outcome) -> list[str]:
     """The IR that the culprit of a wrong result was given, and what it made of that."""
-    if outcome._case is None or outcome._baseline is None or outcome.culprit is None:
+    if outcome._baseline is None or outcome.culprit is None:
         return []
-    steps = [step for step in rerun(outcome._case.compile_only(probes=Probes(trace=True)))._snapshots if step.changed]
-    for before, after in itertools.pairwise(steps):
-        if (before.ir, after.name) == (outcome.ir_before, outcome.culprit):
+    steps = Steps(outcome._case)
+    for position, after in enumerate(steps.changing):
+        if (steps.ir_before(position), after.name) == (outcome.ir_before, outcome.culprit):
             name = _code(after.name)
             return [
                 "## The culprit's work",
                 f"Before {name}:",
-                _fenced(before.ir, "mlir"),
+                _fenced(steps.ir_before(position), "mlir"),
                 f"After {name}:",
                 _fenced(after.ir, "mlir"),
             ]

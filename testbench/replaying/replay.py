@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from testbench.errors import Halt, Status, UsageError
 from testbench.ir.source import Source, read_source
-from testbench.model.case import Case, make_case
+from testbench.model.case import NO_CASE, Case, make_case
 from testbench.model.keywords import RunOptions
 from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline, PipelineLike
@@ -37,7 +37,7 @@ class Replay(Displayable):
     # The command and the piece of IR that gave the Outcome.
     decided_by: str | None = None
     # A Case that has the fault, in the form that is best to reduce.
-    _case: Case | None = field(default=None, repr=False)
+    _case: Case = field(default=NO_CASE, repr=False)
 
     @property
     def _status(self) -> Status:
@@ -154,6 +154,6 @@ def case_for_triage(source: object, pipeline: "PipelineLike | None", options: Ma
     if not is_report(plain, has_pipeline=pipeline is not None):
         return make_case(plain.source, pipeline, options)
     replayed = replay_source(plain.source, pipeline, options)
-    if replayed._case is None or replayed.outcome.status in (Status.UNSUPPORTED, Status.INTERNAL_ERROR):
+    if replayed.outcome.status in (Status.UNSUPPORTED, Status.INTERNAL_ERROR):
         raise Halt(replayed.outcome.status, replayed.outcome.message)
     return replayed._case

@@ -169,7 +169,7 @@ class Trying:
     def _translated(self, compiled: Outcome) -> Outcome:
         """The program that is started is the toolchain's own, and its flag is fixed."""
         program = compiled.toolchain and compiled.toolchain.program("mlir-translate")
-        if not (program and compiled._case and compiled.ir):
+        if not (program and compiled.ir):
             self._drop("not run: mlir-translate (this toolchain has none)")
             return compiled
         done = run_program([program, "--mlir-to-llvmir"], compiled.ir.encode(), compiled._case.limits)
@@ -220,7 +220,9 @@ class Trying:
         if not _is_failure(attempt.outcome):
             return attempt
         # A pass of the report's was given IR that its own passes had made, and not yet their final result.
-        given = [step.ir for step in rerun(case.compile_only(probes=Probes(trace=True)))._snapshots if step.changed]
+        given = [
+            step.ir for step in rerun(case.compile_only(probes=Probes(trace=True)))._probed.snapshots if step.changed
+        ]
         return attempt if lowered.status is Status.OK and attempt.outcome.ir_before in given[:-1] else _ours(attempt)
 
     def _unless_our_own_doing(self, attempt: Attempt) -> Attempt:

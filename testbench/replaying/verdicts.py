@@ -74,7 +74,7 @@ def _has_assertions(outcome: Outcome) -> bool:
 
 def _on_success(tried: Try, symptom: Symptom) -> tuple[Verdict, str]:
     outcome, unproven = tried.outcome, tried.attempt.unproven
-    case = outcome._job
+    case = outcome._case
     if symptom.status is Status.CRASH and not _has_assertions(outcome):
         return "cannot tell", "a build without assertions passes over one in silence"
     if symptom.status is Status.MEMORY_ERROR and not case.sanitize:
@@ -152,7 +152,7 @@ def _with_a_wrong_result_to_show(decision: Decision, report: Report) -> Decision
         return decision
     results = [piece for piece in report.pieces if report.is_a_result(piece) and piece is not tried.pairing.piece]
     if report.symptom.status in (None, Status.MISMATCH) and any(
-        is_a_wrong_result(piece.text, tried.outcome._job) for piece in results[:_MOST_RESULTS_JUDGED]
+        is_a_wrong_result(piece.text, tried.outcome._case) for piece in results[:_MOST_RESULTS_JUDGED]
     ):
         return Decision("gone", "the IR that the report got is wrong, and today's is right on the same inputs", tried)
     return decision
@@ -164,7 +164,7 @@ def _with_the_reports_own_result(decision: Decision, report: Report) -> Decision
     if report.symptom.status not in (None, Status.MISMATCH) or report.symptom.signature:
         return None
     for piece in (piece for piece in report.pieces if piece.is_whole and piece is not decision.by.pairing.piece):
-        if "expect" not in piece.label.lower() and reprinted(outcome._job.with_text(piece.text)) == outcome.ir:
+        if "expect" not in piece.label.lower() and reprinted(outcome._case.with_text(piece.text)) == outcome.ir:
             reason = "it still gives the IR that the report shows, and the interpreter finds that right"
             return Decision("cannot tell", reason, decision.by)
     return None

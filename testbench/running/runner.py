@@ -43,7 +43,6 @@ def held_to_budget(outcome: Outcome, budget: Budget) -> Outcome:
     """The Outcome after its counts were held to the budget. A failure stays as it is."""
     if outcome.status is not Status.OK or not budget.is_set:
         return outcome
-    assert outcome._case
     assert outcome.memory, "a budget implies the memory checker"
     held = replace(outcome, phase="check", _case=replace(outcome._case, budget=budget))
     excess = budget.excess(outcome.memory)
@@ -56,11 +55,10 @@ def with_other_fills(outcome: Outcome) -> Iterator[Outcome]:
 
     Nothing is yielded unless its code has an operation that could have hidden a read of the first fill.
     """
-    case = outcome._case
-    if case is None or outcome.status is not Status.OK or not _CAN_HIDE_POISON.search(outcome.ir or ""):
+    if outcome.status is not Status.OK or not _CAN_HIDE_POISON.search(outcome.ir or ""):
         return
     for fill in _OTHER_FILLS:
-        yield _run_once(case.with_memory(fill=fill), in_place=False)
+        yield _run_once(outcome._case.with_memory(fill=fill), in_place=False)
 
 
 def _run_once(case: Case, in_place: bool) -> Outcome:
@@ -76,7 +74,7 @@ def _run_once(case: Case, in_place: bool) -> Outcome:
             raise
         except Exception as error:
             failed = session.failure(error).outcome
-            check_files_usable(failed, failed._case.args if failed._case else ())
+            check_files_usable(failed, failed._case.args)
             return failed
     return _apply_checks(outcome, case)
 

@@ -16,7 +16,7 @@ from testbench.model.case import Case, Probes
 from testbench.model.findings import Finding, GpuUse, MemoryUse, finding_from
 from testbench.model.journal import INPUT_STEP, Diagnosed, Kind, LeftOver, LeftToJit, PassedStep, Repaired
 from testbench.model.messages import Declared, PassRun
-from testbench.model.outcome import RAN_ON_JIT, Diagnostic, Outcome, Phase, Snapshot
+from testbench.model.outcome import RAN_ON_JIT, Diagnostic, Outcome, Phase, Probed, Snapshot
 from testbench.running import explain
 from testbench.running.compilers.chain import Chain
 from testbench.toolchain import builds
@@ -54,9 +54,8 @@ class Session:
         self._declared = case.probes.declared
         self._timings: dict[str, float] = {}
         self._findings: tuple[Finding, ...] = ()
-        self._interpreter_steps = 0.0
         self._returned: list[Any] | None = None
-        self._seen_values: Mapping[int, Sequence[str]] | None = None
+        self._interpreted: tuple[float, Mapping[int, Sequence[str]] | None] = (0.0, None)
         self.memory: MemoryUse | None = None
         self.gpu = GpuUse(case.gpu) if case.gpu else None
         self.functions: dict[str, Declared] = {}
@@ -202,7 +201,7 @@ class Session:
         if with_counts:
             self.memory = report.memory if self._case.sanitize else None
             self.gpu = report.gpu
-            self._interpreter_steps, self._seen_values = report.interpreter_steps, report.seen_values
+            self._interpreted = report.interpreter_steps, report.seen_values
 
     def close(self) -> None:
         for record in self._records:
@@ -257,14 +256,13 @@ class Session:
             executor=self.executor.description if self._has_loaded else None,
             _case=self._case,
             _declared=self._declared,
-            _kernels=self._chain.kernels if self._chain else (),
-            _interpreter_steps=self._interpreter_steps,
-            _seen_values=self._seen_values,
-            _returned=None if halt else self._returned,
-            _snapshots=tuple(self._snapshots()),
+            _probed=self._probed(until_culprit, has_returned=halt is None),
             _find_ir_before=functools.partial(_ir_before, self._case, until_culprit) if until_culprit else None,
-            _until_culprit=until_culprit,
         )
+
+    def _probed(self, until_culprit: Probes | None, *, has_returned: bool) -> Probed:
+        kernels, returned = self._chain.kernels if self._chain else (), self._returned if has_returned else None
+        return Probed(tuple(self._snapshots()), until_culprit, kernels, returned, *self._interpreted)
 
     def _message(self, halt: Halt | None, diagnostics: Sequence[Diagnostic], stderr: str) -> str:
         errors = explain.rejection(diagnostics) if halt else ""

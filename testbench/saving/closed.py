@@ -55,7 +55,7 @@ def closed(outcome: Outcome) -> Closed | None:
 
     Return None if no such program does just what the Outcome records: a driver can hide a fault, or meet another.
     """
-    case, declared, right = outcome._job, outcome._declared, _correct_outcome(outcome)
+    case, declared, right = outcome._case, outcome._declared, _correct_outcome(outcome)
     if declared == ([], []):
         # FileCheck knows no tolerance, and would fail a job whose last digits are rightly not the reference's.
         is_only_close = right is not None and outcome.status is Status.OK and not _prints_the_same(outcome, right)
@@ -95,7 +95,7 @@ def _closed_if_faithful(
     outcome: Outcome, generic: str, parameters: Sequence[Type], results: Sequence[Type], style: _Style
 ) -> Closed | None:
     """Add a driver to the module and run it. Return that job if it ends as `outcome` did, and None if not."""
-    case, right = outcome._job, _correct_outcome(outcome)
+    case, right = outcome._case, _correct_outcome(outcome)
     expected = case.expect or (None if right is None else right.values)
     module, resources = parse_generic(generic)
     typed = enumerate(zip(case.args, parameters, strict=True))

@@ -17,7 +17,7 @@ def held_to_the_interpreter(outcome: Outcome) -> Outcome:
     It stays as it is if the user has said what is right, or if the interpreter cannot run the source.
     """
     case = outcome._case
-    if case is None or case.entry is None or case.expect or case.check or case.reference == INTERPRETER:
+    if case.entry is None or case.expect or case.check or case.reference == INTERPRETER:
         return outcome
     pinned = outcome._baseline if outcome._baseline is not None else outcome
     if pinned.status is not Status.OK or not pinned._has_output:

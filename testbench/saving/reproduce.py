@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from testbench.errors import UsageError
-from testbench.model.case import OPTIONS, Case
+from testbench.model.case import NO_CASE, OPTIONS, Case
 from testbench.model.messages import Declared
 from testbench.model.options import Form, Option
 from testbench.model.outcome import Outcome
@@ -39,7 +39,7 @@ def command(outcome: Outcome, folder: Path) -> str | None:
         return str(folder / name)
 
     case = outcome._case
-    if case is None or case.pipeline._has_python_passes:
+    if case is NO_CASE or case.pipeline._has_python_passes:
         return None
     is_file = not case.source.name.startswith("<") and Path(case.source.name).is_file()
     words = [

@@ -10,7 +10,7 @@ from testbench.checks.printed import printed_difference
 from testbench.checks.standard import Standard
 from testbench.errors import Status, UsageError
 from testbench.judging.reference import verdict
-from testbench.model.case import Case
+from testbench.model.case import NO_CASE, Case
 from testbench.model.findings import POISON
 from testbench.model.outcome import Outcome
 from testbench.running.runner import rerun
@@ -26,10 +26,10 @@ class LitTest:
 
     def __init__(self, outcome: Outcome, stem: str, programs: Collection[str] = ()) -> None:
         """`programs` has the digests of any programs that the Outcome's was reduced from."""
-        if outcome._case is None or outcome.toolchain is None:
+        if outcome._case is NO_CASE or outcome.toolchain is None:
             raise UsageError(f"this Outcome has no case to save: {outcome.message}")
         self.outcome = held_to_the_interpreter(outcome)
-        case = self.outcome._job
+        case = self.outcome._case
         self.programs = {*programs, program_digest(case.source)}
         if self.outcome.phase in ("parse", "passes") and self.outcome.status is not Status.OK:
             case = case.compile_only()
@@ -109,7 +109,7 @@ class LitTest:
 
     @property
     def text(self) -> str:
-        outcome, case, notes = self.outcome, self.outcome._job, []
+        outcome, case, notes = self.outcome, self.outcome._case, []
         assert outcome.toolchain
         is_unjudged = case.entry and not (case.expect or case.check) and outcome._baseline is None
         if is_unjudged and outcome.status is Status.OK and outcome._has_output:
@@ -122,7 +122,7 @@ def save(outcome: Outcome, path: str | os.PathLike[str]) -> None:
 
     It replaces only a test that `save` wrote for the same program, and that no one has edited since.
     """
-    write(LitTest(outcome, Path(path).stem), Path(path), outcome._job.source.name)
+    write(LitTest(outcome, Path(path).stem), Path(path), outcome._case.source.name)
 
 
 def write(test: LitTest, path: Path, source_name: str) -> None:

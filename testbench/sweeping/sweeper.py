@@ -107,13 +107,13 @@ class Sweeper:
 
 
 def _lacks_a_culprit(outcome: Outcome) -> bool:
-    case = outcome._job
-    return bool(case and case.entry and case.reference is None and went_wrong_at_run_time(outcome))
+    case = outcome._case
+    return bool(case.entry and case.reference is None and went_wrong_at_run_time(outcome))
 
 
 def _culprit_by_the_interpreter(outcome: Outcome) -> str | None:
     """No pass is blamed for a check that the source itself fails, as it does if the expected value is wrong."""
-    case = replace(outcome._job, budget=Budget())
+    case = replace(outcome._case, budget=Budget())
     try:
         is_checked = case.expect is not None or case.check is not None
         if is_checked and outcome.status is interpreted(case, is_strict=False).status is Status.MISMATCH:

@@ -50,7 +50,7 @@ def _notes(shown: Outcome) -> Iterator[Note]:
         if one.line and one.source_line and not one.message.startswith("see current operation"):
             yield Note(one.line, _SEVERITIES.get(one.severity, "tb-undecided"), f"{one.severity}: {one.message}")
     for found in shown.findings:
-        if found.line and shown.source and shown._case and found.file == shown._case.source.name:
+        if found.line and shown.source and found.file == shown._case.source.name:
             yield Note(found.line, "tb-fault", f"{found.kind}: {found.message}")
             earlier = {"allocated": found.allocation_line if found.kind != "leak" else None, "freed": found.free_line}
             earlier["the other thread is"] = found.other_line
@@ -71,7 +71,7 @@ def _values(shown: Outcome) -> Iterator[Markup]:
 
 
 def _expected_values(shown: Outcome) -> tuple[Any, ...]:
-    if shown.status is not Status.MISMATCH or shown._case is None:
+    if shown.status is not Status.MISMATCH:
         return ()
     if shown._differs:
         assert shown._baseline is not None
@@ -92,7 +92,7 @@ def _sparsity_plot(value: Any) -> Markup | None:
 
 def _difference_plot(shown: Outcome, number: int, wanted: object) -> Markup | None:
     """A map of the wrong elements in one of the results and memrefs."""
-    case, value = shown._job, (*shown.values, *shown.memrefs)[number]
+    case, value = shown._case, (*shown.values, *shown.memrefs)[number]
     standard = standard_between_runs(case) if shown._differs else Standard(case.rtol, case.atol)
     places = wrong_places(value, wanted, standard, shown._elements[number])
     if places is None or not len(places[0]):
@@ -115,7 +115,7 @@ def _facts(shown: Outcome) -> Iterator[Markup]:
 def _details(shown: Outcome, budget: int, with_ir: bool) -> Iterator[Markup]:
     if with_ir and shown.ir:
         count = shown.ir.count("\n")
-        is_the_result = shown._case is not None and shown._case.entry is None and count <= _SHORT_IR_LINES
+        is_the_result = shown._case.entry is None and count <= _SHORT_IR_LINES
         ir = listings.listing(shown.ir, budget if shown.status is Status.OK else budget // 2)
         yield fold(f"IR ({count:,} lines)", ir, is_open=is_the_result)
     if with_ir and shown.culprit and shown.ir_before:
