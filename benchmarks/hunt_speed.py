@@ -18,7 +18,7 @@ import psutil
 from timing import medians, report
 
 import testbench as tb
-from testbench.hunting.corpus.bench import function_named
+from testbench.hunting.corpus.editing import function_named
 from testbench.hunting.corpus.population import CASES_IN_A_ROUND, Population
 from testbench.hunting.corpus.survey import read_corpus, survey
 from testbench.hunting.lowering import lowerings

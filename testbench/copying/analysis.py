@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from testbench.ir.tree import Block, Op, Value
+from testbench.ir.building import mapped
+from testbench.ir.tree import Op, Value
 
 OPTIONS = {"test-analysis-only": "true", "print-conflicts": "true", "dump-alias-sets": "true"}
 _MARK = re.compile(r'"([CW]_\d+)\[([A-Z-]+): (?:(result|bbArg) )?(\d+)\]"')
@@ -153,13 +154,10 @@ def out_of_place(op: Op) -> list[Use]:
     return [Use(op, position) for position, decision in enumerate(decisions) if decision == "false"]
 
 
-def without_annotations(op: Op) -> Op:
-    """The operation as it was before the analysis. The marks would keep CSE from merging what it otherwise does."""
-    kept = (entry for entry in op.attributes if not (entry.startswith(_OTHER_ANNOTATIONS) or _MARK.fullmatch(entry)))
-    regions = (
-        tuple(
-            Block(block.label, block.arguments, tuple(map(without_annotations, block.operations))) for block in region
-        )
-        for region in op.regions
-    )
-    return replace(op, attributes=tuple(kept), regions=tuple(regions))
+def without_annotations(root: Op) -> Op:
+    """The tree as it was before the analysis. The marks would keep CSE from merging what it otherwise does."""
+
+    def is_kept(entry: str) -> bool:
+        return not (entry.startswith(_OTHER_ANNOTATIONS) or _MARK.fullmatch(entry))
+
+    return mapped(root, lambda op: replace(op, attributes=tuple(filter(is_kept, op.attributes))))

@@ -5,7 +5,7 @@ project's operations too.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
@@ -14,6 +14,7 @@ from testbench.ir.brackets import closing, split_list, unescaped
 from testbench.ir.reader import read_attribute
 
 MODULES = ("builtin.module", "gpu.module")
+FUNCTION, CALL, RETURN = "func.func", "func.call", "func.return"
 
 
 class Value(NamedTuple):
@@ -49,6 +50,11 @@ class Op:
     def blocks(self) -> list[Block]:
         return [block for region in self.regions for block in region]
 
+    @property
+    def body(self) -> tuple["Op", ...]:
+        """The operations of its first block, or none if it has no block."""
+        return next((block.operations for block in self.blocks), ())
+
     def attribute(self, name: str) -> Attribute | None:
         """Read the property or attribute of this name. The result is None if there is none, or if it has no value."""
         text = self.get(name)
@@ -81,6 +87,14 @@ class Op:
     def with_property(self, name: str, value: str) -> "Op":
         others = (entry for entry in self.properties if entry.partition(" = ")[0] != name)
         return replace(self, properties=tuple(sorted([*others, f"{name} = {value}"])))
+
+    def with_body(self, operations: Iterable["Op"]) -> "Op":
+        """This operation, which has one block, with other operations in that block."""
+        return self.with_blocks(lambda block: Block(block.label, block.arguments, tuple(operations)))
+
+    def with_blocks(self, change: Callable[[Block], Block]) -> "Op":
+        """This operation with each of its own blocks replaced by what `change` gives for it."""
+        return replace(self, regions=tuple(tuple(map(change, region)) for region in self.regions))
 
     def walk(self) -> Iterator["Op"]:
         """Yield this operation and all that are inside it, in the order that they are printed."""

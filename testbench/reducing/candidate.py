@@ -32,10 +32,6 @@ class Candidate:
         tree, resources = parse_generic(text)
         return Candidate(text, self.steps, self.culprit, resources=resources).with_tree(tree)
 
-    @property
-    def pipeline_text(self) -> str:
-        return nest(ROOT, self.steps)
-
     @functools.cached_property
     def operations(self) -> int:
         """The number of operations, not counting the module. For a plain text it is the number of lines."""
@@ -48,4 +44,4 @@ class Candidate:
         extents = sum(map(int, re.findall(r"(?<=[<x])(?<![\w ]0x)\d{1,18}(?=x)", self.text)))
         unnamed = re.sub(r"%v\d+", "%", self.text)
         values = len(set(re.findall(r"(?<=[( ])%v\d+(?=[,)])", self.text)))
-        return self.operations, passes, len(self.pipeline_text), extents, len(unnamed), values
+        return self.operations, passes, len(nest(ROOT, self.steps)), extents, len(unnamed), values

@@ -8,9 +8,9 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from testbench.ir.building import constant
-from testbench.ir.tree import Block, Op, Value, function_type
-from testbench.reducing.edits import CALL, FUNCTION, RETURN, Mender, callers, swapped, used, without_orphans
+from testbench.ir.building import constant, constant_op, new_function, with_function_body
+from testbench.ir.tree import CALL, FUNCTION, RETURN, Op, Value
+from testbench.reducing.edits import Mender, callers, swapped, used, without_orphans
 from testbench.reducing.operations import Edit
 
 # Unlike 0 and 1, this changes a sum, a product and a power alike.
@@ -30,16 +30,11 @@ def earlier_result(root: Op, _: Mender, size: int) -> Iterator[Edit]:
     """
 
     def edit(function: Op, last: Op) -> Op:
-        block = function.blocks[0]
-        end = next(position for position, op in enumerate(block.operations) if op is last) + 1
-        prints = not function.signature[1]
-        ending = (
-            (Op("vector.print", operands=last.results), Op(RETURN)) if prints else (Op(RETURN, operands=last.results),)
-        )
-        shorter = replace(block, operations=(*block.operations[:end], *ending))
-        type_ = function_type(function.signature[0], [] if prints else [last.results[0].type])
+        end = next(position for position, op in enumerate(function.body) if op is last) + 1
+        printing = [Op("vector.print", operands=last.results), Op(RETURN)]
+        ending = [Op(RETURN, operands=last.results)] if function.signature[1] else printing
         properties = tuple(entry for entry in function.properties if not entry.startswith("res_attrs = "))
-        new = replace(function, regions=((shorter,),), properties=properties).with_property("function_type", type_)
+        new = with_function_body(replace(function, properties=properties), [*function.body[:end], *ending])
         return without_orphans(swapped(root, function, new), root)
 
     for function, links in chains(root):
@@ -70,7 +65,7 @@ def seen_values(root: Op, _: Mender, seen: Mapping[int, Sequence[str]]) -> Itera
     def edit(op: Op, attributes: Sequence[str]) -> Op:
         needed = used(root)
         pairs = zip(op.results, attributes, strict=True)
-        constants = (_constant(value, text) for value, text in pairs if value in needed)
+        constants = (constant_op(value, text) for value, text in pairs if value in needed)
         return without_orphans(swapped(root, op, *constants), root)
 
     found = [
@@ -87,16 +82,8 @@ def seen_values(root: Op, _: Mender, seen: Mapping[int, Sequence[str]]) -> Itera
 
 def _behind_a_call(root: Op, op: Op, attributes: Sequence[str]) -> Op:
     """The tree with a call that gives these constants in place of `op`, for a fault that folding them would hide."""
-    name, types = f"value_{op.results[0].name[1:]}", [result.type for result in op.results]
+    name = f"value_{op.results[0].name[1:]}"
     values = tuple(Value(f"{result.name}_seen", result.type) for result in op.results)
-    constants = [_constant(value, text) for value, text in zip(values, attributes, strict=True)]
-    body = Block("^bb0", (), (*constants, Op(RETURN, operands=values)))
-    properties = (f"function_type = {function_type([], types)}", f'sym_name = "{name}"')
+    function = new_function(name, (), [*map(constant_op, values, attributes), Op(RETURN, operands=values)])
     called = without_orphans(swapped(root, op, Op(CALL, op.results, properties=(f"callee = @{name}",))), root)
-    top = called.blocks[0]
-    function = Op(FUNCTION, properties=properties, regions=((body,),))
-    return replace(called, regions=((replace(top, operations=(function, *top.operations)),),))
-
-
-def _constant(value: Value, attribute: str) -> Op:
-    return Op("arith.constant", (value,), properties=(f"value = {attribute}",))
+    return called.with_body([function, *called.body])

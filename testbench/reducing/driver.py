@@ -20,7 +20,7 @@ from testbench.replaying.replay import case_for_triage
 from testbench.running.pool import Pool, in_order
 from testbench.running.runner import reprinted
 
-Report = Callable[[str], None]
+Progress = Callable[[str], None]
 
 
 def reduce(
@@ -28,7 +28,7 @@ def reduce(
     pipeline: "PipelineLike | None" = None,
     *,
     workers: int | None = None,
-    progress: Report | None = None,
+    progress: Progress | None = None,
     **options: Unpack[RunOptions],
 ) -> Outcome:
     """Shrink a failing case while its signature holds, and return the Outcome of the smallest.
@@ -44,7 +44,9 @@ def reduce(
         return failure.outcome
 
 
-def reduce_case(case: Case, workers: int | None, progress: Report | None = None, *, keeps_best: bool = True) -> Outcome:
+def reduce_case(
+    case: Case, workers: int | None, progress: Progress | None = None, *, keeps_best: bool = True
+) -> Outcome:
     """Reduce a Case and return its Outcome. With `keeps_best`, Ctrl-C ends the search and is not raised."""
     with Pool(workers) as pool:
         problem = JobProblem(case)
@@ -68,7 +70,7 @@ def _final_outcome(problem: JobProblem, best: Candidate) -> Outcome:
 class Search:
     """The search for the smallest candidate, which is in `best` at any time."""
 
-    def __init__(self, problem: Problem, pool: Pool, progress: Report | None) -> None:
+    def __init__(self, problem: Problem, pool: Pool, progress: Progress | None) -> None:
         self._problem, self._pool, self._progress = problem, pool, progress
         self._first = self.best = problem.start()
         self._refused: set[int] = set()

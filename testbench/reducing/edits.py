@@ -4,15 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from testbench.ir.brackets import split_list
-from testbench.ir.building import constant, rewritten
-from testbench.ir.tree import Block, Op, Value, function_type, split_function_type
-
-FUNCTION, CALL, RETURN = "func.func", "func.call", "func.return"
+from testbench.ir.building import constant, replaced, rewritten
+from testbench.ir.tree import CALL, FUNCTION, Block, Op, Value, function_type, split_function_type
 
 
 def swapped(root: Op, old: Op, *new: Op) -> Op:
     """The tree with the operations `new` in place of `old`."""
-    return rewritten(root, lambda op: new if op is old else None)
+    return replaced(root, {id(old): new})
 
 
 def substituted(root: Op, values: Mapping[Value, Value]) -> Op:
@@ -38,10 +36,12 @@ def used(root: Op) -> set[Value]:
     return {operand for op in root.walk() for operand in op.operands}
 
 
-def undefined(root: Op) -> list[Value]:
-    defined = {value for op in root.walk() for value in op.results}
-    defined |= {value for op in root.walk() for block in op.blocks for value in block.arguments}
-    return list({operand: None for op in root.walk() for operand in op.operands if operand not in defined})
+def free_values(operations: Sequence[Op]) -> list[Value]:
+    """The values that these operations use and do not define, in the order of their first use."""
+    inside = [inner for op in operations for inner in op.walk()]
+    defined = {value for op in inside for value in op.results}
+    defined |= {value for op in inside for block in op.blocks for value in block.arguments}
+    return list(dict.fromkeys(value for op in inside for value in op.operands if value not in defined))
 
 
 def callers(root: Op, function: Op) -> list[Op]:
@@ -75,8 +75,7 @@ class Mender:
 
         With `reuse`, a result is replaced by an operand of the same type where there is one.
         """
-        identities = set(map(id, doomed))
-        root = rewritten(root, lambda op: () if id(op) in identities else None)
+        root = replaced(root, {id(op): () for op in doomed})
         if reuse:
             pairs = ((result, operand) for op in doomed for result in op.results for operand in reversed(op.operands))
             root = substituted(root, {result: operand for result, operand in pairs if result.type == operand.type})
@@ -86,7 +85,7 @@ class Mender:
         """The tree with each undefined value made a new parameter of its function, or else given a placeholder."""
 
         def change(op: Op) -> list[Op] | None:
-            if op.name != FUNCTION or not (missing := undefined(op)):
+            if op.name != FUNCTION or not (missing := free_values([op])):
                 return None
             arguments = op.regions[0][0].arguments
             if self.adds_parameters and not callers(root, op):
@@ -105,7 +104,7 @@ def without_orphans(root: Op, before: Op) -> Op:
     once_used = used(before)
     while True:
         needed = used(root)
-        orphans = {id(op) for op in root.walk() if needed.isdisjoint(op.results) and once_used & set(op.results)}
+        orphans = {id(op): () for op in root.walk() if needed.isdisjoint(op.results) and once_used & set(op.results)}
         if not orphans:
             return root
-        root = rewritten(root, lambda op, orphans=orphans: () if id(op) in orphans else None)  # type: ignore[misc]
+        root = replaced(root, orphans)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
-from testbench.ir.building import rewritten
-from testbench.ir.tree import Block, Op, Region
-from testbench.reducing.edits import FUNCTION, RETURN, Mender, callers, substituted, swapped, without_orphans
+from testbench.ir.building import replaced
+from testbench.ir.tree import FUNCTION, RETURN, Block, Op, Region
+from testbench.reducing.edits import Mender, callers, substituted, swapped, without_orphans
 
 # An edit is a function that makes the new tree, because most edits are never tried.
 Edit: TypeAlias = Callable[[], Op]
@@ -53,7 +53,7 @@ def hoisted_regions(root: Op, mender: Mender) -> Iterator[Edit]:
 
     for op in root.walk():
         if op.name == "builtin.module" and op is not root:
-            yield functools.partial(swapped, root, op, *op.blocks[0].operations)
+            yield functools.partial(swapped, root, op, *op.body)
         elif op is not root and op.name != FUNCTION:
             yield from (functools.partial(edit, op, r[0]) for r in op.regions if len(r) == 1 and r[0].operations)
 
@@ -69,12 +69,12 @@ def inlined_calls(root: Op, _: Mender) -> Iterator[Edit]:
     def edit(function: Op, call: Op) -> Op:
         block = function.blocks[0]
         *body, terminator = block.operations
-        moved = rewritten(root, lambda op: () if op is function else body if op is call else None)
+        moved = replaced(root, {id(call): body, id(function): ()})
         pairs = zip((*block.arguments, *call.results), (*call.operands, *terminator.operands), strict=True)
         return substituted(moved, dict(pairs))
 
     for function in (op for op in root.walk() if op.name == FUNCTION and len(op.blocks) == 1):
-        if len(calls := callers(root, function)) == 1 and function.blocks[0].operations[-1].name == RETURN:
+        if len(calls := callers(root, function)) == 1 and function.body[-1].name == RETURN:
             yield functools.partial(edit, function, calls[0])
 
 

@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 from testbench.ir.tree import Op
 from testbench.model.case import Probes
-from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import from_steps
 from testbench.passes.syntax import Step, join_options, leaves, map_leaves, split_options
 from testbench.reducing import cuts, operations, types, values
@@ -166,7 +165,7 @@ def _culprit_alone(problem: Problem, best: Candidate) -> Iterator[Offer]:
     narrowed = replace(best, steps=alone or _culprit_out_of_its_pipeline(problem, best, problem.culprit))
 
     def from_its_own_input() -> Candidate | None:
-        outcome: Outcome | None = problem.shows_the_fault(best)
+        outcome = problem.shows_the_fault(best)
         before = None if outcome is None else outcome.ir_before
         case = before and problem.case.with_text(before, pipeline=from_steps(narrowed.steps))
         generic = case and reprinted(case, generic=True)

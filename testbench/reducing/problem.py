@@ -173,8 +173,8 @@ class JobProblem(Problem):
         truth = source_on_the_interpreter(self.case_of(candidate))
         if truth.status in (Status.OK, Status.UNDEFINED):
             return truth.message or None
-        doubt = undefined_by_compiled_runs(candidate.tree, candidate.resources, outcome._baseline)
-        return doubt.message if doubt else None
+        undefined = undefined_by_compiled_runs(candidate.tree, candidate.resources, outcome._baseline)
+        return undefined.message if undefined else None
 
     def _outcome_if_same_symptom(self, candidate: Candidate) -> Outcome | None:
         case = replace(self.case_of(candidate), reference=self._judge)

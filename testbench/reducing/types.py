@@ -22,7 +22,7 @@ def smaller_shapes(text: str) -> Iterator[str]:
     sizes = {int(size) for shape in _SHAPE.findall(text) for size in re.findall(r"\d+", shape)}
     blocks = {int(size) for size in re.findall(r"floordiv ([1-9]\d*) :", text)}
     for old in sorted(sizes - {0, 1}, reverse=True):
-        # The verifier takes a shape that a sparse encoding's blocks do not divide, but it has no meaning.
+        # The verifier takes a shape that a sparse encoding's blocks do not divide, but the result is undefined.
         unit = math.lcm(*(block for block in blocks if old % block == 0))
         count = old // unit
         for new in sorted(unit * fewer for fewer in {1, 2, count // 2, count - 1} if 0 < fewer < count):
@@ -69,7 +69,7 @@ def _plainer(encoding: SparseEncoding) -> Iterator[SparseEncoding]:
         return replace(encoding, levels=tuple(changed))
 
     yield replace(encoding, position_width=0, coordinate_width=0)
-    # The levels of a COO region go together: a singleton has a meaning only below a level that is not unique.
+    # The levels of a COO region go together: a singleton is valid only below a level that is not unique.
     coo = [
         at for at, level in enumerate(encoding.levels) if level.format == "singleton" or "nonunique" in level.properties
     ]

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 from testbench.ir.brackets import split_list
-from testbench.ir.building import rewritten
-from testbench.ir.tree import Block, Op, function_type, split_function_type
-from testbench.reducing.edits import FUNCTION, RETURN, Mender, callers, substituted, swapped, used, with_entry
+from testbench.ir.building import replaced, rewritten
+from testbench.ir.tree import FUNCTION, RETURN, Block, Op, function_type
+from testbench.reducing.edits import Mender, callers, substituted, swapped, used, with_entry
 from testbench.reducing.operations import Edit
 
 Item = TypeVar("Item")
@@ -24,11 +24,9 @@ def _functions(root: Op) -> list[Op]:
 
 def unused_parameters(root: Op, _: Mender) -> Iterator[Edit]:
     def edit(function: Op, *positions: int) -> Op:
-        new = {
-            id(call): replace(call, operands=_without(call.operands, *positions)) for call in callers(root, function)
-        }
-        new[id(function)] = with_entry(function, _without(function.blocks[0].arguments, *positions))
-        return rewritten(root, lambda op: [new[id(op)]] if id(op) in new else None)
+        calls = {id(op): [replace(op, operands=_without(op.operands, *positions))] for op in callers(root, function)}
+        new = with_entry(function, _without(function.blocks[0].arguments, *positions))
+        return replaced(root, calls | {id(function): [new]})
 
     for function in _functions(root):
         needed = used(function)
@@ -50,8 +48,7 @@ def merged_constants(root: Op, _: Mender) -> Iterator[Edit]:
     """Yield edits that each leave one of the equal constants of a function, at its start."""
 
     def edit(function: Op, first: Op, *others: Op) -> Op:
-        identities = {id(op) for op in (first, *others)}
-        without = rewritten(function, lambda op: () if id(op) in identities else None)
+        without = replaced(function, {id(op): () for op in (first, *others)})
         merged = swapped(root, function, with_entry(without, function.blocks[0].arguments, [first]))
         return substituted(merged, {op.results[0]: first.results[0] for op in others})
 
@@ -63,35 +60,33 @@ def merged_constants(root: Op, _: Mender) -> Iterator[Edit]:
 
 
 def fewer_results(root: Op, mender: Mender) -> Iterator[Edit]:
-    def edit(function: Op, inputs: list[str], outputs: list[str], *positions: int) -> Op:
+    def edit(function: Op, *positions: int) -> Op:
         def returning_less(op: Op) -> list[Op] | None:
             return [replace(op, operands=_without(op.operands, *positions))] if op.name == RETURN else None
 
-        new = {id(call): replace(call, results=_without(call.results, *positions)) for call in callers(root, function)}
-        type_ = function_type(inputs, _without(outputs, *positions))
-        new[id(function)] = rewritten(function, returning_less).with_property("function_type", type_)
-        return mender.mended(rewritten(root, lambda op: [new[id(op)]] if id(op) in new else None))
+        calls = {id(op): [replace(op, results=_without(op.results, *positions))] for op in callers(root, function)}
+        type_ = function_type(function.signature[0], _without(function.signature[1], *positions))
+        new = rewritten(function, returning_less).with_property("function_type", type_)
+        return mender.mended(replaced(root, calls | {id(function): [new]}))
 
     for function in _functions(root):
-        inputs, outputs = split_function_type(str(function.get("function_type")))
-        if len(outputs) > 1:
-            yield functools.partial(edit, function, inputs, outputs, *range(len(outputs)))
-        yield from (functools.partial(edit, function, inputs, outputs, position) for position in range(len(outputs)))
+        positions = range(len(function.signature[1]))
+        if len(positions) > 1:
+            yield functools.partial(edit, function, *positions)
+        yield from (functools.partial(edit, function, position) for position in positions)
 
 
 def fewer_yields(root: Op, mender: Mender) -> Iterator[Edit]:
     """Yield edits that each remove one result of a `for` or an `if`."""
 
     def edit(op: Op, position: int) -> Op:
-        is_loop = op.name.endswith(".for")
-
         def block(old: Block) -> Block:
             *body, last = old.operations
             last = replace(last, operands=_without(last.operands, position))
             return Block(old.label, _without(old.arguments, position + 1), (*body, last))
 
-        new = replace(op, results=_without(op.results, position), regions=tuple((block(r[0]),) for r in op.regions))
-        if not is_loop:
+        new = replace(op.with_blocks(block), results=_without(op.results, position))
+        if not op.name.endswith(".for"):
             return mender.mended(swapped(root, op, new))
         # The initial values come after the bounds and the step.
         operand = len(op.operands) - len(op.results) + position

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from testbench.errors import Status, UsageError
+from testbench.ir.building import new_function
 from testbench.ir.generic import parse_generic
-from testbench.ir.tree import Block, Op, printed
+from testbench.ir.tree import RETURN, Op, printed
 from testbench.judging.blame import with_culprit
 from testbench.judging.chunk import Chunk, ChunkCheck
 from testbench.judging.comparer import Comparer
@@ -119,14 +120,11 @@ def _with_loose_operations_in_a_function(case: Case) -> Case:
     if generic is None or '"func.return"' in generic:
         return case
     root, resources = parse_generic(generic)
-    operations = root.blocks[0].operations if root.blocks else ()
-    loose = [op for op in operations if op.get("sym_name") is None]
+    loose = [op for op in root.body if op.get("sym_name") is None]
     if not loose or any(op.name == "builtin.module" for op in loose):
         return case
-    body = Block("^bb0", (), (*loose, Op("func.return")))
-    function = Op("func.func", properties=("function_type = () -> ()", 'sym_name = "loose"'), regions=((body,),))
-    top = replace(root.blocks[0], operations=(*(op for op in operations if op.get("sym_name")), function))
-    return case.with_text(printed(replace(root, regions=((top,),))) + resources)
+    kept = [op for op in root.body if op.get("sym_name")]
+    return case.with_text(printed(root.with_body([*kept, new_function("loose", (), [*loose, Op(RETURN)])])) + resources)
 
 
 def _as_a_job(function: Judgement, case: Case, compiled: Outcome) -> Outcome:

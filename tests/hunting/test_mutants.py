@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testbench.errors import Halt
-from testbench.hunting.corpus.bench import Bench, NoFit, function_named
+from testbench.hunting.corpus.editing import Mutant, NoFit, function_named
 from testbench.hunting.corpus.effects import effects
 from testbench.hunting.corpus.mutants import MUTATIONS, mutants
 from testbench.hunting.corpus.population import CASES_IN_A_ROUND, Offspring, Population
@@ -62,12 +62,12 @@ def test_a_mutation_makes_new_valid_programs(mutate, comparer):
     root, _ = parse_generic(text)
     made = []
     for seed in range(12):
-        bench = Bench(root, "f", function_named(root, "f"), random.Random(seed))
+        mutant = Mutant(root, "f", function_named(root, "f"), random.Random(seed))
         try:
-            mutate(bench)
+            mutate(mutant)
         except NoFit:
             continue
-        made.append(verified(printed(bench.finished()), comparer))
+        made.append(verified(printed(mutant.finished()), comparer))
     assert len([one for one in made if one not in (None, verified(text, comparer))]) >= 4
 
 

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from testbench.hunting.corpus.bench import Bench, NoFit, with_values
+from testbench.hunting.corpus.editing import Mutant, NoFit, with_values
+from testbench.hunting.corpus.operations import PREDICATE_COUNTS
 from testbench.ir.brackets import STRING, split_list
-from testbench.ir.building import rewritten
+from testbench.ir.building import mapped
 from testbench.ir.generic import parse_generic
-from testbench.ir.tree import Op, printed
+from testbench.ir.tree import printed
 from testbench.reducing.types import resized_text
 
 _FIXED_ENTRIES = re.compile(r"(operandSegmentSizes|function_type|type|sym_\w+|value|\w+_attrs|linalg\.memoized\w*) =")
 _INTEGER = re.compile(rf"{STRING}|(?<![\w.])(-?\d{{1,6}})(?![\w.])")
 _MAP_RESULTS = re.compile(r"affine_map<\(([^)]*)\)(?:\[[^\]]*\])? -> \(([^>]+)\)>")
-_PREDICATE_COUNTS = {"arith.cmpi": 10, "arith.cmpf": 16}
 # Each word of a group can stand in for the others.
 _ALTERNATIVES = (
     ("true", "false"),
@@ -30,111 +30,111 @@ _ELEMENTS = (("f32", "f64", "f16", "bf16"), ("i32", "i64", "i16", "i8", "i1", "i
 _SHAPE = re.compile(r"\b(tensor|memref|vector)<((?:(?:\d+|\?|\[\d+\])x)+)")
 
 
-def constant(bench: Bench) -> None:
-    op = bench.one_of([op for op in bench.root.walk() if op.name in ("arith.constant", "index.constant")])
-    if not (literal := bench.literal(op.results[0].type)):
+def constant(mutant: Mutant) -> None:
+    op = mutant.one_of([op for op in mutant.root.walk() if op.name in ("arith.constant", "index.constant")])
+    if not (literal := mutant.literal(op.results[0].type)):
         raise NoFit
-    bench.put(op, op.with_property("value", f"{literal} : {op.results[0].type}"))
+    mutant.put(op, op.with_property("value", f"{literal} : {op.results[0].type}"))
 
 
-def _edit_entry(bench: Bench, pattern: re.Pattern[str], change: Callable[[re.Match[str]], str]) -> None:
+def _edit_entry(mutant: Mutant, pattern: re.Pattern[str], change: Callable[[re.Match[str]], str]) -> None:
     """Replace one match of the pattern in a property or an attribute. A match without a group is passed over."""
     found = [
         (op, entry, match)
-        for op in bench.root.walk()
+        for op in mutant.root.walk()
         for entry in (*op.properties, *op.attributes)
         if not _FIXED_ENTRIES.match(entry)
         for match in pattern.finditer(entry)
         if match.lastindex
     ]
-    op, entry, match = bench.one_of(found)
+    op, entry, match = mutant.one_of(found)
     new = entry[: match.start()] + change(match) + entry[match.end() :]
     # Nothing verifies a script's sizes, and what it makes of a negative one is the script's fault.
-    if op.name.startswith("transform.") and new.count("-") > entry.count("-"):
+    if op is mutant.root or (op.name.startswith("transform.") and new.count("-") > entry.count("-")):
         raise NoFit
     properties, attributes = (tuple(new if e == entry else e for e in old) for old in (op.properties, op.attributes))
-    if op is bench.root:
-        raise NoFit
-    bench.put(op, replace(op, properties=properties, attributes=attributes))
+    mutant.put(op, replace(op, properties=properties, attributes=attributes))
 
 
-def number(bench: Bench) -> None:
+def number(mutant: Mutant) -> None:
     """Change a bound, a step, an offset, a position, a tile size or any other small number."""
 
     def nearby(match: re.Match[str]) -> str:
         old = int(match[0])
-        return str(bench.one_of([new for new in (0, 1, 2, 3, old - 1, old + 1, 2 * old, old // 2, -old) if new != old]))
+        return str(
+            mutant.one_of([new for new in (0, 1, 2, 3, old - 1, old + 1, 2 * old, old // 2, -old) if new != old])
+        )
 
-    _edit_entry(bench, _INTEGER, nearby)
-
-
-def predicate(bench: Bench) -> None:
-    op = bench.one_of([op for op in bench.root.walk() if op.name in _PREDICATE_COUNTS])
-    bench.put(op, op.with_property("predicate", f"{bench.chance.randrange(_PREDICATE_COUNTS[op.name])} : i64"))
+    _edit_entry(mutant, _INTEGER, nearby)
 
 
-def flag(bench: Bench) -> None:
-    text = printed(bench.root)
-    group = bench.one_of([group for group in _ALTERNATIVES if any(word in text for word in group)])
+def predicate(mutant: Mutant) -> None:
+    op = mutant.one_of([op for op in mutant.root.walk() if op.name in PREDICATE_COUNTS])
+    mutant.put(op, op.with_property("predicate", f"{mutant.chance.randrange(PREDICATE_COUNTS[op.name])} : i64"))
+
+
+def flag(mutant: Mutant) -> None:
+    text = printed(mutant.root)
+    group = mutant.one_of([group for group in _ALTERNATIVES if any(word in text for word in group)])
     words = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, group))})(?!\w)")
-    _edit_entry(bench, words, lambda match: bench.one_of([word for word in group if word != match[0]]))
+    _edit_entry(mutant, words, lambda match: mutant.one_of([word for word in group if word != match[0]]))
 
 
-def affine_map(bench: Bench) -> None:
+def affine_map(mutant: Mutant) -> None:
     def changed(match: re.Match[str]) -> str:
         dimensions, results = split_list(match[1]), split_list(match[2])
-        position, number = bench.chance.randrange(len(results)), bench.chance.choice((1, 2, 2, 3, 4))
+        position, number = mutant.chance.randrange(len(results)), mutant.chance.choice((1, 2, 2, 3, 4))
         old = results[position]
         forms = [f"({old}) {operator} {number}" for operator in ("+", "-", "*", "floordiv", "ceildiv", "mod")]
         forms += [f"{number} - ({old})", str(number - 1), *dimensions, *(f"({old}) + {one}" for one in dimensions)]
-        if len(results) > 1 and bench.chance.random() < 0.5:
-            bench.chance.shuffle(results)
+        if len(results) > 1 and mutant.chance.random() < 0.5:
+            mutant.chance.shuffle(results)
         else:
-            results[position] = bench.chance.choice(forms)
+            results[position] = mutant.chance.choice(forms)
         return f"{match[0][: match.start(2) - match.start()]}{', '.join(results)})>"
 
-    _edit_entry(bench, _MAP_RESULTS, changed)
+    _edit_entry(mutant, _MAP_RESULTS, changed)
 
 
-def shape(bench: Bench) -> None:
+def shape(mutant: Mutant) -> None:
     """Change one size wherever it occurs, to another or to a dynamic one."""
-    text = printed(bench.finished())
+    text = printed(mutant.finished())
     sizes = {int(size) for _, extents in _SHAPE.findall(text) for size in re.findall(r"\d+", extents)}
-    old = bench.one_of(sorted(sizes))
-    if bench.chance.random() < 0.25:
+    old = mutant.one_of(sorted(sizes))
+    if mutant.chance.random() < 0.25:
 
         def dynamic(match: re.Match[str]) -> str:
             return match[0] if match[1] == "vector" else re.sub(rf"(?<!\d){old}x", "?x", match[0])
 
         text = _SHAPE.sub(dynamic, text)
     else:
-        new = bench.one_of([size for size in (1, 1, 2, 3, 4, 5, 7, old - 1, old + 1, old // 2, 0) if 0 <= size != old])
+        new = mutant.one_of([size for size in (1, 1, 2, 3, 4, 5, 7, old - 1, old + 1, old // 2, 0) if 0 <= size != old])
         text = resized_text(text, old, new)
-        if bench.chance.random() < 0.5:
+        if mutant.chance.random() < 0.5:
             text = text.replace(f"value = {old} : index", f"value = {new} : index")
     try:
-        bench.root = parse_generic(text)[0]
+        mutant.root = parse_generic(text)[0]
     except KeyError:
         # An earlier mutation has moved a value out of the sight of its users.
         raise NoFit from None
 
 
-def element_type(bench: Bench) -> None:
+def element_type(mutant: Mutant) -> None:
     """Change one element type wherever it occurs."""
-    types = " ".join({value.type: None for op in bench.root.walk() for value in (*op.results, *op.operands)})
-    group = bench.one_of([group for group in _ELEMENTS if _word(group[:4]).search(types)])
-    old = bench.one_of([name for name in group[:4] if _word([name]).search(types)])
-    new = bench.one_of([name for name in group if name != old])
-    _retype(bench, lambda text: _word([old]).sub(new, text), lambda literal: literal)
+    types = " ".join({value.type: None for op in mutant.root.walk() for value in (*op.results, *op.operands)})
+    group = mutant.one_of([group for group in _ELEMENTS if _word(group[:4]).search(types)])
+    old = mutant.one_of([name for name in group[:4] if _word([name]).search(types)])
+    new = mutant.one_of([name for name in group if name != old])
+    _retype(mutant, lambda text: _word([old]).sub(new, text), lambda literal: literal)
 
 
-def vector_types(bench: Bench) -> None:
+def vector_types(mutant: Mutant) -> None:
     """Make a function of scalar arithmetic work on vectors or tensors."""
-    if not all(op.name.startswith(("arith.", "math.", "func.")) for op in bench.function.walk()):
+    if not all(op.name.startswith(("arith.", "math.", "func.")) for op in mutant.function.walk()):
         raise NoFit
-    shaped = bench.chance.choice(("vector<3x", "vector<2x2x", "vector<1x", "vector<", "tensor<3x"))
+    shaped = mutant.chance.choice(("vector<3x", "vector<2x2x", "vector<1x", "vector<", "tensor<3x"))
     scalar = re.compile(r"(?<![\w<])(b?f\d+|i\d+|index)\b")
-    _retype(bench, lambda text: scalar.sub(rf"{shaped}\1>", text), lambda literal: f"dense<{literal}>")
+    _retype(mutant, lambda text: scalar.sub(rf"{shaped}\1>", text), lambda literal: f"dense<{literal}>")
 
 
 def _word(names: Sequence[str]) -> re.Pattern[str]:
@@ -142,7 +142,7 @@ def _word(names: Sequence[str]) -> re.Pattern[str]:
     return re.compile(rf"(?:(?<=x)|(?<!\w))(?:{'|'.join(names)})\b")
 
 
-def _retype(bench: Bench, new_type: Callable[[str], str], new_literal: Callable[[str], str]) -> None:
+def _retype(mutant: Mutant, new_type: Callable[[str], str], new_literal: Callable[[str], str]) -> None:
     def entry(text: str) -> str:
         name, _, value = text.partition(" = ")
         if name in ("value", "initial_value") and " : " in value:
@@ -150,7 +150,5 @@ def _retype(bench: Bench, new_type: Callable[[str], str], new_literal: Callable[
             return f"{name} = {new_literal(literal)} : {new_type(type_)}"
         return f"{name} = {new_type(value)}" if name in ("function_type", "type") else text
 
-    def change(op: Op) -> list[Op]:
-        return [rewritten(replace(op, properties=tuple(map(entry, op.properties))), change)]
-
-    bench.root = rewritten(with_values(bench.root, lambda value: value._replace(type=new_type(value.type))), change)
+    retyped = with_values(mutant.root, lambda value: value._replace(type=new_type(value.type)))
+    mutant.root = mapped(retyped, lambda op: replace(op, properties=tuple(map(entry, op.properties))))

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from testbench.hunting.corpus import attributes, operations, structure
-from testbench.hunting.corpus.bench import Bench, NoFit, function_named
+from testbench.hunting.corpus.editing import Mutant, NoFit, function_named
 from testbench.hunting.corpus.survey import Program
+from testbench.ir.building import with_function_body
 from testbench.ir.generic import parse_generic
-from testbench.ir.tree import function_type, printed
-from testbench.reducing.edits import RETURN, callers, used
+from testbench.ir.tree import RETURN, printed
+from testbench.reducing.edits import callers, used
 
-MUTATIONS: dict[Callable[[Bench], None], float] = {
+MUTATIONS: dict[Callable[[Mutant], None], float] = {
     attributes.constant: 8,
     attributes.number: 8,
     attributes.predicate: 4,
@@ -45,35 +46,33 @@ def mutants(parent: Program, donor: Program, chance: random.Random) -> Iterator[
     root, _ = parse_generic(parent.text)
     donated = function_named(parse_generic(donor.text)[0], donor.entry)
     while True:
-        bench = Bench(root, parent.entry, donated, chance)
+        mutant = Mutant(root, parent.entry, donated, chance)
         wanted = chance.choices((1, 2, 3, 4), (4, 3, 2, 1))[0]
         for mutate in chance.choices(list(MUTATIONS), list(MUTATIONS.values()), k=_DRAWS_FOR_A_MUTANT):
-            before = bench.root
+            before = mutant.root
             try:
-                mutate(bench)
+                mutate(mutant)
                 wanted -= 1
             # An earlier mutation may have made the text of a type that is none.
             except (NoFit, ValueError):
-                bench.root = before
+                mutant.root = before
             if not wanted:
                 break
         with contextlib.suppress(NoFit):
-            _return_unused_values(bench)
-        yield Program(printed(bench.finished()), parent.entry)
+            _return_unused_values(mutant)
+        yield Program(printed(mutant.finished()), parent.entry)
 
 
-def _return_unused_values(bench: Bench) -> None:
+def _return_unused_values(mutant: Mutant) -> None:
     """Many tests compute values and return none, and a wrong value shows only if a caller can see it."""
-    function = bench.function
-    if len(function.blocks) != 1 or function.get("res_attrs") or callers(bench.root, function):
+    function = mutant.function
+    if len(function.blocks) != 1 or function.get("res_attrs") or callers(mutant.root, function):
         raise NoFit
-    *body, end = function.blocks[0].operations
+    *body, end = function.body
     needed = used(function)
     computed = [value for op in body if op.operands or op.regions for value in op.results]
     unused = [value for value in computed if value not in needed and value.type.startswith(_SHOWABLE)]
     if end.name != RETURN or not unused:
         raise NoFit
-    end = replace(end, operands=(*end.operands, *bench.chance.sample(unused, min(len(unused), _MOST_NEW_RESULTS))))
-    type_ = function_type(function.signature[0], [value.type for value in end.operands])
-    block = replace(function.blocks[0], operations=(*body, end))
-    bench.put(function, replace(function, regions=((block,),)).with_property("function_type", type_))
+    end = replace(end, operands=(*end.operands, *mutant.chance.sample(unused, min(len(unused), _MOST_NEW_RESULTS))))
+    mutant.put(function, with_function_body(function, [*body, end]))

@@ -3,10 +3,12 @@
 import re
 from dataclasses import replace
 
-from testbench.hunting.corpus.bench import Bench, NoFit, Place, free_values, has_open_body, places_in, with_operand
+from testbench.hunting.corpus.editing import Mutant, NoFit, Point, has_open_body, places_in, with_operand
 from testbench.ir.reader import read_type
 from testbench.ir.tree import Op, Value
 from testbench.ir.types import FloatType, IndexType, IntegerType, MemRefType, TensorType, VectorType
+from testbench.reducing.edits import free_values
+from testbench.values.types import has_encoding
 
 
 def _names(dialect: str, words: str) -> tuple[str, ...]:
@@ -66,171 +68,165 @@ _ROUND_TRIPS = {
         *((f"arith.fpto{one}i", "i32", f"arith.{other}itofp") for one in "su" for other in "su"),
     ],
 }
+PREDICATE_COUNTS = {"arith.cmpi": 10, "arith.cmpf": 16}
 _TRIES_FOR_A_MOVE = 4
 _LAST_WORD = re.compile(r"(?:b?f\d+|i\d+|index)(?=>?$)")
 
 
-def operand(bench: Bench) -> None:
+def operand(mutant: Mutant) -> None:
     """Give an operation another operand, which for a loop is another bound, step or initial value."""
-    place = bench.place(lambda place: place.op.operands)
-    position, added = bench.chance.randrange(len(place.op.operands)), list[Op]()
-    value = bench.value(place, place.op.operands[position].type, added)
-    bench.put(place.op, *added, with_operand(place.op, position, value))
+    place = mutant.place(lambda place: place.op.operands)
+    position, added = mutant.chance.randrange(len(place.op.operands)), list[Op]()
+    value = mutant.value(place, place.op.operands[position].type, added)
+    mutant.put(place.op, *added, with_operand(place.op, position, value))
 
 
-def sibling(bench: Bench) -> None:
-    op, group = bench.one_of([(op, group) for op in bench.root.walk() for group in _SIBLINGS if op.name in group])
+def sibling(mutant: Mutant) -> None:
+    op, group = mutant.one_of([(op, group) for op in mutant.root.walk() for group in _SIBLINGS if op.name in group])
     # A flag of one arithmetic operation may not exist on another.
     properties = () if op.name.startswith(("arith", "math")) else op.properties
-    bench.put(op, replace(op, name=bench.one_of([name for name in group if name != op.name]), properties=properties))
+    mutant.put(op, replace(op, name=mutant.one_of([name for name in group if name != op.name]), properties=properties))
 
 
-def swap(bench: Bench) -> None:
-    def is_independent(place: Place) -> bool:
+def swap(mutant: Mutant) -> None:
+    def is_independent(place: Point) -> bool:
         following = place.block.operations[place.position + 1 : -1][:1]
         is_telling = bool(following) and not any(op.name.endswith(".constant") for op in (place.op, *following))
         return is_telling and set(place.op.results).isdisjoint(free_values(following))
 
-    place = bench.place(is_independent)
+    place = mutant.place(is_independent)
     operations, at = list(place.block.operations), place.position
     operations[at : at + 2] = operations[at + 1], operations[at]
-    bench.refill(place, operations)
+    mutant.refill(place, operations)
 
 
-def repeat(bench: Bench) -> None:
+def repeat(mutant: Mutant) -> None:
     """Run an operation again, later in its block and perhaps on its own first result."""
-    place = bench.place(lambda place: not place.is_terminator and (place.op.operands or place.op.regions))
-    (again,) = bench.copied([place.op], {})
+    place = mutant.place(lambda place: not place.is_terminator and (place.op.operands or place.op.regions))
+    (again,) = mutant.copied([place.op], {})
     chained = [
         (n, result) for n, old in enumerate(again.operands) for result in place.op.results if old.type == result.type
     ]
-    if chained and bench.chance.random() < 0.6:
-        again = with_operand(again, *bench.chance.choice(chained))
-    bench.insert(bench.place(lambda later: later.block is place.block and later.position > place.position), [again])
+    if chained and mutant.chance.random() < 0.6:
+        again = with_operand(again, *mutant.chance.choice(chained))
+    mutant.insert(mutant.place(lambda later: later.block is place.block and later.position > place.position), [again])
 
 
-def move(bench: Bench) -> None:
+def move(mutant: Mutant) -> None:
     """Move an operation to another place, into or out of a loop or a branch too, where its uses still see it."""
-    original = bench.root
+    original = mutant.root
     for _ in range(_TRIES_FOR_A_MOVE):
-        moved = bench.place(lambda place: not place.is_terminator and not place.op.name.endswith(".constant")).op
-        bench.put(moved)
+        moved = mutant.place(lambda place: not place.is_terminator and not place.op.name.endswith(".constant")).op
+        mutant.put(moved)
         needed, made = set(free_values([moved])), set(moved.results)
-        targets = [place for place in places_in(bench.function) if needed.issubset(place.visible)]
-        bench.insert(bench.one_of(targets), [moved], redirects=False)
-        uses = ((made.intersection(place.op.operands), place.visible) for place in places_in(bench.function))
-        if bench.root != original and all(used.issubset(visible) for used, visible in uses):
+        targets = [place for place in places_in(mutant.function) if needed.issubset(place.visible)]
+        mutant.insert(mutant.one_of(targets), [moved], redirects=False)
+        uses = ((made.intersection(place.op.operands), place.visible) for place in places_in(mutant.function))
+        if mutant.root != original and all(used.issubset(visible) for used, visible in uses):
             return
-        bench.root = original
+        mutant.root = original
     raise NoFit
 
 
-def delete(bench: Bench) -> None:
-    """Whatever used its results gets new parameters."""
-    bench.put(bench.place(lambda place: not place.is_terminator).op)
+def delete(mutant: Mutant) -> None:
+    """Delete an operation. Whatever used its results gets new parameters."""
+    mutant.put(mutant.place(lambda place: not place.is_terminator).op)
 
 
-def arithmetic(bench: Bench) -> None:
+def arithmetic(mutant: Mutant) -> None:
     """Add one or two steps of arithmetic on a value that is there."""
-    place = bench.place()
-    value = bench.one_of([value for value in place.visible if _number_kind(value)][-8:])
+    place = mutant.place()
+    value = mutant.one_of([value for value in place.visible if _number_kind(value)][-8:])
     added: list[Op] = []
-    for _ in range(bench.chance.choice((1, 1, 2, 3))):
-        value = _computed_from(bench, place, value, added)
-    bench.insert(place, added)
+    for _ in range(mutant.chance.choice((1, 1, 2, 3))):
+        value = _computed_from(mutant, place, value, added)
+    mutant.insert(place, added)
 
 
 def _number_kind(value: Value) -> str | None:
     """Which kind of `arith` operations take the value, if any do."""
     type_ = read_type(value.type)
-    is_shaped = isinstance(type_, VectorType) or (isinstance(type_, TensorType) and type_.encoding is None)
-    element = type_.element if is_shaped and isinstance(type_, VectorType | TensorType) else type_
+    element = type_.element if isinstance(type_, VectorType | TensorType) and not has_encoding(type_) else type_
     if isinstance(element, IntegerType):
         return None if element.signedness else "integer"
     return {FloatType: "float", IndexType: "index"}.get(type(element))
 
 
-def _computed_from(bench: Bench, place: Place, value: Value, added: list[Op]) -> Value:
+def _computed_from(mutant: Mutant, place: Point, value: Value, added: list[Op]) -> Value:
     """Append operations that make another value of the same type from this one, and return it."""
 
     def emit(name: str, operands: list[Value], type_: str = value.type, *properties: str) -> Value:
-        added.append(Op(name, (bench.fresh(type_),), tuple(operands), properties))
+        added.append(Op(name, (mutant.fresh(type_),), tuple(operands), properties))
         return added[-1].results[0]
 
     kind = str(_number_kind(value))
-    form = bench.chance.choices(("binary", "unary", "select", "casts"), (5, 3 if kind == "float" else 0.5, 2, 1.5))[0]
+    form = mutant.chance.choices(("binary", "unary", "select", "casts"), (5, 3 if kind == "float" else 0.5, 2, 1.5))[0]
     if form == "unary":
-        return emit(bench.chance.choice(_FLOAT_UNARY if kind == "float" else _INTEGER_UNARY), [value])
+        return emit(mutant.chance.choice(_FLOAT_UNARY if kind == "float" else _INTEGER_UNARY), [value])
     if form == "casts":
-        there, middle, back = bench.chance.choice(_ROUND_TRIPS[kind])
+        there, middle, back = mutant.chance.choice(_ROUND_TRIPS[kind])
         return emit(back, [emit(there, [value], _LAST_WORD.sub(middle, value.type))])
     # Many folds are for an operation on a value and itself.
-    pair = [value, value if bench.chance.random() < 0.2 else bench.value(place, value.type, added)]
-    bench.chance.shuffle(pair)
+    pair = [value, value if mutant.chance.random() < 0.2 else mutant.value(place, value.type, added)]
+    mutant.chance.shuffle(pair)
     if form == "binary":
-        return emit(bench.chance.choice(_FLOAT_BINARY if kind == "float" else _INTEGER_BINARY), pair)
-    comparison, predicates = ("arith.cmpf", 16) if kind == "float" else ("arith.cmpi", 10)
-    predicate = f"predicate = {bench.chance.randrange(predicates)} : i64"
+        return emit(mutant.chance.choice(_FLOAT_BINARY if kind == "float" else _INTEGER_BINARY), pair)
+    comparison = "arith.cmpf" if kind == "float" else "arith.cmpi"
+    predicate = f"predicate = {mutant.chance.randrange(PREDICATE_COUNTS[comparison])} : i64"
     holds = emit(comparison, pair, _LAST_WORD.sub("i1", value.type), predicate)
     return emit(
         "arith.select",
-        [holds, *(bench.value(place, value.type, added) if bench.chance.random() < 0.3 else one for one in pair)],
+        [holds, *(mutant.value(place, value.type, added) if mutant.chance.random() < 0.3 else one for one in pair)],
     )
 
 
-def access(bench: Bench) -> None:
+def access(mutant: Mutant) -> None:
     """Add a read or a write of one element of a tensor or a buffer, which may be a new parameter."""
-    place = bench.place()
-    shaped = [value for value in place.visible if _rank(value) is not None]
-    if shaped and bench.chance.random() < 0.75:
-        target = bench.chance.choice(shaped)
+    place = mutant.place()
+    shaped = [value for value in place.visible if _is_dense_and_ranked(value)]
+    if shaped and mutant.chance.random() < 0.75:
+        target = mutant.chance.choice(shaped)
     else:
-        target = bench.fresh(bench.chance.choice(("memref<4xi32>", "memref<2x3xf32>", "memref<f32>")))
+        target = mutant.fresh(mutant.chance.choice(("memref<4xi32>", "memref<2x3xf32>", "memref<f32>")))
     type_, added = read_type(target.type), list[Op]()
     assert isinstance(type_, TensorType | MemRefType)
     indices = [
-        bench.value(place, "index", added) if bench.chance.random() < 0.4 else bench.constant(0, "index", added)
+        mutant.value(place, "index", added) if mutant.chance.random() < 0.4 else mutant.constant(0, "index", added)
         for _ in type_.shape or ()
     ]
     element, is_tensor = str(type_.element), isinstance(type_, TensorType)
-    if bench.chance.random() < 0.45:
-        new = Op("tensor.extract" if is_tensor else "memref.load", (bench.fresh(element),), (target, *indices))
+    if mutant.chance.random() < 0.45:
+        new = Op("tensor.extract" if is_tensor else "memref.load", (mutant.fresh(element),), (target, *indices))
     else:
-        operands = (bench.value(place, element, added), target, *indices)
+        operands = (mutant.value(place, element, added), target, *indices)
         new = (
-            Op("tensor.insert", (bench.fresh(target.type),), operands)
+            Op("tensor.insert", (mutant.fresh(target.type),), operands)
             if is_tensor
             else Op("memref.store", (), operands)
         )
-    is_affine = not is_tensor and bench.chance.random() < (0.9 if place.owner.name.startswith("affine.") else 0.4)
-    bench.insert(place, [*added, _as_affine(new) if is_affine else new])
+    is_affine = not is_tensor and mutant.chance.random() < (0.9 if place.owner.name.startswith("affine.") else 0.4)
+    mutant.insert(place, [*added, _as_affine(new) if is_affine else new])
 
 
-def _rank(value: Value) -> int | None:
+def _is_dense_and_ranked(value: Value) -> bool:
     type_ = read_type(value.type)
-    is_dense = isinstance(type_, MemRefType) or (isinstance(type_, TensorType) and type_.encoding is None)
-    return (
-        len(type_.shape)
-        if is_dense and isinstance(type_, TensorType | MemRefType) and type_.shape is not None
-        else None
-    )
+    return isinstance(type_, TensorType | MemRefType) and type_.shape is not None and not has_encoding(type_)
 
 
-def affine_form(bench: Bench) -> None:
+def affine_form(mutant: Mutant) -> None:
     """Write every load, store and loop of the function in the `affine` dialect, where it has a form there."""
-    constants = {op.results[0]: str(op.get("value")) for op in bench.function.walk() if op.name == "arith.constant"}
+    constants = {op.results[0]: str(op.get("value")) for op in mutant.function.walk() if op.name == "arith.constant"}
 
     def converted(op: Op) -> Op:
-        if op is bench.function or has_open_body(op):
-            regions = (tuple(replace(b, operations=tuple(map(converted, b.operations))) for b in r) for r in op.regions)
-            op = replace(op, regions=tuple(regions))
+        if op is mutant.function or has_open_body(op):
+            op = op.with_blocks(lambda block: replace(block, operations=tuple(map(converted, block.operations))))
         if op.name == "scf.for" and op.operands[2].type == "index" and op.operands[2] in constants:
             return affine_loop(op, constants[op.operands[2]].partition(" ")[0])
         return _as_affine(op) if op.name in ("memref.load", "memref.store") else op
 
-    if (new := converted(function := bench.function)) == function:
+    if (new := converted(function := mutant.function)) == function:
         raise NoFit
-    bench.put(function, new)
+    mutant.put(function, new)
 
 
 def _as_affine(access: Op) -> Op:
@@ -243,11 +239,10 @@ def _as_affine(access: Op) -> Op:
 def affine_loop(loop: Op, step: object) -> Op:
     """The `affine.for` that does what this `scf.for` does, whose step is this constant."""
     lower, upper, _, *initial = loop.operands
-    *body, end = loop.blocks[0].operations
-    block = replace(loop.blocks[0], operations=(*body, replace(end, name="affine.yield")))
+    regions = loop.with_body([*loop.body[:-1], replace(loop.body[-1], name="affine.yield")]).regions
     properties = (
         *(f"{side}BoundMap = affine_map<()[s0] -> (s0)>" for side in ("lower", "upper")),
         f"operandSegmentSizes = array<i32: 1, 1, {len(initial)}>",
         f"step = {step} : index",
     )
-    return Op("affine.for", loop.results, (lower, upper, *initial), properties, regions=((block,),))
+    return Op("affine.for", loop.results, (lower, upper, *initial), properties, regions=regions)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from testbench.hunting.corpus.bench import Bench, NoFit, Place, free_values, places_in, with_values
+from testbench.hunting.corpus.editing import Mutant, NoFit, Point, places_in, with_values
 from testbench.hunting.corpus.operations import affine_loop
-from testbench.ir.tree import Block, Op, Value, function_type
-from testbench.reducing.edits import CALL, FUNCTION, RETURN
+from testbench.ir.building import new_function
+from testbench.ir.tree import CALL, RETURN, Block, Op, Value
+from testbench.reducing.edits import free_values
 
 # The lower and upper bounds of new loops, from none of whose trips to several. None is an unknown number.
 _BOUNDS = ((0, 2), (0, 3), (0, 4), (1, 6), (0, 1), (0, 0), (2, 2), (3, 1), (0, None), (0, None), (None, None))
@@ -17,7 +18,7 @@ _CONDITIONS = ("d0 - 1 >= 0", "2 - d0 >= 0", "d0 == 0", "d0 mod 2 == 0")
 class _Run:
     """Some neighbouring operations of one block, on their way into a region."""
 
-    place: Place
+    place: Point
     count: int
     # The values among their results that later operations use. The wrapper's results take over those names.
     escaping: tuple[Value, ...]
@@ -26,58 +27,58 @@ class _Run:
     yielded: tuple[Value, ...]
 
 
-def _run(bench: Bench) -> _Run:
-    place = bench.place(lambda place: not place.is_terminator and not place.op.name.endswith(".constant"))
-    room = len(place.block.operations) - 1 - place.position
-    count = min(room, bench.chance.choice((1, 1, 2, 3, 5, room)))
+def _run(mutant: Mutant) -> _Run:
+    place = mutant.place(lambda place: not place.is_terminator and not place.op.name.endswith(".constant"))
+    available = len(place.block.operations) - 1 - place.position
+    count = min(available, mutant.chance.choice((1, 1, 2, 3, 5, available)))
     operations = place.block.operations[place.position : place.position + count]
     inner = {id(op) for outer in operations for op in outer.walk()}
-    used = {value for op in bench.function.walk() if id(op) not in inner for value in op.operands}
+    used = {value for op in mutant.function.walk() if id(op) not in inner for value in op.operands}
     results = [value for op in operations for value in op.results]
     escaping = tuple(value for value in results if value in used) or tuple(results[-1:])
     names: dict[Value, Value] = {}
-    inside = bench.copied(operations, names)
+    inside = mutant.copied(operations, names)
     return _Run(place, count, escaping, tuple(inside), tuple(names[value] for value in escaping))
 
 
-def _replace_run(bench: Bench, run: _Run, new: Sequence[Op]) -> None:
+def _replace_run(mutant: Mutant, run: _Run, new: Sequence[Op]) -> None:
     operations, start = run.place.block.operations, run.place.position
-    bench.refill(run.place, [*operations[:start], *new, *operations[start + run.count :]])
-    bench.newest = new[-1]
+    mutant.refill(run.place, [*operations[:start], *new, *operations[start + run.count :]])
+    mutant.newest = new[-1]
 
 
 def _region(operations: Sequence[Op], end: str, passed: Sequence[Value], *arguments: Value) -> tuple[Block]:
     return (Block("^bb0", arguments, (*operations, Op(end, operands=tuple(passed)))),)
 
 
-def loop(bench: Bench) -> None:
+def loop(mutant: Mutant) -> None:
     """Wrap some operations in a loop, which carries their results, and whose counter may take an index's place."""
-    run, added = _run(bench), list[Op]()
+    run, added = _run(mutant), list[Op]()
     lower, upper = (
-        bench.fresh("index") if bound is None else bench.constant(bound, "index", added)
-        for bound in bench.chance.choice(_BOUNDS)
+        mutant.fresh("index") if bound is None else mutant.constant(bound, "index", added)
+        for bound in mutant.chance.choice(_BOUNDS)
     )
-    stride = bench.chance.choice((1, 1, 1, 2, 3))
-    counter, step = bench.fresh("index"), bench.constant(stride, "index", added)
+    stride = mutant.chance.choice((1, 1, 1, 2, 3))
+    counter, step = mutant.fresh("index"), mutant.constant(stride, "index", added)
     free, inner_names = free_values(run.inside), {}
-    if (indices := [value for value in free if value.type == "index"]) and bench.chance.random() < 0.6:
-        inner_names[bench.chance.choice(indices)] = counter
-    initial, carried = [], [bench.fresh(value.type) for value in run.escaping]
+    if (indices := [value for value in free if value.type == "index"]) and mutant.chance.random() < 0.6:
+        inner_names[mutant.chance.choice(indices)] = counter
+    initial, carried = [], [mutant.fresh(value.type) for value in run.escaping]
     for argument in carried:
         # Where an operand has a result's type, each trip can go on from the result of the one before.
         operands = [value for value in free if value.type == argument.type and value not in inner_names]
-        if operands and bench.chance.random() < 0.7:
-            initial.append(bench.chance.choice(operands))
+        if operands and mutant.chance.random() < 0.7:
+            initial.append(mutant.chance.choice(operands))
             inner_names[initial[-1]] = argument
         else:
-            initial.append(bench.value(run.place, argument.type, added))
+            initial.append(mutant.value(run.place, argument.type, added))
     body = [with_values(op, lambda value: inner_names.get(value, value)) for op in run.inside]
     region = _region(body, "scf.yield", run.yielded, counter, *carried)
     wrapper = Op("scf.for", run.escaping, (lower, upper, step, *initial), regions=(region,))
-    form = bench.chance.choices(("scf", "affine", "while"), (4, 4, 1.5))[0]
+    form = mutant.chance.choices(("scf", "affine", "while"), (4, 4, 1.5))[0]
     if form == "affine":
         wrapper = _with_constant_bounds(affine_loop(wrapper, stride), added)
-    _replace_run(bench, run, [*added, _as_while(bench, wrapper) if form == "while" else wrapper])
+    _replace_run(mutant, run, [*added, _as_while(mutant, wrapper) if form == "while" else wrapper])
 
 
 def _with_constant_bounds(loop: Op, constants: Sequence[Op]) -> Op:
@@ -92,62 +93,59 @@ def _with_constant_bounds(loop: Op, constants: Sequence[Op]) -> Op:
     return replace(loop, operands=(*(bound for bound in bounds if bound not in numbers), *initial))
 
 
-def _as_while(bench: Bench, loop: Op) -> Op:
+def _as_while(mutant: Mutant, loop: Op) -> Op:
     lower, upper, step, *initial = loop.operands
     counter, *carried = loop.blocks[0].arguments
-    *body, end = loop.blocks[0].operations
-    tested = [bench.fresh(value.type) for value in (counter, *carried)]
-    goes_on, following = bench.fresh("i1"), bench.fresh("index")
+    *body, end = loop.body
+    tested = [mutant.fresh(value.type) for value in (counter, *carried)]
+    goes_on, following = mutant.fresh("i1"), mutant.fresh("index")
     is_less = Op("arith.cmpi", (goes_on,), (tested[0], upper), ("predicate = 2 : i64",))
     before = _region([is_less], "scf.condition", [goes_on, *tested], *tested)
     body.append(Op("arith.addi", (following,), (counter, step)))
     after = _region(body, "scf.yield", [following, *end.operands], counter, *carried)
-    return Op("scf.while", (bench.fresh("index"), *loop.results), (lower, *initial), regions=(before, after))
+    return Op("scf.while", (mutant.fresh("index"), *loop.results), (lower, *initial), regions=(before, after))
 
 
-def branch(bench: Bench) -> None:
-    run, added = _run(bench), list[Op]()
-    others = [bench.value(run.place, value.type, added) for value in run.escaping]
-    form = bench.chance.choices(("scf.if", "affine.if", "scf.index_switch", "scf.execute_region"), (6, 2, 1, 1))[0]
+def branch(mutant: Mutant) -> None:
+    run, added = _run(mutant), list[Op]()
+    others = [mutant.value(run.place, value.type, added) for value in run.escaping]
+    form = mutant.chance.choices(("scf.if", "affine.if", "scf.index_switch", "scf.execute_region"), (6, 2, 1, 1))[0]
     end = "affine.yield" if form == "affine.if" else "scf.yield"
     regions = [_region(run.inside, end, run.yielded), _region((), end, others)]
     wrapper = Op(form, run.escaping, regions=tuple(regions[:1]))
     if form != "scf.execute_region":
-        bench.chance.shuffle(regions)
-        tested = bench.value(run.place, "i1" if form == "scf.if" else "index", added)
+        mutant.chance.shuffle(regions)
+        tested = mutant.value(run.place, "i1" if form == "scf.if" else "index", added)
         properties = {
-            "affine.if": (f"condition = affine_set<(d0) : ({bench.chance.choice(_CONDITIONS)})>",),
-            "scf.index_switch": (f"cases = array<i64: {bench.chance.randrange(3)}>",),
+            "affine.if": (f"condition = affine_set<(d0) : ({mutant.chance.choice(_CONDITIONS)})>",),
+            "scf.index_switch": (f"cases = array<i64: {mutant.chance.randrange(3)}>",),
         }
         wrapper = Op(form, run.escaping, (tested,), properties.get(form, ()), regions=tuple(regions))
-    _replace_run(bench, run, [*added, wrapper])
+    _replace_run(mutant, run, [*added, wrapper])
 
 
-def outline(bench: Bench) -> None:
+def outline(mutant: Mutant) -> None:
     """Move some operations into a private function, and call it."""
-    run = _run(bench)
+    run = _run(mutant)
     passed = free_values(run.inside)
-    parameters = {value: bench.fresh(value.type) for value in passed}
+    parameters = {value: mutant.fresh(value.type) for value in passed}
     body = [with_values(op, lambda value: parameters.get(value, value)) for op in run.inside]
-    top = bench.root.blocks[0]
-    name = f"outlined{len(top.operations)}"
-    _replace_run(bench, run, [Op(CALL, run.escaping, tuple(passed), (f"callee = @{name}",))])
-    type_ = function_type([value.type for value in passed], [value.type for value in run.escaping])
-    properties = (f"function_type = {type_}", f'sym_name = "{name}"', 'sym_visibility = "private"')
-    callee = Op(FUNCTION, properties=properties, regions=(_region(body, RETURN, run.yielded, *parameters.values()),))
-    bench.put(bench.function, bench.function, callee)
+    name = f"outlined{len(mutant.root.body)}"
+    _replace_run(mutant, run, [Op(CALL, run.escaping, tuple(passed), (f"callee = @{name}",))])
+    callee = new_function(name, parameters.values(), [*body, Op(RETURN, operands=run.yielded)])
+    mutant.put(mutant.function, mutant.function, callee.with_property("sym_visibility", '"private"'))
 
 
-def splice(bench: Bench) -> None:
+def splice(mutant: Mutant) -> None:
     """Insert some operations of another function, or its whole body, on values of this one."""
-    start = bench.one_of([place for place in places_in(bench.donor) if not place.is_terminator])
-    count = bench.chance.choice((1, 2, 4, len(start.block.operations)))
+    start = mutant.one_of([place for place in places_in(mutant.donor) if not place.is_terminator])
+    count = mutant.chance.choice((1, 2, 4, len(start.block.operations)))
     taken = start.block.operations[0 if count > 4 else start.position : -1][:count]
     # The functions and the globals that the operations name stay behind.
     if any("@" in entry for outer in taken for op in outer.walk() for entry in op.properties):
         raise NoFit
-    constants = {op.results[0]: op for op in bench.donor.walk() if op.name == "arith.constant"}
+    constants = {op.results[0]: op for op in mutant.donor.walk() if op.name == "arith.constant"}
     taken = (*(constants[value] for value in free_values(taken) if value in constants), *taken)
-    place, added = bench.place(), list[Op]()
-    names = {value: bench.value(place, value.type, added) for value in free_values(taken)}
-    bench.insert(place, [*added, *bench.copied(taken, names)])
+    place, added = mutant.place(), list[Op]()
+    names = {value: mutant.value(place, value.type, added) for value in free_values(taken)}
+    mutant.insert(place, [*added, *mutant.copied(taken, names)])

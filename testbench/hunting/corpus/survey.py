@@ -120,15 +120,14 @@ def _scripts_in(whole: str) -> list[Op]:
     if not _SCRIPT.search(whole):
         return []
     root, _ = parse_generic(whole)
-    sequences = tuple(op for op in root.walk() if op.name == "transform.named_sequence")
-    body = replace(root.blocks[0], operations=sequences)
-    return [Op("builtin.module", attributes=("transform.with_named_sequence",), regions=((body,),))]
+    holder = root.with_body(op for op in root.walk() if op.name == "transform.named_sequence")
+    return [Op("builtin.module", attributes=("transform.with_named_sequence",), regions=holder.regions)]
 
 
 def _program(text: str, scripts: Sequence[Op]) -> Program:
     """Make the function public, so that no pass may drop it or change how it is called."""
     root, _ = parse_generic(text)
-    function, *others = root.blocks[0].operations
+    function, *others = root.body
     properties = tuple(entry for entry in function.properties if not entry.startswith("sym_visibility"))
-    body = replace(root.blocks[0], operations=(replace(function, properties=properties), *others, *scripts))
-    return Program(printed(replace(root, regions=((body,),))), function.symbol)
+    public = replace(function, properties=properties)
+    return Program(printed(root.with_body([public, *others, *scripts])), function.symbol)

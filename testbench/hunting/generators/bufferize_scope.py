@@ -1,19 +1,18 @@
 """A block of a generated tensor program: its IR, and beside it the steps that compute the same with NumPy."""
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from testbench.hunting.generators.choices import Choices, tensor_type
+from testbench.hunting.generators.choices import tensor_type
+from testbench.hunting.generators.scope import Scope, Value
 
 # The NumPy value of each name. Tensors are values, so no step changes an array in place.
 State: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Tensor:
-    name: str
+class Tensor(Value):
     shape: tuple[int, ...]
 
     @property
@@ -22,32 +21,20 @@ class Tensor:
 
 
 @dataclass
-class Scope:
-    choices: Choices
-    tensors: list[Tensor]
-    scalars: list[str]
-    flags: list[str]
-    # Indices that stay below 2, such as a loop's counter modulo 2.
-    counters: list[str] = field(default_factory=list)
-    depth: int = 0
-    functions: list[str] = field(default_factory=list)
-    numbers: Iterator[int] = field(default_factory=itertools.count)
-    lines: list[str] = field(default_factory=list)
+class TensorScope(Scope):
+    """A block whose counters are indices that stay below 2, such as a loop's counter modulo 2."""
+
+    tensors: list[Tensor] = field(default_factory=list)
+    scalars: list[str] = field(default_factory=lambda: ["%x"])
     steps: list[Callable[[State], None]] = field(default_factory=list)
 
-    def inner(self, *tensors: Tensor) -> "Scope":
+    def inner(self, *tensors: Tensor) -> "TensorScope":
         """A scope for a nested region, which sees this scope's values and also `tensors`."""
-        lists = ([*self.tensors, *tensors], list(self.scalars), list(self.flags), list(self.counters))
-        return Scope(self.choices, *lists, self.depth + 1, self.functions, self.numbers)
-
-    def fresh(self) -> str:
-        """A name for a value that the program has not used yet."""
-        return f"%v{next(self.numbers)}"
+        return self.nested(tensors=[*self.tensors, *tensors], scalars=list(self.scalars), steps=[])
 
     def emit(self, text: str, compute: Callable[[State], Any] = lambda _: None) -> str:
         """Add an operation with one result, whose NumPy value `compute` gives, and return the result's name."""
-        name = self.fresh()
-        self.lines.append(f"{name} = {text}")
+        name = super().emit(text)
         self.steps.append(lambda state: state.__setitem__(name, compute(state)))
         return name
 
@@ -59,12 +46,9 @@ class Scope:
         return self.emit(f"arith.constant {number} : index", lambda _: number)
 
     def tensor(self, key: str, fits: Callable[[tuple[int, ...]], bool] = lambda _: True) -> Tensor | None:
-        """Pick a tensor whose shape `fits`, or return None if there is none.
-
-        The newest is the plainest choice, and the likeliest.
-        """
+        """Pick a tensor whose shape `fits`, or return None if there is none."""
         fitting = [tensor for tensor in reversed(self.tensors) if fits(tensor.shape)]
-        return self.choices.pick(key, fitting, [1 / (n + 2) for n in range(len(fitting))]) if fitting else None
+        return self.pick_recent(key, fitting) if fitting else None
 
     def any_tensor(self, key: str, like: Tensor | None = None) -> Tensor:
         """Pick a tensor, with the shape of `like` if that is given."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from testbench.hunting.generators.choices import Choices, Generated, tensor_type
-from testbench.hunting.generators.sparse_body import Body, Term
-from testbench.hunting.generators.sparse_chain import Chain, Link
+from testbench.hunting.generators.sparse_body import KernelBody, Term
+from testbench.hunting.generators.sparse_chain import LaterOperations, Link
 from testbench.hunting.generators.sparse_tensors import Format, choose_format, small_integers, sparse_data
 from testbench.values.types import Array
 
@@ -124,7 +124,7 @@ class _Kernel:
         )
         return Term(f"%x_{tensor.name}", self._with_axis_per_loop(tensor, tensor.data), stored)
 
-    def _compute(self, body: Body) -> tuple[str, Array, Array]:
+    def _compute(self, body: KernelBody) -> tuple[str, Array, Array]:
         """Write the kernel's body. Return the name that it yields, and the output's contents before and after."""
         output, terms = self._output, [self._term(tensor) for tensor in self._inputs]
         reduced = tuple(loop for loop in range(len(self._sizes)) if loop not in output.loops)
@@ -172,7 +172,7 @@ class _Kernel:
             f"%out = tensor.empty({', '.join(f'%size{n}' for n in loops)}) : {self._type(output)}",
         ]
 
-    def _generic(self, body: Body, yielded: str) -> list[str]:
+    def _generic(self, body: KernelBody, yielded: str) -> list[str]:
         every, tensors, result = range(len(self._sizes)), [*self._inputs, self._output], self._type(self._output)
         maps = (f"affine_map<({_indices(every)}) -> ({_indices(tensor.loops)})>" for tensor in tensors)
         kinds = ('"parallel"' if loop in self._output.loops else '"reduction"' for loop in every)
@@ -188,10 +188,12 @@ class _Kernel:
         ]
 
     def generated(self) -> Generated:
-        body, output = Body(self._choices, self._element, self._sizes), self._output
+        body, output = KernelBody(self._choices, self._element, self._sizes), self._output
         yielded, initial, expected = self._compute(body)
         parameters, preparations = self._boundary()
-        chain = Chain(self._choices, self._element, Link("%result", self._type(output), expected, output.format))
+        chain = LaterOperations(
+            self._choices, self._element, Link("%result", self._type(output), expected, output.format)
+        )
         if not self._is_dynamic:
             chain.extend()
         types = ", ".join(link.type for link in chain.results)

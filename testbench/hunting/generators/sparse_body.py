@@ -21,7 +21,7 @@ class Term:
     stored: Array | None = None
 
 
-class Body:
+class KernelBody:
     def __init__(self, choices: Choices, element: str, sizes: Sequence[int]) -> None:
         self._choices, self._element, self._sizes = choices, element, sizes
         self.constants: dict[str, str] = {}

@@ -24,7 +24,7 @@ class Link:
     format: Format | None
 
 
-class Chain:
+class LaterOperations:
     def __init__(self, choices: Choices, element: str, first: Link) -> None:
         self._choices, self._element = choices, element
         self._last = first

@@ -173,7 +173,7 @@ def _signatures(generic_ir: str, *, skips_lowered: bool = False) -> dict[str, De
     except (ValueError, KeyError, RecursionError, StopIteration):
         raise unsupported("the program does not print the source in the generic form, which has its types") from None
     signatures = {}
-    for function in module.blocks[0].operations if module.blocks else ():
+    for function in module.body:
         type_ = function.get("function_type")
         if not (type_ and function.blocks and function.get("sym_name")):
             continue

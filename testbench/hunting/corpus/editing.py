@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from testbench.ir.building import rewritten
+from testbench.ir.building import constant_op
 from testbench.ir.reader import read_type
-from testbench.ir.tree import Block, Op, Value
+from testbench.ir.tree import FUNCTION, Block, Op, Value
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, VectorType
-from testbench.reducing.edits import FUNCTION, Mender
+from testbench.reducing.edits import Mender, swapped
 
 Item = TypeVar("Item")
 
@@ -32,7 +32,7 @@ class NoFit(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class Point:
     """The point just before one operation."""
 
     owner: Op
@@ -50,8 +50,11 @@ class Place:
         return self.position == len(self.block.operations) - 1
 
 
-class Bench:
-    """A value that is used and never defined becomes a new parameter when the mutant is finished."""
+class Mutant:
+    """A program that is being mutated.
+
+    A value that is used and never defined becomes a new parameter when the mutant is finished.
+    """
 
     def __init__(self, root: Op, entry: str, donor: Op, chance: random.Random) -> None:
         self.root, self._entry, self.chance = root, entry, chance
@@ -72,8 +75,8 @@ class Bench:
             raise NoFit
         return self.chance.choice(items)
 
-    def place(self, suits: Callable[[Place], object] = lambda _: True) -> Place:
-        """Half the time it is where the last mutation added something, since faults come of things that meet."""
+    def place(self, suits: Callable[[Point], object] = lambda _: True) -> Point:
+        """Pick a place that `suits`. Faults come of things that meet, so half the time it is by the last addition."""
         places = [place for place in places_in(self.function) if suits(place)]
         near = [place for place in places if place.op is self.newest or place.owner is self.newest]
         return self.one_of(near if near and self.chance.random() < 0.5 else places)
@@ -81,7 +84,7 @@ class Bench:
     def fresh(self, type_: str) -> Value:
         return Value(f"%new{next(self._numbers)}", type_)
 
-    def value(self, place: Place, type_: str, added: list[Op]) -> Value:
+    def value(self, place: Point, type_: str, added: list[Op]) -> Value:
         """A value of this type for use at the place: one that is there, a constant or a new parameter.
 
         A constant's operation is appended to `added`.
@@ -95,7 +98,7 @@ class Bench:
         return self.constant(literal, type_, added)
 
     def constant(self, literal: object, type_: str, added: list[Op]) -> Value:
-        added.append(Op("arith.constant", (self.fresh(type_),), properties=(f"value = {literal} : {type_}",)))
+        added.append(constant_op(self.fresh(type_), f"{literal} : {type_}"))
         return added[-1].results[0]
 
     def literal(self, type_text: str) -> str | None:
@@ -118,9 +121,9 @@ class Bench:
         return str((number + half) % (2 * half) - half)
 
     def put(self, old: Op, *new: Op) -> None:
-        self.root = rewritten(self.root, lambda op: new if op is old else None)
+        self.root = swapped(self.root, old, *new)
 
-    def insert(self, place: Place, new: Sequence[Op], *, redirects: bool = True) -> None:
+    def insert(self, place: Point, new: Sequence[Op], *, redirects: bool = True) -> None:
         """Insert operations. With `redirects`, a later use of another value of its type may get their last result."""
         later = list(place.block.operations[place.position :])
         results = new[-1].results if redirects else ()
@@ -137,11 +140,10 @@ class Bench:
         self.refill(place, [*place.block.operations[: place.position], *new, *later])
         self.newest = new[-1]
 
-    def refill(self, place: Place, operations: Sequence[Op]) -> None:
+    def refill(self, place: Point, operations: Sequence[Op]) -> None:
         """Give the place's block these operations in place of its own."""
         block = replace(place.block, operations=tuple(operations))
-        regions = tuple(tuple(block if old is place.block else old for old in region) for region in place.owner.regions)
-        self.put(place.owner, replace(place.owner, regions=regions))
+        self.put(place.owner, place.owner.with_blocks(lambda old: block if old is place.block else old))
 
     def copied(self, operations: Sequence[Op], names: dict[Value, Value]) -> list[Op]:
         """The operations with `names` applied, after a new name for each value that they define is added to it."""
@@ -152,17 +154,17 @@ class Bench:
 
 
 def function_named(root: Op, name: str) -> Op:
-    return next(op for op in root.blocks[0].operations if op.name == FUNCTION and op.symbol == name)
+    return next(op for op in root.body if op.name == FUNCTION and op.symbol == name)
 
 
-def places_in(owner: Op, outer: tuple[Value, ...] = ()) -> Iterator[Place]:
+def places_in(owner: Op, outer: tuple[Value, ...] = ()) -> Iterator[Point]:
     for region in owner.regions:
         # The first block dominates the others. Of the rest, nothing is assumed.
         dominating = outer
         for block in region:
             visible = (*dominating, *block.arguments)
             for position, op in enumerate(block.operations):
-                yield Place(owner, block, position, visible)
+                yield Point(owner, block, position, visible)
                 if has_open_body(op):
                     yield from places_in(op, visible)
                 visible += op.results
@@ -185,15 +187,5 @@ def with_values(op: Op, change: Callable[[Value], Value]) -> Op:
         operations = tuple(with_values(inner, change) for inner in old.operations)
         return Block(old.label, tuple(map(change, old.arguments)), operations)
 
-    regions = tuple(tuple(map(block, region)) for region in op.regions)
-    return replace(
-        op, results=tuple(map(change, op.results)), operands=tuple(map(change, op.operands)), regions=regions
-    )
-
-
-def free_values(operations: Sequence[Op]) -> list[Value]:
-    """The values that these operations use and do not define, in the order of their first use."""
-    inside = [inner for op in operations for inner in op.walk()]
-    defined = {value for op in inside for value in op.results}
-    defined |= {value for op in inside for block in op.blocks for value in block.arguments}
-    return list(dict.fromkeys(value for op in inside for value in op.operands if value not in defined))
+    results, operands = tuple(map(change, op.results)), tuple(map(change, op.operands))
+    return replace(op.with_blocks(block), results=results, operands=operands)
