@@ -4,12 +4,15 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test notebook lint bench gpu gpu-stand-in conformance planted-faults catalogue own-compilers
+.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults catalogue own-compilers
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
 
 test: $(SETUP)
+	$(PYTHON) -m pytest -n auto --mlir-param=gpu=emulated -m 'not slow' tests lit_tests/bufferize
+
+test-all: $(SETUP)
 	$(PYTHON) -m pytest -n auto --mlir-param=gpu=emulated
 
 notebook: $(SETUP)

@@ -29,11 +29,19 @@ def commands_in(page):
     return [(line, shown) for line, shown in found if re.match(r"(\.venv/bin/)?testbench |cat ", line)]
 
 
+WITH_COMMANDS = [
+    pytest.param(name, marks=() if name == "README.md" else pytest.mark.slow)
+    for name, page in RUN_HERE.items()
+    if commands_in(page)
+]
+
+
 def shows(printed, line):
     """Whether the output has this line, in which `...` stands for any text."""
     return re.search("(?m)^" + ".*".join(map(re.escape, line.split("..."))) + "$", printed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples_run(name, tmp_path):
     code = EXAMPLES[name]
@@ -44,7 +52,7 @@ def test_examples_run(name, tmp_path):
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
 
 
-@pytest.mark.parametrize("name", [name for name, page in RUN_HERE.items() if commands_in(page)])
+@pytest.mark.parametrize("name", WITH_COMMANDS)
 def test_commands_run(name, tmp_path, assertions, request):
     for folder in ("examples", "lit_tests"):
         (tmp_path / folder).symlink_to(ROOT / folder)

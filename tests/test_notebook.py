@@ -136,6 +136,7 @@ def test_a_mistake_in_python_shows_its_line_and_its_message(call, kernel):
     assert (line, message.startswith("UsageError: "), "'bufferize'" in message) == (f"line 2: {call}", True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call",
     [
@@ -179,6 +180,7 @@ def test_an_interrupt_stops_the_job(kernel):
     assert kernel.run(f"%%mlir -p cse{SCALE}")[0].startswith("ok")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(DOCS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_the_notebooks_run(path, assertions, tmp_path):
     (tmp_path / "examples").symlink_to(DOCS.parent / "examples")

@@ -18,6 +18,7 @@ def reproduce(result):
     return [subprocess.run(line, check=False, **options) for line in lines]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["-n2"]])
 def test_lit_tests_are_items_where_the_project_opts_in(pytester, flags):
     tests = {
@@ -34,6 +35,7 @@ def test_lit_tests_are_items_where_the_project_opts_in(pytester, flags):
     assert "expected string not found" in reproduce(result)[0].stdout
 
 
+@pytest.mark.slow
 def test_a_failure_shows_the_diagnostic_the_pipeline_and_a_command(pytester):
     pytester.makepyfile(f"""
 import numpy as np, scipy.sparse as sp, testbench as tb

@@ -160,6 +160,7 @@ def float_arrays(draw):
     return np.array(draw(st.permutations([draw(ordinary), *draw(others)])), dtype), scale, error
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(float_arrays(), st.data())
 def test_a_wrong_float_is_found_in_any_place_beside_anything(drawn, data):
@@ -172,6 +173,7 @@ def test_a_wrong_float_is_found_in_any_place_beside_anything(drawn, data):
     assert f"index ({position},)" in difference(actual, expected)
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(float_arrays())
 def test_floats_that_are_off_by_a_rounding_pass_beside_anything(drawn):

@@ -167,6 +167,7 @@ RELEASE = f"bufferization.dealloc_tensor %a : {CSR}"
 PRINT = "%x = memref.load %values[%i] : memref<?xf64> vector.print %x : f64"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pipeline", ["sparse-runtime", "sparse-codegen"])
 @pytest.mark.parametrize(
     ("lines", "expected"),
@@ -192,6 +193,7 @@ def test_sparse_tensors(pipeline, lines, expected):
     assert {(f.kind, f.line) for f in outcome.findings} == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pipeline", ["sparse-runtime", "sparse-codegen", "sparse-vectorized"])
 def test_correct_sparse_kernels_are_clean(pipeline, isolate):
     a, x = sp.csr_array(np.tril(np.ones((11, 11)))), np.arange(11.0)
@@ -236,6 +238,7 @@ MANY = """func.func @f(%rounds: index, %live: index) {
 }"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rounds", "live"), [(1_000_000, 1), (1, 100_000)])
 def test_many_allocations(rounds, live):
     outcome = checked(MANY, LOWER, rounds, live, timeout=600)

@@ -32,6 +32,7 @@ def reduction(element, combine, start):
     }}"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("element", "combine", "identity", "expected"),
     [
@@ -178,6 +179,7 @@ def chain(origin, links):
     }}"""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("origin", ORIGINS)
 @settings(max_examples=12)
 @given(st.lists(st.sampled_from([*LINKS, "view", "call"]), min_size=1, max_size=4), st.booleans(), st.data())

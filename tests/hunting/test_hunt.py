@@ -53,6 +53,7 @@ def plain(tmp_path_factory, assertions):
     return hunt(tmp_path_factory.mktemp("plain"), 30, "--no-reduce", "-j1")
 
 
+@pytest.mark.slow
 def test_faults_become_small_failing_tests_and_can_then_be_known(tmp_path, assertions):
     report = hunt(tmp_path / "first", 2)
     assert report["cases"] == 2
@@ -66,6 +67,7 @@ def test_faults_become_small_failing_tests_and_can_then_be_known(tmp_path, asser
     assert (again["faults"], again["counts"]["known"]) == ([], sum(fault["count"] for fault in report["faults"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_programs_are_valid_and_reach_the_comparison(family, tmp_path):
     counts = hunt(tmp_path, 30, "--no-reduce", family=family)["counts"]
@@ -80,6 +82,7 @@ def test_the_comparison_can_fail(family):
     assert rerun(replace(case, expect=(case.expect[0] + 1, *case.expect[1:]))).status == "mismatch"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_programs_are_defined_on_the_strictest_reading(family):
     for index in range(40):
@@ -92,6 +95,7 @@ def test_a_dealloc_program_leaks_without_its_pipeline():
     assert rerun(replace(case, pipeline=Pipeline("lower-to-llvm"))).signature == "memory-error: leak"
 
 
+@pytest.mark.slow
 def test_numpy_agrees_with_the_dense_lowering():
     """A second opinion on the expected results, from a compiler path that shares nothing with the sparsifier."""
     cases = (Specimen("sparse", 3, index, 20, None).generate()[0] for index in range(100))
@@ -101,10 +105,12 @@ def test_numpy_agrees_with_the_dense_lowering():
         rerun(case.with_text(text, pipeline=Pipeline("end-to-end"))).assert_ok()
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_result_for_any_number_of_workers(plain, tmp_path):
     assert essence(hunt(tmp_path, 30, "--no-reduce", "-j3")) == essence(plain)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_hunt_resumes(blow, plain, tmp_path):
     with started(tmp_path, 30, "--no-reduce") as process:
@@ -115,6 +121,7 @@ def test_an_interrupted_hunt_resumes(blow, plain, tmp_path):
     assert essence(hunt(tmp_path, 30, "--no-reduce")) == essence(plain)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker(plain, tmp_path):
     import psutil
     from distributed import LocalCluster

@@ -71,6 +71,7 @@ def test_it_fails_as_it_says(entry, llvm_22, assertions):
         assert outcome.signature.partition(": SIGSEGV")[0] == named.partition(": SIGSEGV")[0]
 
 
+@pytest.mark.slow
 @each_entry
 def test_debians_build_does_what_the_header_says(entry, llvm_22):
     if not DEBIAN.exists():

@@ -62,6 +62,7 @@ def llvm_22(toolchain):
         pytest.skip("these are faults of LLVM 22")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "pipeline", "culprit", "needs"),
     [
@@ -83,12 +84,14 @@ def test_a_wrong_result_gets_a_stock_test_that_passes_without_the_culprit(
     assert lit_verdict(fault.reproducer) == "PASS"
 
 
+@pytest.mark.slow
 def test_an_opt_program_is_the_compiler(tmp_path, opt_program, llvm_22):
     hunt = corpus_hunt(CEILING, "math-expand-ops", tmp_path, cases=3, toolchain=opt_program, reduce=False)
     assert [fault.culprit for fault in hunt.faults] == ["math-expand-ops"]
     assert lit_verdict(hunt.faults[0].reproducer) == "FAIL"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "before", "pattern", "status"),
     [
@@ -104,6 +107,7 @@ def test_a_planted_fault_is_blamed_among_other_passes(family, before, pattern, s
         hunt.assert_ok()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["sparse", "bufferize", "dealloc"])
 def test_cse_is_accused_of_nothing(family, tmp_path):
     hunt = tb.hunt(family, "cse", out=tmp_path, cases=20)
@@ -111,6 +115,7 @@ def test_cse_is_accused_of_nothing(family, tmp_path):
     assert hunt.counts["compared"] >= 18
 
 
+@pytest.mark.slow
 def test_a_known_fault_takes_only_the_cases_that_shrink_to_it(tmp_path):
     known = tmp_path / "known.txt"
     known.write_text(signature := "mismatch: planted: needs arith.maxsi")
@@ -124,6 +129,7 @@ def test_a_known_fault_takes_only_the_cases_that_shrink_to_it(tmp_path):
     assert hidden.faults[0].signature == "mismatch: planted: needs arith.minsi"
 
 
+@pytest.mark.slow
 def test_a_corpus_hunt_is_the_same_for_any_workers_and_when_resumed(tmp_path):
     # The last cases belong to a second round, whose parents follow from the first.
     options = {"pipeline": "canonicalize", "folder": tmp_path, "reduce": False}
@@ -136,12 +142,14 @@ def test_a_corpus_hunt_is_the_same_for_any_workers_and_when_resumed(tmp_path):
     assert records[0] == records[1] and records[0]["mutants"]
 
 
+@pytest.mark.slow
 def test_a_mutant_that_was_kept_as_it_is_can_be_reduced_later(tmp_path):
     (first,) = corpus_hunt(ARITHMETIC, edit("maxsi", "maxui"), tmp_path, cases=3, reduce=False).faults
     (later,) = corpus_hunt(ARITHMETIC, edit("maxsi", "maxui"), tmp_path, cases=3).faults
     assert (first.signature, later.signature) == ("mismatch: planted", "mismatch: planted: needs arith.maxsi")
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_runs_a_corpus_hunt(tmp_path):
     from distributed import LocalCluster
 
@@ -201,6 +209,7 @@ def test_invalid_ir_is_a_finding(tmp_path):
     assert "declined" not in hunt.counts
 
 
+@pytest.mark.slow
 def test_a_deleted_function_is_a_finding(tmp_path):
     hunt = corpus_hunt(CEILING, edit("@f", "@other"), tmp_path, cases=1, reduce=False)
     (fault,) = hunt.faults
@@ -220,6 +229,7 @@ def test_a_hunt_of_no_cases_is_not_ok(tmp_path):
     assert tb.hunt("dealloc", "cse", out=tmp_path, cases=0).status == "unsupported"
 
 
+@pytest.mark.slow
 def test_a_known_fault_that_is_withdrawn_is_not_passed_over(tmp_path):
     pipeline = edit("math.ceil", "math.floor")
     fault, *_ = corpus_hunt(CEILING, pipeline, tmp_path, cases=4, out="first").faults

@@ -74,6 +74,7 @@ def executors(opt_program):
         yield jit, program_of(opt_program, text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operation", OPERATIONS, ids=name_of)
 def test_the_jit_lies_within_the_bound_and_the_bound_is_tight(executors, operation):
     jit, program = executors

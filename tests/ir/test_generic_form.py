@@ -27,6 +27,7 @@ def test_files_survive(file):
     assert_round_trip(file)
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.sampled_from(list(FAMILIES)), st.integers(0, 10**6))
 def test_generated_programs_survive(family, index):

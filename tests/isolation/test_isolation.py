@@ -143,6 +143,7 @@ def marked_processes(mark):
     return [path for path in Path("/proc").glob("[0-9]*/environ") if has_mark(path)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_to_the_caller_leaves_no_process(number, tmp_path):
     text = """

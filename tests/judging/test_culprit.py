@@ -52,6 +52,7 @@ def test_a_reference_needs_something_to_compare():
         tb.run("func.func @main() { return }", "lower-to-llvm", reference="lower-to-llvm")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", sorted((CASES / "crash").iterdir()), ids=lambda case: case.stem)
 def test_an_opt_program_blames_the_same_pass(case, assertions, opt_program):
     by_bindings, by_program = (tb.run(case, pipeline_of(case), toolchain=one) for one in (None, opt_program))

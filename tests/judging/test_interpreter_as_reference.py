@@ -152,6 +152,7 @@ def chain(links):
     return "\n".join(["func.func @main(%v0: i64, %m: memref<i8>) -> i64 {", *lines, f"return %v{links} : i64", "}"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", ["interpreter", SHORT_LOWERING], ids=["interpreter", "pipeline"])
 def test_a_wrong_result_is_reduced_to_its_operation(reference):
     reduced = tb.reduce(chain(40), replaced("subi", "addi") + SHORT_LOWERING, args=(1, 0), reference=reference)
@@ -159,6 +160,7 @@ def test_a_wrong_result_is_reduced_to_its_operation(reference):
     assert ("arith.subi" in reduced.source, operations(reduced.source) <= 5) == (True, True)
 
 
+@pytest.mark.slow
 def test_a_reduced_program_stays_defined():
     source = """
     func.func @main(%n: i64) -> i64 {
@@ -172,6 +174,7 @@ def test_a_reduced_program_stays_defined():
     assert (reduced.culprit, "memref.store" in reduced.source) == ("edit", True)
 
 
+@pytest.mark.slow
 def test_a_program_that_it_cannot_run_is_reduced_against_a_pipeline():
     source = chain(2).replace("arith.subi %v1, %v0", "llvm.sub %v1, %v0")
     reduced = tb.reduce(

@@ -29,6 +29,7 @@ COMMANDS = {
 }
 
 
+@pytest.mark.slow
 def test_the_served_commands_print_what_the_programs_print(lit, toolchain):
     real = {
         "mlir-opt": toolchain.program("mlir-opt"),

@@ -26,6 +26,7 @@ def is_running(process):
         return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda blow: blow.name)
 def test_a_killed_run_leaves_no_process_and_no_folder(blow, tmp_path):
     suite, temporary = tmp_path / "suite", tmp_path / "temporary"

@@ -58,6 +58,7 @@ def their_suite(request, lit, their_bin):
     return run
 
 
+@pytest.mark.slow
 def test_the_memory_checker_watches_what_their_compiler_made(their_suite, lit):
     to_runner = f"// RUN: OPT %s | OPT {LOWERING} | {RUNNER}\n"
     to_us = f"// RUN: OPT %s {LOWERING} | testbench run - --entry main\n"
@@ -73,6 +74,7 @@ def test_the_memory_checker_watches_what_their_compiler_made(their_suite, lit):
     assert "-Dsanitize=1: 3 test(s) checked, 0 could not be checked, 1 run no compiled code" in lit.done.stdout
 
 
+@pytest.mark.slow
 def test_their_compilers_passes_are_validated(their_suite, lit):
     tests = {
         "right": f"// RUN: OPT %s --canonicalize -o %t\n{PRODUCT}",
@@ -124,6 +126,7 @@ def test_semantics_come_from_a_parameter(lit, their_bin, tmp_path):
     assert lit(tests, "-Dvalidate=1", f"-Dsemantics={file}") == {"t": "FAIL"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", ["sanitize", "validate"])
 def test_a_run_that_checked_nothing_fails(lit, check):
     assert lit({"lit.cfg.py": ADOPTED, "t.mlir": "// RUN: true"}, f"-D{check}=1") == {"t": "PASS"}
@@ -139,6 +142,7 @@ def test_a_run_that_checked_nothing_fails(lit, check):
     assert (lit.done.returncode, "1 could not be checked" in lit.done.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_what_their_compiler_prints_beside_the_module_is_not_taken_for_it(lit, their_bin):
     (their_bin / "my-opt").write_text('#!/bin/sh\necho "3 loops tiled"\nexec "$(dirname "$0")/real" "$@"')
     tests = {

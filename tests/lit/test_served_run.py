@@ -1,5 +1,6 @@
 """`testbench run` in a RUN line is served, and behaves as the command does."""
 
+import pytest
 from programs import SCALE
 
 CALL = "testbench run %s -p end-to-end --entry scale --arg '[1, 2]' --arg 3"
@@ -16,6 +17,7 @@ TESTS = {
 }
 
 
+@pytest.mark.slow
 def test_a_served_run_has_the_commands_streams_folder_environment_and_exit_code(lit):
     verdicts = lit({f"{name}.mlir": f"{text}\n{SCALE}" for name, (_, text) in TESTS.items()})
     assert verdicts == {name: verdict for name, (verdict, _) in TESTS.items()}

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -23,6 +24,7 @@ func.func @table() -> tensor<1x2xi8> attributes {note = "RUN: {{x}} %d"} {
 CHECKED = "// RUN: mlir-opt %s --cse | FileCheck %s\n" + BODY
 
 
+@pytest.mark.slow
 def test_update(lit):
     tests = {
         "plain.mlir": CHECKED,
@@ -77,6 +79,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map(lambda pieces: "start\n" + "".join(pieces)))
 def test_generated_lines_accept_their_output_and_are_stable(toolchain, output):
@@ -104,6 +107,7 @@ def test_text_outside_a_regex_block_is_literal(text, offset):
     assert not expected.matches(f"<{text}>x")
 
 
+@pytest.mark.slow
 def test_after_an_update_a_changed_number_fails(lit):
     test = """// RUN: testbench run %s -p lower-to-llvm --entry main | FileCheck %s
 func.func @main() {
@@ -129,6 +133,7 @@ LINES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(
     st.lists(st.sampled_from(LINES), min_size=1, max_size=4).filter(any),

@@ -38,6 +38,7 @@ def test_builders_have_every_option_of_their_pass(builder):
         assert all(repr(choice) in str(fields[name].type) for choice in option.choices)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pipeline",
     [

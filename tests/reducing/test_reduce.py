@@ -36,10 +36,12 @@ def test_a_crash_in_one_long_function_shrinks_with_its_pipeline():
     assert "13x" not in reduced.source
 
 
+@pytest.mark.slow
 def test_the_result_is_the_same_for_any_number_of_workers():
     assert tb.reduce(tangled(12), HOIST, workers=1).source == tb.reduce(tangled(12), HOIST, workers=3).source
 
 
+@pytest.mark.slow
 def test_a_registered_pipeline_gives_way_to_its_culprit(assertions):
     source = (CASES / "crash" / "iterator-dense-input.mlir").read_text() + SCALE
     reduced = tb.reduce(source, "sparsifier{vl=4 sparse-emit-strategy=sparse-iterator}")
@@ -47,6 +49,7 @@ def test_a_registered_pipeline_gives_way_to_its_culprit(assertions):
     assert "@scale" not in reduced.source
 
 
+@pytest.mark.slow
 def test_a_memory_finding_keeps_its_kind():
     case = CASES / "memory" / "read-after-free.mlir"
     reduced = tb.reduce(case.read_text() + "func.func @idle() { return }", LOWER, entry="main", sanitize=True)
@@ -65,6 +68,7 @@ OVERRUNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overrun", OVERRUNS)
 def test_a_reduced_overrun_passes_once_it_is_mended(overrun, tmp_path):
     source = f"""
@@ -85,6 +89,7 @@ def test_a_reduced_overrun_passes_once_it_is_mended(overrun, tmp_path):
     assert lit_verdict(test) == "PASS"
 
 
+@pytest.mark.slow
 def test_a_timeout_keeps_its_loop():
     source = "func.func @idle() { return }\nfunc.func @spin() {\ncf.br ^again\n^again:\ncf.br ^again\n}"
     reduced = tb.reduce(source, "convert-to-llvm", entry="spin", timeout=1)
@@ -92,6 +97,7 @@ def test_a_timeout_keeps_its_loop():
     assert "@idle" not in reduced.source
 
 
+@pytest.mark.slow
 def test_a_wrong_result_stays_wrong_and_gains_no_undefined_behaviour():
     case = CASES / "wrong-result" / "loop-fresh-tensor-hoisted.mlir"
     reduced = tb.reduce(case, "sparsifier", reference="end-to-end")
@@ -100,6 +106,7 @@ def test_a_wrong_result_stays_wrong_and_gains_no_undefined_behaviour():
     tb.run(reduced.source, "end-to-end", entry="main", sanitize=True).assert_ok()
 
 
+@pytest.mark.slow
 def test_an_input_with_undefined_behaviour_is_not_blamed_on_the_compiler():
     source = """
     func.func @main() {
@@ -134,6 +141,7 @@ def test_what_cannot_be_reduced_is_refused():
         tb.reduce(SCALE, "end-to-end", entry="scale", args=([1.0], 2.0), expect=[[3.0]])
 
 
+@pytest.mark.slow
 def test_an_opt_program_reduces_too(opt_program):
     assert operations(tb.reduce(tangled(8), HOIST, toolchain=opt_program).source) <= 6
 
@@ -161,6 +169,7 @@ def test_the_command_overwrites_nothing_of_the_users(tmp_path):
         assert out.read_text() == tangled(4)
 
 
+@pytest.mark.slow
 def test_the_command_replaces_only_its_own_unedited_work_on_the_same_input(tmp_path):
     def reduce(steps):
         (tmp_path / "in.mlir").write_text(tangled(steps))

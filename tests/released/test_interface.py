@@ -188,6 +188,7 @@ OWN_FLAGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OWN_FLAGS)
 def test_the_flags_of_jobs(name, toolchain, tmp_path):
     (tmp_path / "in.mlir").write_text(SCALE)
@@ -205,6 +206,7 @@ def test_the_flags_of_reduce(toolchain, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["small.md", "small.mlir"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     [
@@ -305,6 +307,7 @@ def test_lits_validation_and_its_waiver(tmp_path):
         assert lit_verdict(test, *flags) == verdict
 
 
+@pytest.mark.slow
 def test_pytests_options(pytester):
     pytester.makeini("[pytest]\nmlir_lit_paths = suite")
     pytester.makefile(".mlir", **{"suite/t": "// REQUIRES: sanitize, gpu-emulated\n// RUN: true"})

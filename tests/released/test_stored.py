@@ -25,6 +25,7 @@ FAILING = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", [FIRST, SECOND], ids=lambda release: release.name)
 def test_saved_tests_keep_their_verdicts(release, tmp_path, toolchain):
     command("lit", release / "saved", "-o", tmp_path / "report.json")
@@ -39,6 +40,7 @@ def test_saved_tests_keep_their_verdicts(release, tmp_path, toolchain):
         assert FAILING.get(name, "") in result["output"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["saved/low_byte-low_byte.mlir", "hunts/corpus/corpus-1-1-mismatch-canonicalize.mlir"])
 def test_the_test_of_a_wrong_result_passes_without_the_faulty_pass(file, tmp_path):
     test = Path(shutil.copy(SECOND / file, tmp_path))
@@ -75,6 +77,7 @@ def stored_hunt(name, folder, toolchain, release=FIRST):
     return record, ["hunt", f"--family={record['family']}", f"--seed={record['seed']}", "-o", folder, "--json"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sparse", "bufferize", "unreduced"])
 def test_a_hunt_keeps_its_findings_and_says_why_it_starts_again(name, tmp_path, toolchain):
     record, words = stored_hunt(name, tmp_path, toolchain)
@@ -92,6 +95,7 @@ def test_a_hunt_keeps_its_findings_and_says_why_it_starts_again(name, tmp_path, 
     assert "starts again" not in command(*words, "--cases=1").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["corpus", "unreduced"])
 def test_a_corpus_hunt_resumes(name, tmp_path, toolchain):
     record, words = stored_hunt(name, tmp_path, toolchain, SECOND)
@@ -118,6 +122,7 @@ def test_a_hunts_tests_are_known_faults(tmp_path, assertions):
     assert (report["faults"], report["counts"]["known"]) == ([], 1)
 
 
+@pytest.mark.slow
 def test_a_corpus_hunts_test_is_a_known_fault(tmp_path):
     options = {"corpus": SECOND / "corpus", "known": SECOND / "hunts" / "corpus", "seed": 1, "cases": 4}
     hunt = tb.hunt("corpus", "canonicalize", out=tmp_path, **options)

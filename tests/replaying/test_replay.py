@@ -105,6 +105,7 @@ OLD_SYNTAX = {
 }
 
 
+@pytest.mark.slow
 def test_each_rule_for_old_syntax_gives_what_mlir_reads(toolchain):
     if int(toolchain.version.partition(".")[0]) < 22:
         pytest.skip("some of this syntax is current here")

@@ -139,6 +139,7 @@ def test_an_undefined_program_blames_no_pass(line):
     assert (outcome.findings[0].kind, outcome.findings[0].line) == ("uninitialised", 13)
 
 
+@pytest.mark.slow
 def test_a_source_that_the_interpreter_lacks_is_judged_from_a_later_step():
     constant = """%t = "tosa.const"() <{value = dense<42> : tensor<i32>}> : () -> tensor<i32>
       %first = tensor.extract %t[] : tensor<i32>"""
@@ -166,6 +167,7 @@ def test_an_old_lowering_is_completed(passes):
     assert "lower-to-llvm" in replayed.changes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("passes", ["--cse", "--test-lower-to-llvm"])
 def test_a_pass_that_we_added_is_never_blamed(passes):
     source = (EXAMPLES.parent / "lit_tests" / "known-faults" / "index-switch-on-32-bits.mlir").read_text()
@@ -245,6 +247,7 @@ def pasted_commands(draw):
     return setting + draw(st.sampled_from(LAYOUTS)).format(line)
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(pasted_commands(), st.booleans())
 def test_a_live_fault_is_never_gone_however_its_command_is_pasted(line, is_quoted):
@@ -281,6 +284,7 @@ def test_dozens_of_blocks_take_a_stated_number_of_tries(assertions):
     assert f"{MOST_TRIES} of its {MOST_TRIES + 1} pairings" in replayed.reason
 
 
+@pytest.mark.slow
 def test_what_reduce_reports_replay_confirms_and_every_command_takes(tmp_path, opt_program):
     (report := tmp_path / "report.md").write_text(LIVE["no runner"])
     assert command("reduce", report, "-o", tmp_path / "small.mlir", "--report").returncode == 0
@@ -305,6 +309,7 @@ def test_a_saved_test_of_ours_replays_with_its_side_files(tmp_path):
     assert (pasted.verdict, "a report's paths are not used" in pasted.reason) == ("cannot tell", True)
 
 
+@pytest.mark.slow
 def test_a_loop_is_reduced_to_the_value_that_it_gave():
     counting = """%one = arith.constant 1 : i32
       %first = scf.while (%n = %one) : (i32) -> i32 {

@@ -48,6 +48,7 @@ def test_each_call_counts_the_copies_that_ran_and_no_copy_of_a_descriptor(opt_le
             assert (module.memory.copies, module.memory.copied_bytes) == (1 + trips, 16 + 48 * trips)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", [None, "interpreter", "end-to-end"])
 @pytest.mark.parametrize(("cap", "needed"), [("max_copies", 1), ("max_allocations", 1), ("max_peak_bytes", 32)])
 def test_a_change_that_adds_a_copy_goes_over_the_budget(cap, needed, reference):
@@ -58,6 +59,7 @@ def test_a_change_that_adds_a_copy_goes_over_the_budget(cap, needed, reference):
     assert f"and {cap} is {needed - 1}" in over.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("program", "verdict"), [(IN_PLACE, "PASS"), (COPYING, "FAIL")])
 def test_a_run_line_and_a_saved_test_hold_the_budget(tmp_path, program, verdict):
     line = "testbench run %s -p end-to-end --entry main --arg [1,2,3,4,5,6,7,8] --max-copies 0 --max-peak-bytes 1KB"

@@ -41,6 +41,7 @@ def test_a_crashed_module_stays_failed():
             module.fine()
 
 
+@pytest.mark.slow
 def test_each_call_has_its_own_time_limit():
     with tb.jit(FAULTS, LOWER, timeout=2) as module:
         time.sleep(2)
@@ -75,6 +76,7 @@ def test_closing_runs_the_modules_destructors_as_run_does(capsys):
     assert capsys.readouterr().out == "\n"
 
 
+@pytest.mark.slow
 def test_after_a_fork_the_child_gets_right_values_or_a_refusal_and_the_parent_goes_on(isolate):
     done = script(f"""
 import multiprocessing

@@ -83,6 +83,7 @@ def test_the_emulator_runs_a_programs_kernels(opt_program):
     assert "mgpuLaunchKernel" in outcome.gpu.calls
 
 
+@pytest.mark.slow
 def test_a_trace_has_the_same_steps_as_with_the_bindings(opt_program):
     for source, pipeline in ((TWO_FUNCTIONS, "func.func(canonicalize),cse,cse"), (spmv(), "sparsifier"), (SCALE, None)):
         ours, theirs = (tb.trace(source, pipeline, toolchain=one).steps for one in (None, opt_program))
@@ -110,6 +111,7 @@ def test_a_sweep(opt_program):
     assert [result.outcome.status for result in swept.results] == ["ok", "ok"]
 
 
+@pytest.mark.slow
 def test_a_hunt(opt_program, tmp_path):
     hunt = ["hunt", "--family=sparse", "--cases=8", "--no-reduce", "--json"]
     ours, theirs = (
@@ -119,6 +121,7 @@ def test_a_hunt(opt_program, tmp_path):
     assert theirs["compared"] == ours["compared"] > 0
 
 
+@pytest.mark.slow
 def test_a_wrong_result_gets_its_culprit(opt_program):
     ours, theirs = (
         tb.run(WRONG_RESULT, pipeline_of(WRONG_RESULT), reference="interpreter", toolchain=t)
@@ -151,6 +154,7 @@ def test_each_step_of_a_mixed_pipeline_runs_in_its_own_program(wrapper):
     tb.run(SCALE, traced.outcome.pipeline, **SCALING).assert_ok()
 
 
+@pytest.mark.slow
 def test_a_crash_in_a_later_program_is_blamed_reduced_and_saved(opt_program, tmp_path):
     source, crashing = COMPILER_CRASH
     pipeline = Pipeline("symbol-dce", OptProgram(opt_program, "sccp", crashing), "cse")
@@ -162,6 +166,7 @@ def test_a_crash_in_a_later_program_is_blamed_reduced_and_saved(opt_program, tmp
     assert lit_verdict(tmp_path / "t.mlir") == "FAIL"
 
 
+@pytest.mark.slow
 def test_a_wrong_step_between_programs_is_blamed(opt_program):
     pipeline = Pipeline(f"{opt_program}::cse", replaced("mulf", "addf"), f"{opt_program}::end-to-end")
     call = {"entry": "scale", "args": (np.float32([1, 2]), 3), "reference": "interpreter"}
@@ -208,6 +213,7 @@ def test_a_program_can_have_any_name_and_no_runner(wrapper, name):
     assert tb.run(prints, "end-to-end", entry="main", toolchain=wrapper(name=name)).stdout == "42\n"
 
 
+@pytest.mark.slow
 def test_a_crash_behind_a_script_is_the_same_crash(opt_program, wrapper):
     in_python = f"""exec {shlex.quote(sys.executable)} -c '
 import subprocess, sys
@@ -234,6 +240,7 @@ def test_a_missing_program_and_a_missing_pass_are_mistakes(opt_program):
         tb.run(SCALE, f"{opt_program}::cse", isolate=False)
 
 
+@pytest.mark.slow
 def test_a_hang_is_explained_by_runs_that_start_before_the_time_is_up(wrapper):
     # Each start is logged as it happens, and each end of a hang when the limit stops it.
     hangs = """case "$*" in *no-implicit-module*) exec "$real" "$@";; *cse*) ;; *) exec "$real" "$@";; esac
@@ -322,6 +329,7 @@ def test_what_a_pass_prints_is_output_and_no_part_of_the_module(opt_program):
     assert tb.validate(PRINTS_BESIDE, "transform-interpreter", toolchain=opt_program).functions[0].verdict == "agrees"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after"),
     [("no newline", ""), ("", "3 loops tiled\n"), ("module {\n}\n", ""), ("", "module {\n}\n"), ("// café\n", "}")],
@@ -341,6 +349,7 @@ def test_a_script_that_edits_the_module_is_never_bypassed(wrapper):
     assert tb.run(PRINTS_BESIDE, "transform-interpreter", **call).status == "unsupported"
 
 
+@pytest.mark.slow
 def test_a_program_that_prints_only_its_module_is_not_run_again(wrapper):
     source = """#map = affine_map<(i) -> (i)>
     func.func @f() attributes {map = #map, data = dense_resource<blob> : tensor<1xi8>} { cf.br ^next ^next: return }

@@ -95,6 +95,7 @@ def bytecode(text):
     return stream.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saved", [str.encode, bytecode], ids=["text", "bytecode"])
 def test_a_model_with_100_mb_of_weights(saved, tmp_path):
     weights = np.arange(25_000_000, dtype=np.float32)

@@ -54,6 +54,7 @@ def test_sweeps_and_comparisons_see_them():
     assert [outcome.values for outcome in outcomes] == [(7, 3)] * 4
 
 
+@pytest.mark.slow
 def test_a_reduction_sees_them():
     fails_if_they_overlap = OBSERVER.replace(
         "  return", '  %apart = arith.cmpf une, %seen, %seven : f32\n  cf.assert %apart, "they overlap"\n  return'

@@ -94,6 +94,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit",
     [
@@ -156,6 +157,7 @@ def test_the_command_saves(tmp_path):
     assert lit_verdict(tmp_path / "t.mlir") == "PASS"
 
 
+@pytest.mark.slow
 def test_a_test_pins_the_interpreters_value_and_never_the_compilers(tmp_path):
     # convert-scf-to-cf looks at only 32 bits of the key.
     source = """func.func @pick(%key: index) -> i32 {

@@ -17,6 +17,7 @@ SPMV = {"source": EXAMPLES / "spmv.mlir", "alias": "CSR", "entry": "spmv", "args
 AROUND_THE_FAULT = {"encoding": ["csr", "coo"], "enable_runtime_library": None, "vl": [0, 4]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("judge", [{"expect": MATRIX @ X}, {}], ids=["by-numpy", "by-majority"])
 def test_it_says_what_the_vectorized_coo_fault_needs(judge):
     swept = tb.sweep(**SPMV, vary=AROUND_THE_FAULT, **judge)
@@ -26,6 +27,7 @@ def test_it_says_what_the_vectorized_coo_fault_needs(judge):
         swept.assert_ok()
 
 
+@pytest.mark.slow
 def test_it_finds_the_coo_sddmm_fault():
     dense = np.array([[1.0, 2, 3, 4], [5, 0, 6, 0]])
     call = {"entry": "f", "args": (dense, np.ones((2, 2)), np.ones((2, 4))), "expect": 2 * dense}
@@ -34,6 +36,7 @@ def test_it_finds_the_coo_sddmm_fault():
     assert [group.needs for group in swept.groups] == [[{"encoding": ["coo"], "enable-runtime-library": ["true"]}]]
 
 
+@pytest.mark.slow
 def test_the_same_ir_is_marked_and_correct_kernels_are_timed():
     vary = {"encoding": ["coo"], "enable-runtime-library": [False], "enable-arm-neon": None, "vl": [0, 4]}
     results = tb.sweep(**SPMV, vary=vary, expect=MATRIX @ X, time=True).results
@@ -157,6 +160,7 @@ def test_mistakes(options, words):
         tb.sweep(**SPMV | options)
 
 
+@pytest.mark.slow
 def test_the_command():
     case = CASES / "wrong-result" / "coo-vectorized-spmv.mlir"
     arguments = ("sweep", case, "--entry=main", "-p", "sparse-codegen", "--vary", "vl=0,1,4")
@@ -200,6 +204,7 @@ def test_the_encoding_of_a_source_that_is_not_text(form, tmp_path):
     assert [(result.outcome.status, result.same_ir_as) for result in swept.results] == [("ok", None)] * 2
 
 
+@pytest.mark.slow
 def test_a_pairwise_sweep_names_only_the_values_that_matter():
     vary = {"encoding": ["csr", "dcsr", "coo"], "width": [0, 32, 16], "enable_runtime_library": None, "vl": [0, 4]}
     call = SPMV | {"vary": vary, "pairwise": True, "expect": MATRIX @ X}
@@ -221,6 +226,7 @@ func.func @both(%a: !A, %b: tensor<2x2xf64>, %c: tensor<2x4xf64>, %m: !M, %x: !V
 }"""
 
 
+@pytest.mark.slow
 def test_two_causes_get_two_rows():
     kernels = [(CASES / "wrong-result" / "coo-sddmm-runtime-library.mlir").read_text(), SPMV["source"].read_text()]
     sddmm, spmv = (text.replace("#CSR", "#S") for text in kernels)

@@ -17,6 +17,7 @@ FAULTS = {
 backends = pytest.mark.parametrize("gpu", ["emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
 
 
+@pytest.mark.slow
 @backends
 @pytest.mark.parametrize("name", FAULTS)
 def test_it_finds_the_known_faults_with_no_expected_values(name, gpu):
@@ -25,6 +26,7 @@ def test_it_finds_the_known_faults_with_no_expected_values(name, gpu):
     assert "returned value 1" in function.message
 
 
+@pytest.mark.slow
 @backends
 @pytest.mark.parametrize("pipeline", ["gpu-libgen", "gpu-kernels"])
 def test_a_right_kernel_agrees_and_says_where_it_ran(pipeline, gpu):
@@ -39,6 +41,7 @@ def test_what_never_reached_the_gpu_is_not_said_to_have():
     assert tb.validate(EXAMPLES / "spmv.mlir", "gpu-libgen").status == "unsupported"
 
 
+@pytest.mark.slow
 def test_a_saved_test_keeps_the_back_end(tmp_path):
     name = "gpu-spgemm-ignores-outs"
     done = command("validate", KNOWN / f"{name}.mlir", "-p", FAULTS[name], "--gpu=emulated", "-o", tmp_path, "--json")
@@ -69,6 +72,7 @@ def test_a_sweep_can_be_held_to_the_interpreter():
     assert [result.outcome.status for result in swept.results] == ["ok", "ok", "mismatch"]
 
 
+@pytest.mark.slow
 def test_a_sparse_hunt_finds_a_fault_of_the_kernels(tmp_path):
     hunt = tb.hunt("sparse", gpu="emulated", out=tmp_path, cases=30, reduce=False)
     findings = [one for one in (*hunt.faults, *hunt.unconfirmed) if "--gpu=emulated" in one.reproducer.read_text()]

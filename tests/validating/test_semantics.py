@@ -118,6 +118,7 @@ def semantics(tmp_path):
     return file
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOWERINGS)
 def test_a_lowering_is_held_to_the_semantics(name, semantics):
     type_, own, lowered, (old, new) = LOWERINGS[name]

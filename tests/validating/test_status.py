@@ -3,7 +3,7 @@
 import resource
 
 import pytest
-from programs import command, replaced
+from programs import command, replaced, started_command
 
 import testbench as tb
 from testbench.judging import chunk
@@ -118,7 +118,7 @@ def test_a_difference_in_a_wide_integer_is_reported(type_):
 
 def test_a_full_disk_is_an_internal_error(opt_program, tmp_path):
     (file := tmp_path / "t.mlir").write_text(f"{SAME}// -----\n{FOLDS}// {'long ' * 4000}")
-    done = command(
+    done = started_command(
         *("validate", file, "-p", "cse", "--toolchain", opt_program),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (16384, 16384)),
     )

@@ -39,6 +39,7 @@ def test_known_wrong_results_are_found_with_no_expected_values(name):
     assert {verdict for _, verdict in verdicts(tb.validate(case, sound_pipeline, trials=5))} == {"agrees"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pipeline",
     [
@@ -80,6 +81,7 @@ def test_the_culprit_is_the_pass_in_the_middle_and_its_test_repeats_it(tmp_path)
         validation.assert_ok()
 
 
+@pytest.mark.slow
 def test_a_saved_test_fails_until_the_pass_is_mended_and_no_edit_is_lost(tmp_path):
     source = tmp_path / "l'été 100%.mlir"
     source.write_bytes(b"\xef\xbb\xbf" + HOISTED.read_bytes().replace(b"\n", b"\r\n") + b"// RUN: false\r\n")

@@ -95,6 +95,7 @@ def test_a_result_too_large_to_be_dense_comes_back_sparse():
     assert (outcome.status, outcome.values[0].shape, outcome.values[0].nnz) == ("ok", huge.shape, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "saved",
     [

@@ -70,6 +70,7 @@ def test_every_scipy_format_goes_in_and_comes_out(name, widths, pipeline):
         assert module.sparsify(dense * 0).nnz == 0
 
 
+@pytest.mark.slow
 @both_modes
 @pytest.mark.parametrize(("dimensions", "levels", "shape"), OTHER_ENCODINGS)
 def test_other_encodings_take_and_return_dense_arrays(dimensions, levels, shape, pipeline):
@@ -88,6 +89,7 @@ def test_two_of_four(pipeline):
         tb.run(source, pipeline, entry="densify", args=(dense + 1,))
 
 
+@pytest.mark.slow
 @both_modes
 @pytest.mark.parametrize(
     ("element", "dtype"),

@@ -53,6 +53,7 @@ def test_the_slowest_pass_has_the_longest_bar():
     assert widths[max(outcome.timings, key=outcome.timings.get)] == "100.0"
 
 
+@pytest.mark.slow
 def test_a_sweep_is_a_coloured_grid():
     case = CASES / "wrong-result" / "coo-vectorized-spmv.mlir"
     swept = tb.sweep(case, entry="main", vary={"enable-runtime-library": None, "vl": None})
@@ -110,6 +111,7 @@ def test_a_mismatch_lists_elements_with_digits_enough_to_differ():
     assert outcome.message.splitlines()[1:] == [*listed, "  and 3 more"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copies_of_the_kernel", [1, 60])
 def test_a_trace_keeps_to_its_size_and_its_diffs_to_their_signs(copies_of_the_kernel):
     kernel = (EXAMPLES / "chain.mlir").read_text()

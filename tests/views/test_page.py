@@ -40,6 +40,7 @@ def shown(page, selector):
     return page.locator(f"main > section:not([hidden]) {selector}").locator("visible=true")
 
 
+@pytest.mark.slow
 def test_stepping_through(opened):
     page = opened((EXAMPLES / "chain.mlir").read_text(), "symbol-dce,bufferize,dealloc")
     expect(shown(page, "h2")).to_have_text("input")
@@ -62,6 +63,7 @@ def test_a_crash_is_the_last_step(opened):
     expect(page.locator("nav > a")).to_have_count(3)
 
 
+@pytest.mark.slow
 def test_a_step_has_a_link_and_the_keyboard_scrolls_it(opened):
     page = opened((EXAMPLES / "chain.mlir").read_text(), "end-to-end")
     page.locator("nav > a", has_text="finalize-memref-to-llvm").click()
@@ -72,6 +74,7 @@ def test_a_step_has_a_link_and_the_keyboard_scrolls_it(opened):
     assert page.evaluate("(main => main.scrollWidth <= main.clientWidth)(document.querySelector('main'))")
 
 
+@pytest.mark.slow
 def test_the_browsers_search_reaches_a_step_that_is_not_shown(opened):
     page = opened((EXAMPLES / "chain.mlir").read_text(), "bufferize,dealloc")
     address = page.url
@@ -82,6 +85,7 @@ def test_the_browsers_search_reaches_a_step_that_is_not_shown(opened):
     assert page.evaluate("location.hash") == page.locator("nav > a[aria-current=true]").get_attribute("href")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leaves_the_page", [False, True])
 def test_the_box_and_the_listing_agree_after_going_back(opened, leaves_the_page):
     page = opened((EXAMPLES / "chain.mlir").read_text(), "bufferize,dealloc")
@@ -118,6 +122,7 @@ BROKEN_WORDS = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_no_line_ends_inside_a_number(browser):
     call = {"entry": "f", "args": ([1.5e-9, 123456.0],), "expect": ([2.5e-9, 777778.0],)}
     source = identity("tensor<2xf64>")
@@ -132,6 +137,7 @@ def test_no_line_ends_inside_a_number(browser):
     page.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "place"), [((1000, 64), (500, 63)), ((3, 100_000), (0, 0)), ((90, 70, 3), (89, 69, 2))]
 )
@@ -156,6 +162,7 @@ def test_text_stays_text(opened):
     assert page.evaluate("window.ran") is None
 
 
+@pytest.mark.slow
 def test_fifty_thousand_lines_are_folded(opened):
     body = "".join(f"  %v{n + 1} = arith.addi %v{n}, %v0 : i32\n" for n in range(50_000))
     page = opened(f"func.func @long(%v0: i32) -> i32 {{\n{body}return %v50000 : i32\n}}", "convert-to-llvm")

@@ -59,6 +59,7 @@ def test_spmv(levels, widths, runtime, element, dtype, gpu):
     assert outcome.gpu.bytes_to_device > a.data.nbytes + x.nbytes + y.nbytes
 
 
+@pytest.mark.slow
 @elements
 @formats
 def test_spmm(levels, widths, runtime, element, dtype, gpu):
@@ -67,6 +68,7 @@ def test_spmm(levels, widths, runtime, element, dtype, gpu):
     through_the_library(source, "mgpuSpMM", a, b, c, gpu=gpu, runtime=runtime).assert_close(a @ b + c)
 
 
+@pytest.mark.slow
 @elements
 @pytest.mark.parametrize("runtime", [True, False])
 @pytest.mark.parametrize(("levels", "block"), [("csr", (1, 1)), (SQUARE_BLOCKS, (2, 2))])
@@ -79,6 +81,7 @@ def test_sddmm(levels, block, runtime, element, dtype, gpu):
     outcome.assert_close(s.toarray() + pattern * (a @ b))
 
 
+@pytest.mark.slow
 @elements
 @pytest.mark.parametrize("runtime", [True, False])
 @pytest.mark.parametrize("density", [0.3, 0])

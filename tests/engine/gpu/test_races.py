@@ -138,6 +138,7 @@ def test_a_threads_own_stack_is_its_own():
     ]
 
 
+@pytest.mark.slow
 def test_a_race_after_more_accesses_than_the_log_holds():
     spin = ["%many = arith.constant 200000 : index", "scf.for %k = %c0 to %many step %c1 {"]
     spin += [load("%v"), store("%v", buffer="%s"), "%w = arith.addi %v, %i1 : i32", store("%w"), "}"]
@@ -251,17 +252,20 @@ LOCKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("axis", SPREADS)
 @pytest.mark.parametrize("name", NO_LOCKS)
 def test_atomics_that_only_look_like_a_lock(name, axis):
     assert "at offset 4 of" in race_in(*NO_LOCKS[name], **SPREADS[axis]).message
 
 
+@pytest.mark.slow
 def test_a_look_alike_among_more_threads_than_are_held():
     body = [TICKET, "%many = arith.constant 100000 : i32", when("slt, %ticket, %many", ADD), AGAIN]
     race_in(*body, threads=(1024, 1, 1), blocks=(9, 1, 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("threads", "blocks"), [(4, 1), (1, 4), (100, 3)])
 @pytest.mark.parametrize("name", LOCKS)
 def test_real_locks(name, threads, blocks):

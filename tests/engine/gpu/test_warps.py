@@ -186,6 +186,7 @@ def test_in_lit_what_is_missing_is_unsupported_by_name(tmp_path):
     assert "uses nvvm.read.ptx.sreg.clock" in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("refused", "allowed", "words"),
     [
