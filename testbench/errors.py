@@ -92,6 +92,17 @@ class Halt(Exception):
         return Halt, (self.status, self.message)
 
 
+def as_halt(error: Exception) -> Halt:
+    """How an exception ends a job. One that is no Halt, and no lack of memory, is a fault of ours."""
+    import traceback
+
+    if isinstance(error, MemoryError):
+        return Halt(Status.RESOURCE_LIMIT, f"out of memory: {error}")
+    if isinstance(error, Halt):
+        return error
+    return Halt(Status.INTERNAL_ERROR, "".join(traceback.format_exception(error)).strip())
+
+
 def unsupported(reason: str) -> Halt:
     return Halt(Status.UNSUPPORTED, reason)
 

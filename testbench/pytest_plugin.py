@@ -70,10 +70,10 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
             if not BooleanExpression.evaluate(needed, available):
                 pytest.skip(f"the toolchain lacks '{needed}'; it has: {', '.join(sorted(available))}")
     if item.get_closest_marker("gpu") and _uses_testbench(item):
-        from testbench.engine.gpu.driver import describe_gpu
+        from testbench.engine.gpu.driver import why_no_gpu
 
-        if (gpu := describe_gpu()).startswith("none"):
-            pytest.skip(f"GPU: {gpu}")
+        if reason := why_no_gpu():
+            pytest.skip(f"GPU: none ({reason})")
 
 
 def _uses_testbench(item: pytest.Item) -> bool:
@@ -82,8 +82,8 @@ def _uses_testbench(item: pytest.Item) -> bool:
     Other projects have a `gpu` marker of their own, which must not make us skip their tests.
     """
     values = vars(module).values() if (module := getattr(item, "module", None)) else ()
-    homes = (getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in values)
-    return "testbench" in getattr(item, "fixturenames", ()) or any(str(h).split(".")[0] == "testbench" for h in homes)
+    origins = (getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in values)
+    return "testbench" in getattr(item, "fixturenames", ()) or "testbench" in (str(o).split(".")[0] for o in origins)
 
 
 class Bench:
@@ -98,7 +98,7 @@ class Bench:
         return _toolchain()
 
     def _sanitizes(self, options: dict[str, Any]) -> bool:
-        """The memory checker is for compiled code, so a job on the interpreter goes without it."""
+        """Whether a job gets the memory checker. That is for compiled code, so one on the interpreter does not."""
         return self._sanitize and not options.get("interpret")
 
     def run(self, *arguments: Any, **options: Any) -> Outcome:

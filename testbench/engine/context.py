@@ -53,3 +53,8 @@ def symbol_name(operation: Any) -> str:
 
 def has_body(function: Any) -> bool:
     return len(function.regions[0].blocks) > 0
+
+
+def symbols_of(module: Any, *kinds: str) -> dict[str, Any]:
+    """The top-level operations of these kinds, by the names that they define."""
+    return {symbol_name(op): op for op in top_level(module) if op.name in kinds}

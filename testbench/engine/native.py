@@ -17,6 +17,7 @@ libc = ctypes.CDLL(None)
 libc.free.argtypes = [c_void_p]
 
 _pointer_of = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+_name_of = ctypes.PYFUNCTYPE(c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_of = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
 
 
@@ -137,13 +138,9 @@ def bindings_folder() -> Path:
     return Path(_mlir_libs.__file__).parent.parent
 
 
-def address_of(wrapper: Any, capsule_name: bytes) -> c_void_p:
+def address_of(wrapper: Any) -> c_void_p:
     """Return the address of the C++ object that a Python object of the bindings wraps."""
-    return c_void_p(_pointer_of(wrapper._CAPIPtr, capsule_name))
-
-
-def context_address(context: Any) -> c_void_p:
-    return address_of(context, b"mlir.ir.Context._CAPIPtr")
+    return c_void_p(_pointer_of(capsule := wrapper._CAPIPtr, _name_of(capsule)))
 
 
 def wrap(kind: Any, address: int, capsule_name: bytes) -> Any:

@@ -14,9 +14,9 @@ from mlir import ir, passmanager
 
 from testbench.engine import native
 from testbench.engine.compile import i1_repair
+from testbench.engine.compile.instrumentation import Passes
 from testbench.engine.compile.parse import parse_named
 from testbench.engine.compile.progress import Progress
-from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
 from testbench.model.journal import Journal
 from testbench.model.messages import RunPasses

@@ -1,5 +1,6 @@
 """What the rest of the package knows of the process that a job runs in."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, Protocol
 
@@ -38,17 +39,18 @@ class Transport(Record, Protocol):
 
 
 class Transcript:
-    """The Record of a part that runs programs, each of which has ended by the time that anyone asks."""
+    """A Record that is kept in memory, for a part that has no process of its own by the time that anyone asks."""
 
     def __init__(self) -> None:
         self.journal = Journal()
-        self.stdout = self.stderr = ""
+        # By descriptor, the pieces of text that were printed there.
+        self.printed: defaultdict[int, list[str]] = defaultdict(list)
 
     def output(self) -> tuple[str, str]:
-        return self.stdout, self.stderr
+        return "".join(self.printed[1]), "".join(self.printed[2])
 
     def restart(self) -> None:
-        self.stdout = self.stderr = ""
+        self.printed.clear()
 
     def is_open(self) -> bool:
         return True

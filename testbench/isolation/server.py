@@ -18,7 +18,7 @@ from testbench.engine import signals
 from testbench.engine.context import new_context, skip_dialect_modules
 from testbench.engine.native import libc
 from testbench.isolation import warmup, worker
-from testbench.isolation.control import COMPILES, INTERPRETS, NUMBER
+from testbench.isolation.control import COMPILES, EXECUTES, INTERPRETS, NUMBER
 
 _PR_SET_PDEATHSIG = 1
 # One command needs a worker for the probe and one for its job. A caller that asks for a third will ask for many.
@@ -46,7 +46,8 @@ class _Server:
         self._control = control
         self._lifelines: dict[int, socket.socket] = {}
         self._context = new_context()
-        self._can_execute = self._can_interpret = False
+        # The kinds of job for which all is loaded.
+        self._kinds = {COMPILES}
         self._spare: _Spare | None = None
         self._workers_started = 0
         self._wakeup, self._waker = socket.socketpair()
@@ -86,23 +87,20 @@ class _Server:
 
     def _load_for(self, kind: bytes) -> None:
         """Load what this kind of job needs, if no earlier job has needed it."""
-        lacks_execution = kind != COMPILES and not self._can_execute
-        lacks_interpreter = kind == INTERPRETS and not self._can_interpret
-        if lacks_execution:
-            self._can_execute = True
-            warmup.load_execution()
-        if lacks_interpreter:
-            self._can_interpret = True
+        if kind in self._kinds:
+            return
+        warmup.load_execution()
+        if kind == INTERPRETS:
             warmup.load_interpreter()
-        if lacks_execution or lacks_interpreter:
-            self._warm_up()
-            # The spare worker was forked without it.
-            if self._spare:
-                self._spare.door.close()
-                self._spare = None
+        self._kinds |= {EXECUTES, kind}
+        self._warm_up()
+        # The spare worker was forked without it.
+        if self._spare:
+            self._spare.door.close()
+            self._spare = None
 
     def _warm_up(self) -> None:
-        warmup.rehearse(executes=self._can_execute)
+        warmup.rehearse(executes=EXECUTES in self._kinds)
         # A collection in a worker would touch, and so copy, every page that holds an object.
         gc.freeze()
 

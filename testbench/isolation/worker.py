@@ -8,7 +8,7 @@ from typing import Any
 
 from testbench.engine import native, signals
 from testbench.engine.job import Job
-from testbench.errors import Halt, Status, UsageError
+from testbench.errors import Status, UsageError, as_halt
 from testbench.isolation import wire
 from testbench.model.journal import FileJournal
 from testbench.model.messages import Become, Raised, Request, Surroundings
@@ -72,9 +72,6 @@ def _answer(job: Job, request: Request[object]) -> object:
         return job.answer(request)
     except UsageError as error:
         return Raised(None, str(error))
-    except Halt as halt:
+    except Exception as error:
+        halt = as_halt(error)
         return Raised(halt.status, halt.message)
-    except MemoryError as error:
-        return Raised(Status.RESOURCE_LIMIT, f"out of memory: {error}")
-    except Exception:
-        return Raised(Status.INTERNAL_ERROR, traceback.format_exc())

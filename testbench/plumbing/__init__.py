@@ -1,1 +1,1 @@
-"""Tables, diffs, whole files and the notebook's hooks. Nothing here knows MLIR."""
+"""Tables, diffs, whole files, captured output and the notebook's hooks. Nothing here knows MLIR."""

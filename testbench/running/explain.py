@@ -5,13 +5,12 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from testbench.errors import Lacking, NotLowered, Status, UsageError, suggestion, unsupported
+from testbench.errors import Lacking, Status, UsageError, suggestion, unsupported
 from testbench.ir.source import Source
 from testbench.ir.types import POINTER_TYPE
-from testbench.model.journal import LeftOver
 from testbench.model.messages import Declared
 from testbench.model.outcome import Diagnostic, Outcome
-from testbench.passes.advice import has_run, left_over, own_step
+from testbench.passes.advice import has_run, own_step
 from testbench.passes.builder import no_such_option
 from testbench.passes.catalog import PassInfo
 from testbench.passes.named import named_pipelines
@@ -89,12 +88,6 @@ def check_files_usable(outcome: Outcome, args: Sequence[object]) -> None:
                 f"MLIR's runtime library cannot use {' or '.join(names)}: {outcome.message}\n"
                 "It reads Matrix Market, and FROSTT that starts with its rank and sizes, and it takes no BOM"
             )
-
-
-def check_nothing_left(events: Sequence[LeftOver], pipeline: Pipeline) -> None:
-    """Raise NotLowered if the JIT refused operations that the pipeline has left, and name the step that lowers them."""
-    if events:
-        raise NotLowered(left_over(events[0].operations, pipeline, has_tensors=events[0].has_tensors))
 
 
 def missing_step(diagnostics: Sequence[Diagnostic], pipeline: Pipeline) -> str:

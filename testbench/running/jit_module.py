@@ -31,8 +31,6 @@ def jit(source: object, pipeline: "PipelineLike | None" = None, **options: Unpac
 class _NoSuchFunction(UsageError, AttributeError):
     """A UsageError that is also an AttributeError, so that `hasattr` works on a module."""
 
-    pass
-
 
 class JitModule:
     """A compiled module, as `jit` returns it.

@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 import functools
 import time
-import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from testbench.errors import Failed, Halt, Status, UsageError, suggestion
+from testbench.errors import Failed, Halt, NotLowered, Status, UsageError, as_halt, suggestion
 from testbench.model.case import Case, Probes
 from testbench.model.findings import Finding, GpuUse, MemoryUse, finding_from
 from testbench.model.journal import INPUT_STEP, Diagnosed, Kind, LeftOver, LeftToJit, PassedStep, Repaired
 from testbench.model.messages import Declared, PassRun
 from testbench.model.outcome import RAN_ON_JIT, Diagnostic, Outcome, Phase, Probed, Snapshot
+from testbench.passes.advice import left_over
 from testbench.running import explain
 from testbench.running.compilers.chain import Chain
 from testbench.toolchain import builds
@@ -67,7 +67,7 @@ class Session:
 
     @property
     def executor(self) -> Executor:
-        """It is chosen when it is first needed, since the choice can depend on the entry's types."""
+        """The job's executor. It is chosen on first use, since the choice can depend on the entry's types."""
         if self._executor is None:
             from testbench.running.executors.choice import executor_for
 
@@ -155,7 +155,9 @@ class Session:
             try:
                 executor.load(Compiled(self._ir, chain, self.functions, self._read_only))
             except UsageError:
-                explain.check_nothing_left(self._events(LeftOver), self._case.pipeline)
+                for left in self._events(LeftOver):
+                    message = left_over(left.operations, self._case.pipeline, has_tensors=left.has_tensors)
+                    raise NotLowered(message) from None
                 raise
 
     def call(self, signature: Signature, arguments: Arguments) -> tuple[Any, ...]:
@@ -216,11 +218,7 @@ class Session:
 
     def failure(self, error: Exception) -> Failed:
         """Whatever went wrong, other than the caller's mistakes, as an Outcome."""
-        if isinstance(error, MemoryError):
-            error = Halt(Status.RESOURCE_LIMIT, f"out of memory: {error}")
-        elif not isinstance(error, Halt):
-            error = Halt(Status.INTERNAL_ERROR, "".join(traceback.format_exception(error)).strip())
-        return Failed(self.outcome(halt=error))
+        return Failed(self.outcome(halt=as_halt(error)))
 
     def printed(self) -> tuple[str, str]:
         """The job's standard output and its standard error so far."""

@@ -45,7 +45,7 @@ def _parse_bytecode(source: bytes, context: Any) -> Any:
     pages = mmap.mmap(-1, len(source) + 1)
     pages.write(source)
     start = ctypes.c_char_p(ctypes.addressof(ctypes.c_char.from_buffer(pages)))
-    module = native.parse_module(native.context_address(context), native.StringRef(start, len(source)))
+    module = native.parse_module(native.address_of(context), native.StringRef(start, len(source)))
     return native.wrap(ir.Module, module, b"mlir.ir.Module._CAPIPtr") if module else None
 
 
@@ -56,15 +56,15 @@ def parse_named(text: bytes, name: str, context: Any, origin: tuple[int, int] = 
     implicit module, if the text needs one.
     """
     container = ir.Module.create(ir.Location.file(name, *origin, context))
-    body = native.module_body(native.address_of(container, b"mlir.ir.Module._CAPIPtr"))
+    body = native.module_body(native.address_of(container))
     # A mlir::ParserConfig: the context, "verify after parsing", and containers that are empty when zeroed.
-    config = (ctypes.c_void_p * 64)(native.context_address(context), 1)
+    config = (ctypes.c_void_p * 64)(native.address_of(context), 1)
     if not native.parse_into_block(native.string_ref(text), body, config, native.string_ref(os.fsencode(name)), None):
         return None
     operations = container.body.operations
     if len(operations) == 1 and operations[0].operation.name == "builtin.module":
         # The text has its own top-level module.
-        address = native.address_of(operations[0].operation, b"mlir.ir.Operation._CAPIPtr")
+        address = native.address_of(operations[0].operation)
         native.remove_from_parent(address)
         return native.wrap(ir.Module, address.value or 0, b"mlir.ir.Module._CAPIPtr")
     return container

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from mlir import passmanager
 
+from testbench.engine.compile.instrumentation import Passes
 from testbench.engine.compile.progress import Progress
-from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
 from testbench.passes.nesting import accepted_text
 from testbench.passes.syntax import CARRIERS, ROOT, Step, nest, parse
@@ -31,9 +31,9 @@ def build(
     for has_payloads, group in itertools.groupby(steps, key=lambda step: step.name in CARRIERS):
         members = tuple(group)
         if has_payloads:
-            from testbench.engine.compile.custom import custom_stage
+            from testbench.engine.compile.custom import CustomStage
 
-            stages += [custom_stage(step, next(unused_payloads), verifies) for step in members]
+            stages += [CustomStage(step, next(unused_payloads), verifies) for step in members]
         else:
             text = accepted_text(members, functools.partial(why_refused, context), _is_operation)
             manager = passmanager.PassManager.parse(text, context)

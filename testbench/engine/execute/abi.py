@@ -24,6 +24,8 @@ class Field:
     text: str
     size: int
     alignment: int
+    # A scalar or a vector crosses as its bytes. Anything else crosses as 64-bit words.
+    is_bytes: bool = False
 
 
 WORD = Field("i64", 8, 8)
@@ -35,15 +37,15 @@ _IRRELEVANT = re.compile(r"!llvm\.|(?<=ptr)<(?:1?\d?\d|2[0-4]\d|25[0-5])>")
 def scalar_field(type_: ScalarType) -> Field:
     size = type_.carrier.itemsize
     if type_.carrier.kind == "c":
-        return Field(f"struct<(f{size * 4}, f{size * 4})>", size, size // 2)
-    return Field(f"i{type_.bits}" if type_.bits else type_.text, size, size)
+        return Field(f"struct<(f{size * 4}, f{size * 4})>", size, size // 2, is_bytes=True)
+    return Field(f"i{type_.bits}" if type_.bits else type_.text, size, size, is_bytes=True)
 
 
 def _vector_field(type_: Vector) -> Field:
     text = f"vector<{row_length(type_)}x{scalar_field(type_.element).text}>"
     for size in reversed(type_.shape[:-1]):
         text = f"array<{size} x {text}>"
-    return Field(text, math.prod(type_.shape[:-1]) * row_bytes(type_), row_bytes(type_))
+    return Field(text, math.prod(type_.shape[:-1]) * row_bytes(type_), row_bytes(type_), is_bytes=True)
 
 
 def _descriptor_field(rank: int) -> Field:
@@ -79,10 +81,7 @@ def parameter_fields(type_: ParameterType, handles: bool) -> list[Field]:
     fields = []
     for field in result_fields(type_, handles):
         is_descriptor = field.text.startswith("struct<(ptr")
-        if is_descriptor:
-            fields += [POINTER, POINTER] + [WORD] * (field.size // 8 - 2)
-        else:
-            fields.append(field)
+        fields += [POINTER, POINTER] + [WORD] * (field.size // 8 - 2) if is_descriptor else [field]
     return fields
 
 

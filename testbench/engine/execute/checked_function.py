@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from testbench.engine.execute.descriptors import BORROWED, bytes_at, described_bytes
+from testbench.engine.execute.descriptors import BORROWED, described_bytes, strided_at
 from testbench.engine.execute.function import Allocations, Function, Parameter
 from testbench.engine.execute.sparse_buffers import buffer_dtypes, buffers_of
 from testbench.engine.execute.sparse_runtime import value_type
@@ -46,7 +46,7 @@ class CheckedFunction(Function):
             for number, buffer in enumerate(buffers_of(argument, type_)):
                 # Each buffer's descriptor is five words, which begin with the allocated and the aligned pointer.
                 start = words[5 * number + 1]
-                passed = bytes_at(start, [buffer.nbytes], [1])
+                passed = strided_at(start, [buffer.nbytes], [1])
                 self.checker.arguments.lend(f"{name}'s buffer", start, passed, read_only=read_only)
                 words[5 * number] = BORROWED if read_only else 0
         return words

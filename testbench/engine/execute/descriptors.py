@@ -47,48 +47,50 @@ def describe_strided(array: Array, strides: Extents, offset: int | None) -> list
     return [BORROWED, address_of(array) - (offset or 0) * size, offset or 0, *array.shape, *steps]
 
 
+def words_at(address: int, rank: int) -> "ctypes.Array[ctypes.c_int64]":
+    """The descriptor that lies at an address, in its own memory."""
+    return (ctypes.c_int64 * (3 + 2 * rank)).from_address(address)
+
+
+def layout(words: Sequence[int], element_size: int) -> tuple[int, list[int], list[int]]:
+    """The address of a descriptor's first element, its shape, and its strides in bytes."""
+    _, aligned, offset, *extents = words
+    rank = len(extents) // 2
+    return aligned + offset * element_size, extents[:rank], [stride * element_size for stride in extents[rank:]]
+
+
+def strided_at(address: int, shape: Sequence[int], strides: Sequence[int], typestr: str = "|u1") -> Array:
+    """A read-only array on the memory at an address. Nothing checks that the memory is there to be read."""
+    interface = {"version": 3, "typestr": typestr, "data": (address, True), "shape": (*shape,), "strides": (*strides,)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
 def read(words: Sequence[int], dtype: np.dtype[Any]) -> Array:
     """A copy of what a descriptor points to."""
-    _, aligned, offset, *extents = words
-    shape, strides = tuple(extents[: len(extents) // 2]), extents[len(extents) // 2 :]
+    first, shape, strides = layout(words, dtype.itemsize)
     if shape and min(shape) < 0:
-        raise malformed(f"its shape is {shape}")
+        raise malformed(f"its shape is {tuple(shape)}")
     if 0 in shape:
         return np.empty(shape, dtype)
-    if not aligned:
+    if not words[1]:
         raise malformed("its data pointer is null")
-    interface = {
-        "version": 3,
-        "typestr": dtype.str,
-        "shape": shape,
-        "data": (aligned + offset * dtype.itemsize, True),
-    }
     try:
-        interface["strides"] = tuple(stride * dtype.itemsize for stride in strides)
-        return np.array(SimpleNamespace(__array_interface__=interface), order="C")
+        return strided_at(first, shape, strides, dtype.str).copy()
     except (ValueError, OverflowError):
-        raise malformed(f"its shape is {shape} and its strides are {tuple(strides)}") from None
+        raise malformed(f"its shape is {tuple(shape)} and its strides are {tuple(words[3 + len(shape) :])}") from None
 
 
 def span(words: Sequence[int], element_size: int) -> tuple[int, int]:
     """The first byte that a descriptor covers, and the one after its last."""
-    _, aligned, offset, *extents = words
-    shape, strides = extents[: len(extents) // 2], extents[len(extents) // 2 :]
+    first, shape, strides = layout(words, element_size)
     if min(shape, default=1) <= 0:
-        return aligned, aligned
+        return words[1], words[1]
     reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
-    first = offset + sum(reach for reach in reaches if reach < 0)
-    return aligned + first * element_size, aligned + (first + sum(map(abs, reaches)) + 1) * element_size
-
-
-def bytes_at(address: int, shape: Sequence[int], strides: Sequence[int]) -> Array:
-    """An array that stands for some memory, for questions of bounds and overlap. It must not be read."""
-    interface = {"version": 3, "typestr": "|u1", "data": (address, True), "shape": (*shape,), "strides": (*strides,)}
-    return np.asarray(SimpleNamespace(__array_interface__=interface))
+    low = first + sum(reach for reach in reaches if reach < 0)
+    return low, low + sum(map(abs, reaches)) + element_size
 
 
 def described_bytes(words: Sequence[int], element_size: int) -> Array:
     """An array that stands for the bytes of a descriptor's elements, for questions of overlap. It must not be read."""
-    _, aligned, offset, *extents = words
-    shape, strides = extents[: len(extents) // 2], [stride * element_size for stride in extents[len(extents) // 2 :]]
-    return bytes_at(aligned + offset * element_size, [*shape, element_size], [*strides, 1])
+    first, shape, strides = layout(words, element_size)
+    return strided_at(first, [*shape, element_size], [*strides, 1])

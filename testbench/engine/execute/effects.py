@@ -6,9 +6,8 @@ This reads the code that will really run, so it holds for any pipeline and for a
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from mlir import ir
-
 from testbench.engine.context import has_body
+from testbench.engine.sanitize.editor import callee_of
 
 _READS = frozenset({"llvm.load", "llvm.icmp", "llvm.intr.masked.load", "llvm.intr.masked.gather"})
 _COPIES = frozenset({"llvm.intr.memcpy", "llvm.intr.memmove"})
@@ -40,8 +39,7 @@ def _follow(functions: Mapping[str, Any], user: Any, operand: int, found: set[st
         return _pointers(user.results)
     if user.name in _BRANCHES:
         return _pointers(argument for block in user.successors for argument in block.arguments)
-    if user.name == "llvm.call" and "callee" in user.attributes:
-        callee = ir.FlatSymbolRefAttr(user.attributes["callee"]).value
+    if user.name == "llvm.call" and (callee := callee_of(user)):
         if (callee, operand) in _READING_CALLS:
             return ()
         if callee in functions and has_body(functions[callee]):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from testbench.engine.execute.abi import POINTER, WORD, Field
+from testbench.engine.execute.abi import WORD, Field
 
 _Packed = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
@@ -18,21 +18,12 @@ class Frame:
     to the user's module.
     """
 
-    def __init__(
-        self, address: int, parameters: Sequence[tuple[Field, bool]], results: Sequence[tuple[Field, bool]]
-    ) -> None:
-        """Each field comes with whether it is a scalar or a vector, which crosses as bytes rather than as words."""
-        layout, offsets, end = "=", [], 0
-        for field, is_bytes in parameters:
-            padding = -end % field.alignment
-            layout += f"{padding}x" + ("q" if field in (WORD, POINTER) and not is_bytes else f"{field.size}s")
-            offsets.append(end + padding)
-            end += padding + field.size
+    def __init__(self, address: int, parameters: Sequence[Field], results: Sequence[Field]) -> None:
+        self._arguments, offsets = _laid_out(parameters)
+        self._results, _ = _laid_out(results)
         # The wrapper reads and writes a vector with instructions that fault unless it is aligned to its own size.
-        alignment = max(field.alignment for field, _ in [*parameters, *results, (WORD, False)])
-        self._arguments = struct.Struct(layout)
-        self._results = struct.Struct("=" + _struct_layout(results))
-        self._result_offset = end + -end % alignment
+        alignment = max(field.alignment for field in [*parameters, *results, WORD])
+        self._result_offset = self._arguments.size + -self._arguments.size % alignment
         size = self._result_offset + self._results.size + alignment
         unaligned = ctypes.create_string_buffer(size + alignment)
         self._memory = (ctypes.c_char * size).from_buffer(unaligned, -ctypes.addressof(unaligned) % alignment)
@@ -50,11 +41,12 @@ class Frame:
         return self._results.unpack_from(self._memory, self._result_offset)
 
 
-def _struct_layout(fields: Sequence[tuple[Field, bool]]) -> str:
-    """The `struct` module's format for a C struct of these fields, each given with whether it crosses as bytes."""
-    layout, offset = "", 0
-    for field, is_bytes in fields:
-        padding = -offset % field.alignment
-        layout += f"{padding}x" + (f"{field.size}s" if is_bytes else f"{field.size // 8}q")
-        offset += padding + field.size
-    return layout
+def _laid_out(fields: Sequence[Field]) -> tuple[struct.Struct, list[int]]:
+    """The C struct of these fields, and the offset of each."""
+    layout, offsets, end = "=", [], 0
+    for field in fields:
+        padding = -end % field.alignment
+        layout += f"{padding}x" + (f"{field.size}s" if field.is_bytes else f"{field.size // 8}q")
+        offsets.append(end + padding)
+        end += padding + field.size
+    return struct.Struct(layout), offsets

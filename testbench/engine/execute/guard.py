@@ -19,8 +19,8 @@ class Guard:
         self._callbacks: list[Any] = []
         self.has_parked = False
 
-    def callback(self, function: Callable[..., Any], result: Any, *parameters: Any) -> int:
-        """Wrap `function` as a C function with these ctypes types, and return its address."""
+    def callback(self, function: Callable[..., Any], parameters: int, *, has_result: bool) -> int:
+        """Wrap `function` as a C function that takes and gives 64-bit words, and return its address."""
 
         def guarded(*arguments: Any) -> Any:
             try:
@@ -30,7 +30,8 @@ class Guard:
                 self._endings.put((None, error))
                 threading.Event().wait()
 
-        self._callbacks.append(ctypes.CFUNCTYPE(result, *parameters)(guarded))
+        word = ctypes.c_uint64
+        self._callbacks.append(ctypes.CFUNCTYPE(word if has_result else None, *[word] * parameters)(guarded))
         return ctypes.cast(self._callbacks[-1], ctypes.c_void_p).value or 0
 
     def run(self, compiled: Callable[[], _Result]) -> _Result:

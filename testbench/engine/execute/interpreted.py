@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from testbench.engine.compile.diagnostics import file_places
@@ -20,10 +19,11 @@ from testbench.interpret.recording import RecordingMachine
 from testbench.interpret.registry import BUILT_IN, Registry
 from testbench.ir.reader import read_type
 from testbench.ir.source import Source
-from testbench.ir.types import MemRefType, TensorType, Type
 from testbench.model.findings import Line, RawFinding
 from testbench.model.journal import OUR_CODE, Journal
 from testbench.model.messages import Declared, Interpret, MemoryReport
+from testbench.refinement.damage import stands_for
+from testbench.refinement.inputs import as_tensor
 
 
 def own_semantics(semantics: Source | None) -> Registry:
@@ -98,10 +98,11 @@ class Interpreted:
         started = time.perf_counter()
         results = machine.run(function, values)
         self.seconds = time.perf_counter() - started
-        encoded = list(map(to_encoded, results, map(_without_layout, declared.results)))
+        # Only the elements of a memref come back from a call, and some layouts could not hold a copy of them.
+        encoded = list(map(to_encoded, results, map(as_tensor, map(read_type, declared.results))))
         for position, view in views.items():
             if view.buffer.is_written:
-                type_text = _without_layout(declared.parameters[position])
+                type_text = as_tensor(read_type(declared.parameters[position]))
                 memrefs[position][...] = to_encoded(view, type_text, f"is left in argument {position + 1}")
         return encoded
 
@@ -111,7 +112,7 @@ class Interpreted:
             raise UsageError(f"the pipeline removed or renamed @{name}; is it private?")
         now, declared = function.function_type, self._signatures[name]
         for types, texts in ((now.inputs, declared.parameters), (now.results, declared.results)):
-            if len(types) != len(texts) or not all(map(_stands_for, types, map(read_type, texts))):
+            if len(types) != len(texts) or not all(map(stands_for, types, map(read_type, texts))):
                 raise unsupported(
                     f"the pipeline gave @{name} a signature that the interpreter cannot match with the one in the "
                     f"source: {now}"
@@ -121,19 +122,6 @@ class Interpreted:
     def take_report(self) -> MemoryReport:
         findings, self._findings = self._findings, []
         return MemoryReport(findings, None, None, self._steps, self._seen_values)
-
-
-def _stands_for(now: Type, declared: Type) -> bool:
-    """Whether a parameter or a result of the declared type can have become one of this type."""
-    if isinstance(now, MemRefType) and isinstance(declared, TensorType) and declared.encoding is None:
-        return (now.shape, now.element) == (declared.shape, declared.element)
-    return now == declared
-
-
-def _without_layout(type_text: str) -> str:
-    """Only the elements of a memref come back from a call, and some layouts could not hold a copy of them."""
-    type_ = read_type(type_text)
-    return str(replace(type_, layout=None)) if isinstance(type_, MemRefType) else type_text
 
 
 def _return_taken(machine: Machine, function: Operation) -> Operation:

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlir.execution_engine import ExecutionEngine
 
-from testbench.engine.context import has_body, select, symbol_name, top_level
+from testbench.engine.context import has_body, select, symbols_of, top_level
 from testbench.engine.execute import abi
 from testbench.engine.execute.checked_function import CheckedFunction
 from testbench.engine.execute.effects import sinks
@@ -23,17 +23,10 @@ from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.poison import poison_fresh_memory
 from testbench.engine.sanitize.weave import ANNOUNCE_GLOBALS
 from testbench.errors import NOT_LOWERED, Halt, Status, UsageError, unsupported
-from testbench.ir.types import ScalarType
 from testbench.model.journal import OUR_CODE, Journal, LeftOver
 from testbench.model.messages import Declared, Load, MemoryReport
-from testbench.values.types import (
-    MemRef,
-    ParameterType,
-    Vector,
-    has_encoding,
-    parse_parameter,
-    parse_type,
-)
+from testbench.passes.lowering import needed_libraries
+from testbench.values.types import MemRef, ParameterType, has_encoding, parse_parameter, parse_type
 
 _TRANSLATED = ("llvm.", "omp.", "nvvm.", "rocdl.", "builtin.module", "gpu.binary", "gpu.launch_func")
 _WITH_DESTRUCTORS = ("llvm.mlir.global_dtors", "gpu.binary")
@@ -58,7 +51,8 @@ class Program:
         self._signatures = signatures
         self._journal = journal
         self._in_caller = in_caller
-        self._lowered = {symbol_name(op): op for op in top_level(module) if op.name == "llvm.func"}
+        self._lowered = symbols_of(module, "llvm.func")
+        self._is_async = bool(self._first_external("mlirAsync"))
         self._functions: dict[str, Function] = {}
         self._engine: Any = None
         self._runtime: Mapping[str, str] = {}
@@ -102,12 +96,7 @@ class Program:
             raise unsupported(f"the module calls {wrapper}: choose a GPU back end, 'emulated' or 'cuda'")
 
     def _libraries_to_link(self, shared_libs: Sequence[str]) -> list[str]:
-        wanted = ["c_runner_utils", "runner_utils"]
-        if self._first_external("mlirAsync"):
-            wanted.append("async_runtime")
-        if self._first_external("_mlir_apfloat_"):
-            wanted.append("apfloat_wrappers")
-        paths = [*shared_libs, *(self._runtime[name] for name in wanted if name in self._runtime)]
+        paths = [*shared_libs, *needed_libraries(self._first_external, self._runtime)]
         # The ExecutionEngine aborts when it is given one library twice, as when the user names one that we add.
         return list({os.path.realpath(path): path for path in paths}.values())
 
@@ -144,7 +133,7 @@ class Program:
             self.gpu.weave(self._module)
             self._libraries += self.gpu.backend.libraries
         self.checker.weave(self._module)
-        names = (symbol_name(op) for op in top_level(self._module) if op.name == "llvm.func")
+        names = symbols_of(self._module, "llvm.func")
         self._global_announcers = [name for name in names if name.endswith(f".{ANNOUNCE_GLOBALS}")]
 
     def _first_external(self, prefix: str) -> str | None:
@@ -183,23 +172,14 @@ class Program:
         declared = self._signatures[name]
         parameters, results = list(map(parse_parameter, declared.parameters)), list(map(parse_type, declared.results))
         handles = abi.uses_handles(name, self._lowered[name], parameters, results)
-        frame = Frame(
-            address,
-            [
-                (field, isinstance(t, ScalarType | Vector))
-                for t in parameters
-                for field in abi.parameter_fields(t, handles)
-            ],
-            [(field, isinstance(t, ScalarType | Vector)) for t in results for field in abi.result_fields(t, handles)],
-        )
+        taken = [field for type_ in parameters for field in abi.parameter_fields(type_, handles)]
+        frame = Frame(address, taken, [field for type_ in results for field in abi.result_fields(type_, handles)])
         runtime = self._sparse_runtime([*parameters, *results]) if handles else None
         parts = (frame, self._plan_parameters(name, parameters, handles), results, runtime)
         if checker := self.checker:
             read_only = (self._read_only or {}).get(name) or [False] * len(parameters)
             free = functools.partial(checker.heap.free, site=0)
-            return CheckedFunction(
-                *parts, free, self._journal, checker, read_only, not self._first_external("mlirAsync")
-            )
+            return CheckedFunction(*parts, free, self._journal, checker, read_only, not self._is_async)
         return Function(*parts, self._deallocator(), self._journal)
 
     def _plan_parameters(self, name: str, types: Sequence[ParameterType], handles: bool) -> list[Parameter]:
@@ -250,12 +230,7 @@ class Program:
     def close(self) -> None:
         self._functions.clear()
         try:
-            if (
-                self.checker
-                and self._engine
-                and self._first_external("mlirAsync")
-                and not self.checker.guard.has_parked
-            ):
+            if self.checker and self._engine and self._is_async and not self.checker.guard.has_parked:
                 self._finish_async_tasks(self.checker)
         finally:
             self._unload()
@@ -276,7 +251,7 @@ class Program:
             _NEVER_DESTROYED.append((self._engine, self.checker))
         # Taking an engine down is slow, and a worker is about to exit: it needs only the visible effects.
         has_destructors = any(op.name in _WITH_DESTRUCTORS for op in top_level(self._module))
-        if self._in_caller or has_destructors or self._user_libraries or self._first_external("mlirAsync"):
+        if self._in_caller or has_destructors or self._user_libraries or self._is_async:
             self._engine = None
         if self.checker and self._in_caller:
             self.checker.heap.drain()

@@ -1,6 +1,5 @@
 """Sparse tensors without the runtime library: a descriptor for each buffer, then the sizes."""
 
-import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,8 +21,7 @@ def describe_buffers(buffers: Sequence[Array], level_sizes: Sequence[int]) -> li
     # A kernel that inserts into its argument rightly frees the buffers that it outgrows. A null `allocated`
     # pointer makes that harmless.
     words = [word for buffer in buffers for word in describe(buffer, allocated=0)]
-    sizes = [*level_sizes, *map(len, buffers)]
-    return [*words, struct.pack(f"{len(sizes)}q", *sizes)]
+    return [*words, *level_sizes, *map(len, buffers)]
 
 
 def buffer_dtypes(type_: SparseTensor) -> list[np.dtype[Any]]:

@@ -5,7 +5,6 @@ import ctypes
 import functools
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,12 +12,13 @@ from mlir import ir
 
 from testbench.engine.context import select
 from testbench.engine.gpu.backend import Backend, Settings
-from testbench.engine.gpu.driver import describe_gpu, has_driver, synchronize, use_device
+from testbench.engine.gpu.driver import has_driver, synchronize, use_device, why_no_gpu
 from testbench.engine.gpu.signatures import WRAPPERS, method_name
 from testbench.engine.sanitize import runtime
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.editor import Editor, after
 from testbench.errors import Halt, Status, unsupported
+from testbench.plumbing.streams import captured
 
 _C_TYPES: dict[str, Any] = {
     "p": ctypes.c_uint64,
@@ -52,15 +52,15 @@ class Cuda(Backend):
         self._launching = contextlib.ExitStack()
 
     def start(self) -> None:
-        if (gpu := describe_gpu()).startswith("none"):
-            raise unsupported(f"there is no GPU: {gpu.removeprefix('none ').strip('()')}")
+        if reason := why_no_gpu():
+            raise unsupported(f"there is no GPU: {reason}")
 
     def set_default_device(self, device: int) -> None:
         self._device = device
         self._upstream.mgpuSetDefaultDevice(device)
 
     def finish(self) -> None:
-        """Work that nothing waited for may still be writing the results, and its errors show only in a wait."""
+        """Wait for the device. Work that nothing waited for may still be writing, and its errors show only now."""
         use_device(self._device)
         error = synchronize()
         if error and not (self._survives_assertions and error == _FAILED_ASSERTION):
@@ -102,7 +102,7 @@ class Cuda(Backend):
             with after(launch):
                 editor.call("after_launch")
         hooks = {"before_launch": self._before_launch, "after_launch": self._launching.close} if launches else {}
-        editor.define("".join(runtime.callback(n, self._checker.guard.callback(f, None), []) for n, f in hooks.items()))
+        editor.define("".join(runtime.callback(self._checker.guard, name, hook) for name, hook in hooks.items()))
 
     def _before_launch(self) -> None:
         self._launching.enter_context(self.lock)
@@ -112,16 +112,10 @@ class Cuda(Backend):
     @contextlib.contextmanager
     def _raising_printed_errors(self) -> Iterator[None]:
         """Capture standard error, and raise Halt if a CUDA failure appears: upstream's wrappers print it and go on."""
-        with tempfile.TemporaryFile() as log:
-            original = os.dup(2)
-            os.dup2(log.fileno(), 2)
-            try:
-                yield
-            finally:
-                os.dup2(original, 2)
-                os.close(original)
-            log.seek(0)
-            printed = log.read().decode(errors="replace")
+        log: list[str] = []
+        with captured(2, log.append):
+            yield
+        (printed,) = log
         errors = set(re.findall(r"failed with:? '([^']*)", printed))
         if errors - ({_FAILED_ASSERTION} if self._survives_assertions else set()):
             raise Halt(Status.CRASH, printed.strip())

@@ -48,22 +48,18 @@ class Cusparse:
             raise Halt(Status.CRASH, f"{method} failed with {error}") from None
         return result
 
-    def _handle_on_stream(self, stream: int) -> int:
-        self._handle = self._handle or cusparse.create()
-        cusparse.set_stream(self._handle, stream)
-        return self._handle
-
-    def _product_arguments(
-        self, modes: tuple[int, ...], a: int, b: int, c: int, type_: int, stream: int
-    ) -> tuple[int, ...]:
-        """The arguments that every product begins with."""
+    def _product_arguments(self, *words: int) -> tuple[int, ...]:
+        """The arguments that every product begins with, from a wrapper's modes, matrices, type and stream."""
+        *modes, a, b, c, type_, stream = words
         if type_ not in _ONES:
             raise unsupported(f"cuSPARSE computes in no type with the code {type_}")
+        self._handle = self._handle or cusparse.create()
+        cusparse.set_stream(self._handle, stream)
         one = _ONES[type_].ctypes.data
-        return self._handle_on_stream(stream), *modes, one, a, b, one, c, type_, _DEFAULT_ALGORITHM
+        return self._handle, *modes, one, a, b, one, c, type_, _DEFAULT_ALGORITHM
 
     def _do_nothing(self) -> None:
-        """The environments are made on first use, because the lowering never asks for them."""
+        """Do nothing. The environments are made on first use, because the lowering never asks for them."""
 
     create_sparse_env = destroy_sparse_env = create_sparse_lt_env = destroy_sparse_lt_env = _do_nothing
 
@@ -94,29 +90,29 @@ class Cusparse:
     def destroy_sp_mat(self, handle: int, _stream: int) -> None:
         cusparse.destroy_sp_mat(handle)
 
-    def sp_mv_buffer_size(self, mode: int, *rest: int) -> Any:
-        return cusparse.sp_mv_buffer_size(*self._product_arguments((mode,), *rest))
+    def sp_mv_buffer_size(self, *arguments: int) -> Any:
+        return cusparse.sp_mv_buffer_size(*self._product_arguments(*arguments))
 
-    def sp_mv(self, mode: int, a: int, x: int, y: int, type_: int, workspace: int, stream: int) -> None:
-        cusparse.sp_mv(*self._product_arguments((mode,), a, x, y, type_, stream), workspace)
+    def sp_mv(self, *arguments: int) -> None:
+        cusparse.sp_mv(*self._product_arguments_with_workspace(*arguments))
 
     def sp_mm_buffer_size(self, *arguments: int) -> Any:
-        return cusparse.sp_mm_buffer_size(*self._product_arguments(arguments[:2], *arguments[2:]))
+        return cusparse.sp_mm_buffer_size(*self._product_arguments(*arguments))
 
     def sp_mm(self, *arguments: int) -> None:
         cusparse.sp_mm(*self._product_arguments_with_workspace(*arguments))
 
     def sddmm_buffer_size(self, *arguments: int) -> int:
         size = ctypes.c_size_t()
-        cusparse.sddmm_buffer_size(*self._product_arguments(arguments[:2], *arguments[2:]), ctypes.addressof(size))
+        cusparse.sddmm_buffer_size(*self._product_arguments(*arguments), ctypes.addressof(size))
         return size.value
 
     def sddmm(self, *arguments: int) -> None:
         cusparse.sddmm(*self._product_arguments_with_workspace(*arguments))
 
-    def _product_arguments_with_workspace(self, mode_a: int, mode_b: int, *rest: int) -> tuple[int, ...]:
-        a, b, c, type_, workspace, stream = rest
-        return *self._product_arguments((mode_a, mode_b), a, b, c, type_, stream), workspace
+    def _product_arguments_with_workspace(self, *words: int) -> tuple[int, ...]:
+        *product, workspace, stream = words
+        return *self._product_arguments(*product, stream), workspace
 
     def sp_gemm_create_descr(self, _stream: int) -> Any:
         return cusparse.sp_gemm_create_descr()
@@ -124,16 +120,11 @@ class Cusparse:
     def sp_gemm_destroy_descr(self, descriptor: int, _stream: int) -> None:
         cusparse.sp_gemm_destroy_descr(descriptor)
 
-    def _run_spgemm_step(self, step: Any, descriptor: int, mode_a: int, mode_b: int, *rest: int) -> int:
+    def _run_spgemm_step(self, step: Any, descriptor: int, *words: int) -> int:
         """Run a step of SpGEMM that takes the size of a workspace, and return the size that it asks for."""
-        a, b, c, type_, given, workspace, stream = rest
+        *product, given, workspace, stream = words
         size = ctypes.c_size_t(given)
-        step(
-            *self._product_arguments((mode_a, mode_b), a, b, c, type_, stream),
-            descriptor,
-            ctypes.addressof(size),
-            workspace,
-        )
+        step(*self._product_arguments(*product, stream), descriptor, ctypes.addressof(size), workspace)
         return size.value
 
     def sp_gemm_work_estimation(self, *arguments: int) -> int:
@@ -145,7 +136,7 @@ class Cusparse:
         return self._run_spgemm_step(cusparse.sp_gemm_compute, *arguments)
 
     def sp_gemm_copy(self, descriptor: int, *arguments: int) -> None:
-        cusparse.sp_gemm_copy(*self._product_arguments(arguments[:2], *arguments[2:]), descriptor)
+        cusparse.sp_gemm_copy(*self._product_arguments(*arguments), descriptor)
 
     def sp_mat_get_size(self, handle: int, rows: int, columns: int, count: int, _stream: int) -> None:
         for address, number in zip((rows, columns, count), cusparse.sp_mat_get_size(handle), strict=True):

@@ -18,14 +18,21 @@ def has_driver() -> bool:
     return True
 
 
+def why_no_gpu() -> str | None:
+    """Why there is no GPU to use, or None if there is one."""
+    if not has_driver():
+        return "no CUDA driver"
+    if error := _driver().cuInit(0) or _driver().cuDeviceGetCount(ctypes.byref(count := ctypes.c_int())):
+        return f"the CUDA driver reports error {error}"
+    return None if count.value else "no CUDA device"
+
+
 def describe_gpu() -> str:
     """The names of the GPUs, separated by commas, or "none (REASON)" if there is none to use."""
-    if not has_driver():
-        return "none (no CUDA driver)"
-    count = ctypes.c_int()
-    if error := _driver().cuInit(0) or _driver().cuDeviceGetCount(ctypes.byref(count)):
-        return f"none (the CUDA driver reports error {error})"
-    return ", ".join(map(_name, range(count.value))) or "none (no CUDA device)"
+    if reason := why_no_gpu():
+        return f"none ({reason})"
+    _driver().cuDeviceGetCount(ctypes.byref(count := ctypes.c_int()))
+    return ", ".join(map(_name, range(count.value)))
 
 
 def _device(ordinal: int) -> ctypes.c_int:

@@ -43,7 +43,7 @@ class EmulatedCore(Backend):
         # After a failed assertion, a device does no more work.
         self._has_failed = False
         self._memory = memory
-        self._streams = Streams(checker.report, self._line_phrase, self._execute)
+        self._streams = Streams(checker.report, checker.sites.on_line, self._execute)
         self._handles = itertools.count(_FIRST_HANDLE, 8)
         self._objects: dict[int, Any] = {}
         # The device's own pages are unreadable except while its work runs.
@@ -57,13 +57,9 @@ class EmulatedCore(Backend):
         self._spare: list[mmap.mmap] = []
 
     def weave(self, editor: Editor) -> None:
-        """The memory checker sees every access but a library's, so without one the pages need no costly protection."""
+        """Protect the device's pages only if the module calls a library. The checker sees every other access."""
         declared = (symbol_name(op) for op in top_level(editor.module) if op.name == "llvm.func" and not has_body(op))
         self._switches_protection = not all(name.startswith("mgpu") or name in _CHECKED_CALLS for name in declared)
-
-    def _line_phrase(self, site: int) -> str:
-        line = self._checker.sites.line(site)
-        return f" on line {line[1]}" if line else ""
 
     def _new_handle(self, thing: Any) -> int:
         handle = next(self._handles)
@@ -123,14 +119,16 @@ class EmulatedCore(Backend):
         self.site = work.site
         for touch in (touch for touch in work.touches if touch.on_host):
             if (buffer := self._checker.ledger.find(touch.start)) and buffer.freed is not None:
-                message = f"host memory is freed before {work.what}{self._line_phrase(work.site)} was waited for"
+                message = (
+                    f"host memory is freed before {work.what}{self._checker.sites.on_line(work.site)} was waited for"
+                )
                 raise self._checker.report.fatal("missing-wait", message, buffer.freed, buffer)
         if work.what != _COPY:
             self._fill(list(self._unfilled))
         work.take_a_turn()
 
     def _fill(self, addresses: Iterable[int]) -> None:
-        """Fresh device memory holds neither zeros nor the last call's results to rely on."""
+        """Poison those of these buffers that are still fresh, so that no zeros or old results can be relied on."""
         for address in self._unfilled.intersection(addresses):
             self._unfilled.remove(address)
             ctypes.memset(address, self._checker.fill, len(self._protected[address]))
@@ -167,9 +165,11 @@ class EmulatedCore(Backend):
     stream_destroy = event_destroy = _destroy
 
     def _require_kind(self, handle: int, kind: str) -> None:
-        """Null stands for the default stream."""
+        """Raise Halt unless the handle is a live stream or event, as `kind` says. Null is the default stream."""
         if (handle or kind != "stream") and self._object_of(handle) != kind:
-            raise Halt(Status.CRASH, f"CUDA refuses a handle{self._line_phrase(self.site)}, which is no {kind}")
+            raise Halt(
+                Status.CRASH, f"CUDA refuses a handle{self._checker.sites.on_line(self.site)}, which is no {kind}"
+            )
 
     def stream_synchronize(self, stream: int) -> None:
         self._require_kind(stream, "stream")
@@ -251,7 +251,7 @@ class EmulatedCore(Backend):
         self._memset(target, value, count, stream, np.uint32)
 
     def _do_nothing(self, *_: int) -> None:
-        """The wrapper layer keeps the registrations, and the emulated libraries need no environment."""
+        """Do nothing, since the wrapper layer keeps the registrations and the libraries need no environment."""
 
     mem_host_register_mem_ref = mem_host_unregister_mem_ref = _do_nothing
     create_sparse_env = destroy_sparse_env = create_sparse_lt_env = destroy_sparse_lt_env = _do_nothing

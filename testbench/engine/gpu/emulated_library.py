@@ -86,10 +86,7 @@ class EmulatedLibrary(EmulatedCore):
         self._accumulate("an SpMM", (mode_a, mode_b), (a, b, c), stream)
 
     def _accumulate(self, what: str, modes: tuple[int, int], handles: Sequence[int], stream: int) -> None:
-        """Put C += A @ B on the stream.
-
-        `handles` are those of A, B and C, and `modes` say how A and B are transposed.
-        """
+        """Put C += A @ B on the stream. `handles` are those of A, B and C, and `modes` transpose A and B."""
         a, b, c = self._product_operands(modes, *handles)
 
         def run() -> None:

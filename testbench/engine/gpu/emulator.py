@@ -9,7 +9,7 @@ from typing import Any
 from mlir import ir
 
 from testbench.engine import native
-from testbench.engine.context import select, symbol_name, top_level
+from testbench.engine.context import select, symbols_of
 from testbench.engine.execute.effects import sinks
 from testbench.engine.gpu.backend import Settings
 from testbench.engine.gpu.device_memory import DEVICE, SHARED, DeviceMemory
@@ -18,7 +18,7 @@ from testbench.engine.gpu.kernels.intrinsics import Intrinsics, global_of, is_em
 from testbench.engine.gpu.kernels.kernel import MOST_THREADS, Kernel
 from testbench.engine.gpu.kernels.launch import Device, Launch
 from testbench.engine.gpu.kernels.protocol import SIDE
-from testbench.engine.gpu.kernels.support import LAUNCH_HOOK_TYPES, Support, launcher_text
+from testbench.engine.gpu.kernels.support import LAUNCH_PARAMETERS, Support, launcher_text
 from testbench.engine.gpu.kernels.text import KERNEL_PREFIX, SHARED_MARK, chip_of, host_text
 from testbench.engine.gpu.races.check import RaceCheck
 from testbench.engine.gpu.races.traits import KernelSites
@@ -65,16 +65,15 @@ class Emulator(EmulatedLibrary):
                     f"the emulator needs to see @{name} before gpu-module-to-binary, in the same pipeline"
                 )
             editor.define(host_text(name, self._settings.kernels[name], is_emulated))
-        symbols = {symbol_name(op): op for op in top_level(module) if op.name in ("llvm.func", "llvm.mlir.global")}
+        symbols = symbols_of(module, "llvm.func", "llvm.mlir.global")
         self._shared = {name: None for name, op in symbols.items() if SHARED_MARK in op.attributes}
         self._kernels = [self._kernel(holder, name, symbols) for holder, name in names]
         if launches:
             self._weave_kernels(module, symbols)
-            hook = self._checker.guard.callback(self._launch, None, *[ctypes.c_uint64] * len(LAUNCH_HOOK_TYPES))
-            editor.define(runtime.callback("launch", hook, LAUNCH_HOOK_TYPES))
+            editor.define(runtime.callback(self._checker.guard, "launch", self._launch, LAUNCH_PARAMETERS))
         for number, launch in enumerate(launches):
             self._replace_launch(editor, launch, number)
-        for binary in [op for op in top_level(module) if op.name == "gpu.binary"]:
+        for binary in symbols_of(module, "gpu.binary").values():
             binary.erase()
 
     def _kernel(self, module_name: str, own_name: str, symbols: Mapping[str, Any]) -> Kernel:

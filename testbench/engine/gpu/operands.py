@@ -86,9 +86,9 @@ class Sparse:
             kind: Any = {"csr": sp.csr_array, "csc": sp.csc_array, "bsr": sp.bsr_array}[self.format]
             matrix = kind((data.reshape(-1, *self.block) if self.format == "bsr" else data, minor, major), self.shape)
             # SciPy would crash on an index out of range. Seen as unsigned, a negative one is large too.
-            room = self.shape[self.format != "csc"] // self.block[1]
-            if len(minor) and minor.view(f"u{minor.itemsize}").max() >= room:
-                raise ValueError(f"it has a coordinate that is not below {room}")
+            bound = self.shape[self.format != "csc"] // self.block[1]
+            if len(minor) and minor.view(f"u{minor.itemsize}").max() >= bound:
+                raise ValueError(f"it has a coordinate that is not below {bound}")
             if np.any(major[1:] < major[:-1]):
                 raise ValueError("its positions fall")
         except ValueError as error:

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from mlir import ir
 
 from testbench.engine.context import has_body, select, symbol_name, top_level
-from testbench.engine.execute.descriptors import span
+from testbench.engine.execute.descriptors import span, words_at
 from testbench.engine.gpu.backend import Backend, Settings
 from testbench.engine.gpu.device_memory import DEVICE, MANAGED, REGISTERED, DeviceMemory
-from testbench.engine.gpu.signatures import TYPES, WRAPPERS, method_name
+from testbench.engine.gpu.signatures import WRAPPERS, method_name
 from testbench.engine.sanitize import runtime
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.editor import Editor, callee_of
@@ -56,7 +56,7 @@ class GpuRuntime:
         given = [[str(value.type) for value in side] for side in (call.operands, call.results)]
         if wrapper is None:
             raise unsupported(f"the module calls {name}, which the testbench does not provide")
-        if given != [[TYPES[code] for code in side] for side in (wrapper.parameters, wrapper.result)]:
+        if given != [[runtime.TYPES[code] for code in side] for side in (wrapper.parameters, wrapper.result)]:
             raise unsupported(f"the module calls {name} with an unknown signature: {given[0]} -> {given[1]}")
         with ir.InsertionPoint(call):
             operands = [value if value.type == editor.pointer else editor.widened(value) for value in call.operands]
@@ -66,13 +66,10 @@ class GpuRuntime:
         call.erase()
 
     def _callback(self, name: str) -> str:
-        wrapper = WRAPPERS[name]
-        types = ["i64", *(runtime.POINTER if code == "p" else "i64" for code in wrapper.parameters)]
-        result = ctypes.c_uint64 if wrapper.result else None
-        address = self._checker.guard.callback(
-            functools.partial(self._serve_in_turn, name), result, *[ctypes.c_uint64] * len(types)
-        )
-        return runtime.callback(name, address, types, TYPES.get(wrapper.result, ""))
+        """The IR of the function that stands for a wrapper. It takes the site, and each integer widened to a word."""
+        wrapper, serve = WRAPPERS[name], functools.partial(self._serve_in_turn, name)
+        parameters = "".join("p" if code == "p" else "w" for code in wrapper.parameters)
+        return runtime.callback(self._checker.guard, name, serve, f"w{parameters}", wrapper.result)
 
     def _serve_in_turn(self, name: str, site: int, *arguments: int) -> int | None:
         with self.backend.lock:
@@ -107,10 +104,7 @@ class GpuRuntime:
         return result
 
     def _may_destroy(self, kind: str, handle: int, site: int) -> bool:
-        """Whether the handle is a live resource of this kind.
-
-        If not, the bad free is reported, unless it is of null.
-        """
+        """Whether the handle is a live resource of this kind. If not, and it is not null, the bad free is reported."""
         resource, report = self._resources.get(handle), self._checker.report
         if resource is None or kind != resource.kind.replace(MANAGED, DEVICE):
             if handle:
@@ -126,7 +120,7 @@ class GpuRuntime:
 
     def _register(self, rank: int, descriptor: int, element_size: int, *, site: int, undo: bool) -> None:
         """Record that the device may use the host memory of a memref, or with `undo` that it no longer may."""
-        words = (ctypes.c_int64 * (3 + 2 * rank)).from_address(descriptor)[:]
+        words = words_at(descriptor, rank)[:]
         low, high = span(words, element_size)
         if earlier := self._memory.ledger.find(low):
             if earlier.kind != REGISTERED:
@@ -144,15 +138,12 @@ class GpuRuntime:
 
     def before_host_access(self, root: int, address: int, size: int, site: int) -> bool:
         with self.backend.lock:
-            return self._check_host_access(root, address, size, site)
-
-    def _check_host_access(self, root: int, address: int, size: int, site: int) -> bool:
-        self._memory.refuse_host(root, site)
-        if (managed := self._memory.ledger.find(root)) and managed.kind == MANAGED:
-            self._checker.judge(managed, address, size, site)
-            self.backend.before_host_access(address, size, site)
-            return False
-        return self.backend.before_host_access(address, size, site)
+            self._memory.refuse_host(root, site)
+            if (managed := self._memory.ledger.find(root)) and managed.kind == MANAGED:
+                self._checker.judge(managed, address, size, site)
+                self.backend.before_host_access(address, size, site)
+                return False
+            return self.backend.before_host_access(address, size, site)
 
     def after_call(self) -> None:
         self.backend.finish()
@@ -178,7 +169,7 @@ class GpuRuntime:
 
 
 def _require_dense(rank: int, descriptor: int) -> None:
-    words = (ctypes.c_int64 * (3 + 2 * rank)).from_address(descriptor)[3:]
+    words = words_at(descriptor, rank)[3:]
     sizes, strides = words[:rank], words[rank:]
     if strides != [math.prod(sizes[axis + 1 :]) for axis in range(rank)]:
         raise Halt(

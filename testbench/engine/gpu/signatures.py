@@ -8,12 +8,10 @@ import functools
 import re
 from dataclasses import dataclass
 
-TYPES = {"p": "!llvm.ptr", "w": "i64", "i": "i32", "h": "i16", "b": "i8"}
-
 
 @dataclass(frozen=True)
 class Wrapper:
-    """A wrapper's signature. `parameters` and `result` have one letter of TYPES for each value."""
+    """A wrapper's signature. `parameters` and `result` have one letter of `runtime.TYPES` for each value."""
 
     parameters: str
     result: str = ""

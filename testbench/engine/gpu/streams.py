@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from testbench.engine.sanitize.ledger import Buffer
-from testbench.engine.sanitize.report import Report
+from testbench.engine.sanitize.report import Findings
 
 # For each stream, how much of its work is known to come first.
 Clock = dict[int, int]
@@ -53,7 +53,7 @@ class Work:
 
 @dataclass
 class Streams:
-    report: Report
+    report: Findings
     line_of: Callable[[int], str]
     # Runs a batch of work, with the device's memory in reach.
     execute: Callable[[Sequence[Work]], None]

@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from testbench.engine.execute.descriptors import NOT_OURS_TO_FREE, bytes_at, described_bytes, span
+from testbench.engine.execute.descriptors import NOT_OURS_TO_FREE, described_bytes, span, strided_at, words_at
 from testbench.engine.execute.guard import Guard
 from testbench.engine.execute.sparse_runtime import SparseRuntime
 from testbench.engine.sanitize.arguments import LentArguments
 from testbench.engine.sanitize.editor import Sites, is_write
 from testbench.engine.sanitize.heap import Heap
 from testbench.engine.sanitize.ledger import STACK, Buffer, Ledger
-from testbench.engine.sanitize.report import Report, described
+from testbench.engine.sanitize.report import Findings, described
 from testbench.engine.sanitize.tensors import Tensors
 from testbench.engine.sanitize.weave import Hook, weave
 from testbench.errors import Halt
@@ -49,7 +49,7 @@ class Checker:
         self.sites = Sites()
         self.device: Device | None = None
         self._reports_leaks = not probes.ignores_leaks
-        self.report = Report(self.sites)
+        self.report = Findings(self.sites)
         self.ledger = Ledger()
         self.heap = Heap(self.ledger, self.report, self.fill)
         self.tensors = Tensors(self.ledger, self.heap, self.report, runtime)
@@ -143,7 +143,7 @@ class Checker:
             raise self.report.fatal("out-of-bounds", message, site or buffer.site, buffer)
         written = buffer if is_write(site) else None
         if written and written.has_read_only_alias:
-            written = self.arguments.read_only_among(bytes_at(address, [size], [1]) if touched is None else touched())
+            written = self.arguments.read_only_among(strided_at(address, [size], [1]) if touched is None else touched())
         if written and written.read_only:
             message = f"{action} {preposition} {described(written)}, which is read-only"
             raise self.report.fatal("input-written", message, site, written)
@@ -160,20 +160,17 @@ class Checker:
         return None if address == low else address
 
     def _check_unranked(self, rank: int, descriptor: int, element_size: int, site: int) -> None:
-        words = (ctypes.c_int64 * (3 + 2 * rank)).from_address(descriptor)
+        words = words_at(descriptor, rank)
         if scratch := self._check_descriptor(words[:], element_size, site):
             # With strides of zero, every element lies at the start of the scratch memory.
-            words[1], words[2] = scratch, 0
-            for axis in range(rank):
-                words[3 + rank + axis] = 0
+            words[1], words[2], words[3 + rank :] = scratch, 0, [0] * rank
 
     def _check_copy(self, element_size: int, source: int, target: int, site: int) -> None:
         for unranked, writes in ((source, 0), (target, 1)):
             rank, descriptor = (ctypes.c_int64 * 2).from_address(unranked)[:]
             self._check_unranked(rank, descriptor, element_size, site + writes)
-        sizes = (ctypes.c_int64 * (3 + rank)).from_address(descriptor)[3:]
         self._copied[0] += 1
-        self._copied[1] += math.prod(sizes) * element_size
+        self._copied[1] += math.prod(words_at(descriptor, rank)[3 : 3 + rank]) * element_size
 
     def _add_global(self, start: int, end: int, site: int) -> None:
         self.ledger.add_with_interior(buffer := Buffer("global", start, end - start, site))
@@ -203,7 +200,7 @@ class Checker:
         if finished and look_for_leaks:
             self.find_leaks()
         elif not finished:
-            self._free_leftovers()
+            self._free_all_but(self._reachable_from_globals())
         if finished:
             self.report.require_none()
 
@@ -223,12 +220,11 @@ class Checker:
                 size, count = sum(size for _, size in leaked), len(leaked)
                 what = f"{count} {noun}s of {size} bytes in all" if count > 1 else f"a {noun} of {size} bytes"
                 self.report.add("leak", f"{what} never freed", site, leaked[0][0], size)
-        self._free_leftovers(keep=reachable)
+        self._free_all_but(reachable)
         self.report.require_none()
 
-    def _free_leftovers(self, keep: set[int] | None = None) -> None:
+    def _free_all_but(self, keep: set[int]) -> None:
         """Free what is left, so that the next call starts clean."""
-        keep = self._reachable_from_globals() if keep is None else keep
         for start in self.heap.live.keys() - keep:
             self.heap.free(start, _CALLER)
         for handle in self.tensors.live.keys() - keep:

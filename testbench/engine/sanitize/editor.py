@@ -40,6 +40,11 @@ class Sites:
         places = file_places(str(self._locations[site // 2])) if site > 1 else []
         return next(((place.file, place.line) for place in places if place.line), None)
 
+    def on_line(self, site: int) -> str:
+        """The words " on line N" for a message, or nothing if the site has no line."""
+        line = self.line(site)
+        return f" on line {line[1]}" if line else ""
+
 
 class Editor:
     """Creates operations at the current insertion point. Use it inside the module's context."""

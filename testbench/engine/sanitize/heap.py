@@ -8,7 +8,7 @@ from collections.abc import Callable
 from testbench.engine.execute.descriptors import BORROWED, GLOBAL
 from testbench.engine.native import libc
 from testbench.engine.sanitize.ledger import SLACK, Buffer, Ledger
-from testbench.engine.sanitize.report import Report, described
+from testbench.engine.sanitize.report import Findings, described
 from testbench.errors import Halt, Status
 
 # Freed memory is held back, so that a stale pointer still names its buffer and not a newer one.
@@ -24,7 +24,7 @@ _free = ctypes.PYFUNCTYPE(None, ctypes.c_size_t)(("free", libc))
 
 
 class Heap:
-    def __init__(self, ledger: Ledger, report: Report, fill: int) -> None:
+    def __init__(self, ledger: Ledger, report: Findings, fill: int) -> None:
         self._ledger = ledger
         self._report = report
         self._quarantine: deque[tuple[Buffer, int, Callable[[int], None]]] = deque()
@@ -33,7 +33,7 @@ class Heap:
         self._bases: dict[int, int] = {}
         self._fill = fill
         self.live: dict[int, Buffer] = {}
-        self.allocations = self.total_bytes = self.peak_bytes = self._live_bytes = 0
+        self.reset_counts()
 
     def reset_counts(self) -> None:
         self.allocations = self.total_bytes = self.peak_bytes = self._live_bytes = 0

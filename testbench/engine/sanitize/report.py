@@ -6,7 +6,7 @@ from testbench.errors import Halt, Status
 from testbench.model.findings import Kind, RawFinding
 
 
-class Report:
+class Findings:
     def __init__(self, sites: Sites) -> None:
         self._sites = sites
         # There is one finding for each kind and site, however often a loop repeats it.

@@ -1,43 +1,55 @@
 """The checker's side of a module, in the LLVM dialect, so that it needs no C compiler."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Any
 
+from testbench.engine.execute.guard import Guard
 from testbench.engine.sanitize import bounds_cache as cache
 
 PREFIX = "testbench."
 POINTER = "!llvm.ptr"
+# A signature is written with one of these letters for each value.
+TYPES = {"p": POINTER, "w": "i64", "i": "i32", "h": "i16", "b": "i8", "": ""}
 _CHECK_TYPE = "(!llvm.ptr, !llvm.ptr, i64, i64) -> !llvm.ptr"
 
 
-def _constant(name: str, value: int) -> str:
-    return f"%{name} = llvm.mlir.constant({value} : i64) : i64"
+def constants(**numbers: int) -> str:
+    return "".join(f"%{name} = llvm.mlir.constant({int(n)} : i64) : i64\n" for name, n in numbers.items())
 
 
-def _function(name: str, parameters: str, body: str, result: str = "") -> str:
-    # Inlining every check would multiply the time that LLVM takes.
-    attributes = 'attributes {passthrough = ["noinline"]}'
-    returns = f"-> {result}" if result else ""
-    return f"llvm.func internal @{PREFIX}{name}({parameters}) {returns} {attributes} {{\n{body}\n}}\n"
+def load(name: str, record: str, word: int, type_: str = "i64") -> str:
+    """IR that defines `%name` as a word of a record, and `%name_at` as that word's address."""
+    return f"""%{name}_at = llvm.getelementptr %{record}[{word}] : (!llvm.ptr) -> !llvm.ptr, i64
+    %{name} = llvm.load volatile %{name}_at : !llvm.ptr -> {type_}\n"""
 
 
-def callback(name: str, address: int, parameters: Sequence[str], result: str = "") -> str:
-    """The IR of a function `name` that passes its arguments to the Python callback at `address`.
+def store(value: str, record: str, word: int) -> str:
+    return f"""%{record}_{word} = llvm.getelementptr %{record}[{word}] : (!llvm.ptr) -> !llvm.ptr, i64
+    llvm.store volatile %{value}, %{record}_{word} : i64, !llvm.ptr\n"""
+
+
+def helper(head: str, body: str) -> str:
+    """The IR of a function of ours. It is never inlined, which for every check would multiply LLVM's time."""
+    return f'llvm.func internal @{PREFIX}{head} attributes {{passthrough = ["noinline"]}} {{\n{body}\n}}\n'
+
+
+def callback(guard: Guard, name: str, function: Callable[..., Any], parameters: str = "", result: str = "") -> str:
+    """The IR of a function `name` that passes its arguments to a Python function. TYPES has the signature's letters.
 
     It calls by address, because a module's constructors can run before symbols are bound.
     """
-    names = ", ".join(f"%a{n}" for n in range(len(parameters)))
-    call = f"llvm.call %target({names}) : !llvm.ptr, ({', '.join(parameters)}) -> ({result})"
-    ending = f"%r = {call}\nllvm.return %r : {result}" if result else f"{call}\nllvm.return"
-    body = f"{_constant('address', address)}\n%target = llvm.inttoptr %address : i64 to !llvm.ptr\n{ending}"
-    return _function(name, ", ".join(f"%a{n}: {type_}" for n, type_ in enumerate(parameters)), body, result)
+    address = guard.callback(function, len(parameters), has_result=bool(result))
+    types, returned = {f"%a{n}": TYPES[code] for n, code in enumerate(parameters)}, TYPES[result]
+    call = f"llvm.call %target({', '.join(types)}) : !llvm.ptr, ({', '.join(types.values())}) -> ({returned})"
+    ending = f"%r = {call}\nllvm.return %r : {returned}" if result else f"{call}\nllvm.return"
+    body = f"{constants(address=address)}%target = llvm.inttoptr %address : i64 to !llvm.ptr\n{ending}"
+    return helper(f"{name}({', '.join(map(': '.join, types.items()))}) -> ({returned})", body)
 
 
 def _find_set(table: int) -> str:
     """IR that hashes `%root` and defines `%key` and `%set`, its set in the bounds cache at the address `table`."""
     return f"""
-    {_constant("table", table)}
-    {_constant("multiplier", cache.MULTIPLIER)}
-    {_constant("shift", 64 - cache.SET_BITS)}
+    {constants(table=table, multiplier=cache.MULTIPLIER, shift=64 - cache.SET_BITS)}
     %key = llvm.ptrtoint %root : !llvm.ptr to i64
     %mixed = llvm.mul %key, %multiplier : i64
     %number = llvm.lshr %mixed, %shift : i64
@@ -56,17 +68,15 @@ def check(table: int, *, observes: bool = False) -> str:
     ways = "".join(
         f"""
     ^way{way}:
-      %key_at{way} = llvm.getelementptr %set[{way * cache.WAY_WORDS}] : (!llvm.ptr) -> !llvm.ptr, i64
-      %low_at{way} = llvm.getelementptr %key_at{way}[{cache.LOW}] : (!llvm.ptr) -> !llvm.ptr, i64
-      %end_at{way} = llvm.getelementptr %key_at{way}[%end_word] : (!llvm.ptr, i64) -> !llvm.ptr, i64
-      %key{way} = llvm.load volatile %key_at{way} : !llvm.ptr -> i64
-      %low{way} = llvm.load volatile %low_at{way} : !llvm.ptr -> i64
+      {load(f"key{way}", "set", way * cache.WAY_WORDS)}
+      {load(f"low{way}", f"key{way}_at", cache.LOW)}
+      %end_at{way} = llvm.getelementptr %key{way}_at[%end_word] : (!llvm.ptr, i64) -> !llvm.ptr, i64
       %end{way} = llvm.load volatile %end_at{way} : !llvm.ptr -> i64
-      %room{way} = llvm.sub %end{way}, %first : i64
+      %left{way} = llvm.sub %end{way}, %first : i64
       %is_key{way} = llvm.icmp "eq" %key{way}, %key : i64
       %after_low{way} = llvm.icmp "uge" %first, %low{way} : i64
       %before_end{way} = llvm.icmp "ule" %first, %end{way} : i64
-      %fits{way} = llvm.icmp "ule" %size, %room{way} : i64
+      %fits{way} = llvm.icmp "ule" %size, %left{way} : i64
       %starts{way} = llvm.and %after_low{way}, %before_end{way} : i1
       %inside{way} = llvm.and %starts{way}, %fits{way} : i1
       %good{way} = llvm.and %is_key{way}, %inside{way} : i1
@@ -74,8 +84,7 @@ def check(table: int, *, observes: bool = False) -> str:
         for way in range(2)
     )
     body = f"""{_find_set(table)}
-      {_constant("one", 1)}
-      {_constant("read_end", cache.READ_END)}
+      {constants(one=1, read_end=cache.READ_END)}
       %writes = llvm.and %site, %one : i64
       %end_word = llvm.add %read_end, %writes : i64
       %first = llvm.ptrtoint %address : !llvm.ptr to i64
@@ -88,7 +97,7 @@ def check(table: int, *, observes: bool = False) -> str:
     ^done:
       {observe}
       llvm.return %address : !llvm.ptr"""
-    return _function("check", "%root: !llvm.ptr, %address: !llvm.ptr, %size: i64, %site: i64", body, POINTER)
+    return helper("check(%root: !llvm.ptr, %address: !llvm.ptr, %size: i64, %site: i64) -> !llvm.ptr", body)
 
 
 def stack(table: int) -> str:
@@ -100,14 +109,9 @@ def stack(table: int) -> str:
         cache.WRITE_END: "last",
         cache.STACK_SITE: "site",
     }
-    stores = "".join(
-        f"""
-        %at{word} = llvm.getelementptr %set[{word}] : (!llvm.ptr) -> !llvm.ptr, i64
-        llvm.store volatile %{value}, %at{word} : i64, !llvm.ptr"""
-        for word, value in values.items()
-    )
-    body = f"{_find_set(table)}\n%last = llvm.ptrtoint %end : !llvm.ptr to i64{stores}\nllvm.return"
-    return _function("stack", "%root: !llvm.ptr, %end: !llvm.ptr, %site: i64", body)
+    stores = "".join(store(value, "set", word) for word, value in values.items())
+    body = f"{_find_set(table)}\n%last = llvm.ptrtoint %end : !llvm.ptr to i64\n{stores}llvm.return"
+    return helper("stack(%root: !llvm.ptr, %end: !llvm.ptr, %site: i64)", body)
 
 
 def derive(table: int) -> str:
@@ -118,12 +122,9 @@ def derive(table: int) -> str:
     ways = "".join(
         f"""
     ^way{way}:
-      %key_at{way} = llvm.getelementptr %set[{way * cache.WAY_WORDS}] : (!llvm.ptr) -> !llvm.ptr, i64
-      %low_at{way} = llvm.getelementptr %key_at{way}[{cache.LOW}] : (!llvm.ptr) -> !llvm.ptr, i64
-      %end_at{way} = llvm.getelementptr %key_at{way}[{cache.READ_END}] : (!llvm.ptr) -> !llvm.ptr, i64
-      %key{way} = llvm.load volatile %key_at{way} : !llvm.ptr -> i64
-      %low{way} = llvm.load volatile %low_at{way} : !llvm.ptr -> i64
-      %end{way} = llvm.load volatile %end_at{way} : !llvm.ptr -> i64
+      {load(f"key{way}", "set", way * cache.WAY_WORDS)}
+      {load(f"low{way}", f"key{way}_at", cache.LOW)}
+      {load(f"end{way}", f"key{way}_at", cache.READ_END)}
       %spread{way} = llvm.mul %low{way}, %multiplier : i64
       %hash{way} = llvm.add %spread{way}, %end{way} : i64
       %is_key{way} = llvm.icmp "eq" %key{way}, %key : i64
@@ -132,7 +133,7 @@ def derive(table: int) -> str:
     )
     # The helper `bounds(root)` gives a hash of the cached bounds, or 0 if there are none.
     bounds = f"""{_find_set(table)}
-      {_constant("zero", 0)}
+      {constants(zero=0)}
       llvm.br ^way0
     {ways}
     ^way2:
@@ -140,7 +141,7 @@ def derive(table: int) -> str:
     ^done(%hash: i64):
       llvm.return %hash : i64"""
     body = f"""
-      {_constant("zero", 0)}
+      {constants(zero=0)}
       %of_root = llvm.call @{PREFIX}bounds(%root) : (!llvm.ptr) -> i64
       %of_shifted = llvm.call @{PREFIX}bounds(%shifted) : (!llvm.ptr) -> i64
       %is_cached = llvm.icmp "ne" %of_root, %zero : i64
@@ -152,27 +153,26 @@ def derive(table: int) -> str:
       llvm.br ^done
     ^done:
       llvm.return"""
-    lookup = _function("bounds", "%root: !llvm.ptr", bounds, "i64")
-    return lookup + _function("derive", "%root: !llvm.ptr, %shifted: !llvm.ptr", body)
+    lookup = helper("bounds(%root: !llvm.ptr) -> i64", bounds)
+    return lookup + helper("derive(%root: !llvm.ptr, %shifted: !llvm.ptr)", body)
 
 
 def count_copy(counters: int) -> str:
     """The IR of `count_copy(size)`, which adds to the two words at `counters`: the copies, and their bytes."""
     body = f"""
-      {_constant("counters", counters)}
-      {_constant("one", 1)}
+      {constants(counters=counters, one=1)}
       %copies = llvm.inttoptr %counters : i64 to !llvm.ptr
       %bytes = llvm.getelementptr %copies[1] : (!llvm.ptr) -> !llvm.ptr, i64
       llvm.atomicrmw add %copies, %one monotonic : !llvm.ptr, i64
       llvm.atomicrmw add %bytes, %size monotonic : !llvm.ptr, i64
       llvm.return"""
-    return _function("count_copy", "%size: i64", body)
+    return helper("count_copy(%size: i64)", body)
 
 
 def poison(fill: int) -> str:
     """The IR of `poison(start, end)`, which fills a fresh buffer with `fill`, unless its allocation failed."""
     body = f"""
-      {_constant("zero", 0)}
+      {constants(zero=0)}
       %fill = llvm.mlir.constant({fill} : i8) : i8
       %first = llvm.ptrtoint %start : !llvm.ptr to i64
       %last = llvm.ptrtoint %end : !llvm.ptr to i64
@@ -184,7 +184,7 @@ def poison(fill: int) -> str:
       llvm.br ^done
     ^done:
       llvm.return"""
-    return _function("poison", "%start: !llvm.ptr, %end: !llvm.ptr", body)
+    return helper("poison(%start: !llvm.ptr, %end: !llvm.ptr)", body)
 
 
 def lanes(name: str, pattern: str, addresses: str, mask: str, count: int) -> str:
@@ -199,9 +199,7 @@ def lanes(name: str, pattern: str, addresses: str, mask: str, count: int) -> str
         address = f"""%offset = llvm.mul %{"active" if pattern == "packed" else "lane"}, %size : i64
         %address = llvm.getelementptr %addresses[%offset] : (!llvm.ptr, i64) -> !llvm.ptr, i8"""
     body = f"""
-      {_constant("zero", 0)}
-      {_constant("one", 1)}
-      {_constant("count", count)}
+      {constants(zero=0, one=1, count=count)}
       %bits = llvm.zext %mask : {mask} to vector<{count}xi8>
       llvm.br ^loop(%zero, %zero : i64, i64)
     ^loop(%lane: i64, %active: i64):
@@ -224,4 +222,4 @@ def lanes(name: str, pattern: str, addresses: str, mask: str, count: int) -> str
     ^done:
       llvm.return %mask : {mask}"""
     parameters = f"%root: !llvm.ptr, %addresses: {addresses}, %mask: {mask}, %size: i64, %site: i64"
-    return _function(name, parameters, body, mask)
+    return helper(f"{name}({parameters}) -> {mask}", body)

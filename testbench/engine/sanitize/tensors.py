@@ -6,11 +6,11 @@ from collections.abc import Callable
 from testbench.engine.execute.sparse_runtime import SparseRuntime
 from testbench.engine.sanitize.heap import Heap
 from testbench.engine.sanitize.ledger import Buffer, Ledger
-from testbench.engine.sanitize.report import Report
+from testbench.engine.sanitize.report import Findings
 
 
 class Tensors:
-    def __init__(self, ledger: Ledger, heap: Heap, report: Report, runtime: Callable[[], SparseRuntime]) -> None:
+    def __init__(self, ledger: Ledger, heap: Heap, report: Findings, runtime: Callable[[], SparseRuntime]) -> None:
         self._ledger, self._heap, self._report, self._runtime = ledger, heap, report, runtime
         self._buffers_inside: defaultdict[int, list[Buffer]] = defaultdict(list)
         # For each live handle: the tensor, and the library's code for its element type.

@@ -1,6 +1,5 @@
 """Weaving the checks into a lowered module. This happens after its text was taken for the Outcome."""
 
-import ctypes
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -13,10 +12,9 @@ from testbench.engine.sanitize.calls import Calls
 from testbench.engine.sanitize.editor import Editor, Sites, stored_size
 
 ANNOUNCE_GLOBALS = "announce_globals"
-# A hook's Python function, and its parameters and result with "p" for a pointer and "w" for a word.
+# A hook's Python function, and its parameters and result in the letters of `runtime.TYPES`.
 Hook = tuple[Callable[..., Any], str, str]
 _SYMBOLS = ("llvm.func", "llvm.mlir.global")
-_TYPES = {"p": runtime.POINTER, "w": "i64", "": ""}
 
 
 class Side(NamedTuple):
@@ -78,11 +76,7 @@ def weave(
         texts += [text for name, text in helpers.items() if name in editor.called]
         called_by_helpers = {"access", "derived"} if "derive" in editor.called else {"access"}
         for name in sorted(hooks.keys() & (editor.called | called_by_helpers)):
-            function, parameters, result = hooks[name]
-            address = guard.callback(
-                function, ctypes.c_uint64 if result else None, *[ctypes.c_uint64] * len(parameters)
-            )
-            texts.append(runtime.callback(name, address, [_TYPES[code] for code in parameters], _TYPES[result]))
+            texts.append(runtime.callback(guard, name, *hooks[name]))
         editor.define("".join(texts).replace(f"@{runtime.PREFIX}", f"@{prefix}"))
 
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from mlir import passmanager
 
 from testbench.engine import native
+from testbench.engine.compile.instrumentation import Passes
 from testbench.engine.compile.parse import parse_named
 from testbench.engine.compile.pipeline import why_refused
 from testbench.engine.compile.progress import Progress
-from testbench.engine.compile.run_passes import Passes
 from testbench.engine.context import new_context
 from testbench.engine.tools.command import Command, Declined, kernels_comment, kernels_in, write_output
 from testbench.engine.tools.opt_flags import read_flags
@@ -29,6 +29,7 @@ from testbench.model.toolchain import Toolchain
 from testbench.passes.lowering import subgroup_operations
 from testbench.passes.nesting import nested
 from testbench.passes.syntax import ROOT, RefusedStep, nest
+from testbench.plumbing.streams import captured
 
 
 class _Piece(NamedTuple):
@@ -41,14 +42,14 @@ class _Piece(NamedTuple):
 
 
 class Opt:
-    def __init__(self, command: Command, context: Any, journal: Journal, toolchain: Toolchain, llvm_major: int) -> None:
+    def __init__(self, command: Command, context: Any, journal: Journal, toolchain: Toolchain) -> None:
         self._flags = read_flags(command)
         self._command = command
         self._journal = journal
         self._toolchain = toolchain
         # Since LLVM 22, a chunk keeps the file's name and lines, and a nested pass that fails on one function still
         # runs on the rest without threads. Neither can be probed through the bindings.
-        self._is_llvm_22_or_later = llvm_major >= 22
+        self._is_llvm_22_or_later = toolchain.major >= 22
         self._unused_context = context
         self._printer = Printer()
         self._error: BaseException | None = None
@@ -70,7 +71,9 @@ class Opt:
         with self._output() as write:
             for offset in near_misses:
                 self._printer.print_at(_place(name, data, offset), "warning", "near miss with file split marker")
-            _set_printing_flags(flags.printing)
+            if flags.printing:
+                native.register_printing_flags()
+                native.give_llvm_flags("mlir-opt", *flags.printing)
             succeeded = True
             for number, piece in enumerate(pieces):
                 if number > 0:
@@ -88,19 +91,17 @@ class Opt:
         """The text of the pipeline that the flags ask for. Raises Declined if MLIR refuses it."""
         flags, context = self._flags, self._unused_context
         try:
-            with _silenced_stderr():
+            # If MLIR refuses the pipeline, the real program will say why.
+            with captured(2, lambda _: None):
                 if flags.pipeline is None:
-                    return nest(
-                        ROOT, [nested(step, ROOT, functools.partial(why_refused, context)) for step in flags.passes]
-                    )
+                    refusal = functools.partial(why_refused, context)
+                    return nest(ROOT, [nested(step, ROOT, refusal) for step in flags.passes])
                 passmanager.PassManager.parse(flags.pipeline, context)
                 return flags.pipeline
-        except (RefusedStep, ValueError) as refusal:
-            if unknown := re.search(r"'(test-[\w-]+)' does not refer to a registered pass", str(refusal)):
+        except (RefusedStep, ValueError) as error:
+            if unknown := re.search(r"'(test-[\w-]+)' does not refer to a registered pass", str(error)):
                 self._journal.record(Stopped(Status.UNSUPPORTED, f"the toolchain has no test pass '{unknown[1]}'"))
-            raise Declined(
-                f"--{refusal.step.name}" if isinstance(refusal, RefusedStep) else "--pass-pipeline"
-            ) from None
+            raise Declined(f"--{error.step.name if isinstance(error, RefusedStep) else 'pass-pipeline'}") from None
 
     def _split_into_pieces(self, name: str, data: bytes) -> tuple[list[_Piece], list[int]]:
         """The pieces of the input, and the offsets of near misses of the split marker."""
@@ -189,28 +190,9 @@ class Opt:
         context.emit_error_diagnostics = True
         self._never_destroyed.append(context.attach_diagnostic_handler(guarded))
         prints_operation = self._flags.print_op_on_diagnostic and not self._flags.verify
-        native.print_op_on_diagnostic(native.context_address(context), prints_operation)
+        native.print_op_on_diagnostic(native.address_of(context), prints_operation)
         return context
 
 
 def _place(name: str, data: bytes, offset: int) -> Place:
     return Place(name, data.count(b"\n", 0, offset) + 1, offset - data.rfind(b"\n", 0, offset))
-
-
-def _set_printing_flags(flags: list[str]) -> None:
-    if flags:
-        native.register_printing_flags()
-        native.give_llvm_flags("mlir-opt", *flags)
-
-
-@contextlib.contextmanager
-def _silenced_stderr() -> Iterator[None]:
-    """Discard standard error for a while. If MLIR refuses the pipeline, the real program will say why."""
-    original, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    os.dup2(null, 2)
-    try:
-        yield
-    finally:
-        os.dup2(original, 2)
-        os.close(original)
-        os.close(null)

@@ -28,7 +28,7 @@ def become(order: Become, context: Any, journal: Journal) -> NoReturn:
     try:
         try:
             if order.tool == "mlir-opt":
-                code = Opt(command, context, journal, order.toolchain, order.toolchain.major).run()
+                code = Opt(command, context, journal, order.toolchain).run()
             else:
                 from testbench.engine.tools import runner
 

@@ -42,5 +42,5 @@ class Compiler(Protocol):
     def result(self, printing: Printing) -> str | None:
         """The IR after the passes, printed in this way, or None if that cannot be done."""
 
-    def reprinted(self, text: bytes, *, generic: bool) -> bytes | None:
+    def reprinted(self, text: bytes, generic: bool) -> bytes | None:
         """IR that it can read, such as its source, with its locations and as another compiler can take it."""

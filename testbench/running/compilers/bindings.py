@@ -3,16 +3,17 @@
 from collections.abc import Collection
 
 from testbench.errors import unsupported
-from testbench.isolation.protocol import Transport
 from testbench.model import messages
 from testbench.model.case import Case
 from testbench.model.messages import Printing
 from testbench.model.toolchain import Toolchain
 from testbench.passes.lowering import subgroup_operations
+from testbench.running.workers import open_worker
 
 
 class BindingsCompiler:
-    def __init__(self, case: Case, toolchain: Toolchain, worker: Transport) -> None:
+    def __init__(self, case: Case, toolchain: Toolchain, python: str | None, *, executes: bool) -> None:
+        """`executes` is for a stage whose worker may go on to run the code."""
         if (case.timing or case.probes.trace) and not toolchain.observes_passes:
             raise unsupported(
                 f"this build of MLIR hides the symbols that {'timing' if case.timing else 'a trace'} needs"
@@ -20,7 +21,7 @@ class BindingsCompiler:
         self._case = case
         self._results: dict[Printing, str | None] = {}
         self.toolchain = toolchain
-        self.record = worker
+        self.record = open_worker(case, python, executes=executes)
 
     def prepare(self) -> str | messages.Refusal:
         payloads = [step.payload for step in self._case.pipeline._steps if step.payload is not None]
@@ -59,6 +60,6 @@ class BindingsCompiler:
             self._results[printing] = self.record.request(messages.Print(printing))
         return self._results[printing]
 
-    def reprinted(self, text: bytes, *, generic: bool) -> bytes | None:
+    def reprinted(self, text: bytes, generic: bool) -> bytes | None:
         """Return the text as it is, since only these same bindings take a source or a kernel from this compiler."""
         return text

@@ -22,7 +22,7 @@ Load = Callable[[bytes], str | None]
 
 
 class Chain:
-    """It is called with `prepare`, `parse`, and then `run_stage` until it `is_done`."""
+    """Runs a job's compilers in turn. It is called with `prepare`, `parse`, and then `run_stage` until `is_done`."""
 
     def __init__(self, case: Case, located: str | None, *, executes: bool) -> None:
         self._case = case
@@ -137,8 +137,4 @@ class Chain:
 
 
 def _hand_text(compiler: Compiler, text: bytes, reader: Toolchain, load: Load) -> None:
-    hand_over(functools.partial(_reprinted, compiler, text), compiler.toolchain, reader, load)
-
-
-def _reprinted(compiler: Compiler, text: bytes, generic: bool) -> bytes | None:
-    return compiler.reprinted(text, generic=generic)
+    hand_over(functools.partial(compiler.reprinted, text), compiler.toolchain, reader, load)

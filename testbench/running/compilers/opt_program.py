@@ -23,7 +23,7 @@ from testbench.running.compilers.opt_runs import (
     GENERIC_FORM,
     WHOLE_MODULE,
     WITHOUT_WEIGHTS,
-    Attempt,
+    Compilation,
     Runs,
     has_succeeded,
     printing_flags,
@@ -84,7 +84,7 @@ class ProgramCompiler:
         """Run the pipeline on the input. If the parser fails, return the run that shows that."""
         if self._case.probes.stop_before:
             # The job ran before and got that far, so the input's form is all that can be wrong.
-            self._attempt = Attempt(parsed := self._runs.read(self._input, *WITHOUT_WEIGHTS))
+            self._attempt = Compilation(parsed := self._runs.read(self._input, *WITHOUT_WEIGHTS))
             return None if parsed.is_ok else parsed
         self._attempt = attempt = self._runs.compile(self._input, self._printing)
         return None if attempt.parsed is None or attempt.parsed.is_ok else attempt.parsed
@@ -102,7 +102,7 @@ class ProgramCompiler:
                 self.record.journal.record(step)
         if named is None:
             self._module, printed = self._split(done, self._printing)
-            self.record.stdout += printed
+            self.record.printed[1].append(printed)
             self._results[self._printing] = _as_ours(self._module)
             return Transformed(self._results[self._printing], None, self._seconds_by_pass(), self._kernels())
         if self.toolchain.has_i1_defect and "getWidth() >= 8" in done.stderr:
@@ -149,13 +149,13 @@ class ProgramCompiler:
             self._results[printing] = module and _as_ours(module)
         return self._results[printing]
 
-    def reprinted(self, text: bytes, *, generic: bool) -> bytes | None:
+    def reprinted(self, text: bytes, generic: bool) -> bytes | None:
         module = self._runs.reprint(text, *printing_flags(Printing(generic, locations=True)))
         return _as_ours(module).encode() if module else None
 
     def _note_diagnostics(self, done: Done) -> None:
         if done.death or not _DIAGNOSTIC.search(done.stderr):
-            self.record.stderr += done.stderr
+            self.record.printed[2].append(done.stderr)
         for file, line, column, severity, message in _DIAGNOSTIC.findall(done.stderr):
             place = Place(file.replace("<stdin>", "-"), int(line), int(column)) if line else None
             self.record.journal.record(Diagnosed(severity, message, place))

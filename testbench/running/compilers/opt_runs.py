@@ -23,7 +23,7 @@ WITHOUT_WEIGHTS = ("--mlir-elide-elementsattrs-if-larger=64", "--mlir-elide-reso
 # A run that has used this share of its time limit may be hanging.
 _SUSPECT_SHARE = 0.1
 # Dumps are our own doing, and many times the size of what the user's limit on output is for.
-_ROOM_FOR_DUMPS = 1 << 30
+_DUMP_LIMIT = 1 << 30
 
 
 def printing_flags(printing: Printing) -> list[str]:
@@ -31,7 +31,7 @@ def printing_flags(printing: Printing) -> list[str]:
     return [flag for flag, is_wanted in flags.items() if is_wanted]
 
 
-class Attempt(NamedTuple):
+class Compilation(NamedTuple):
     """A run of the pipeline, with what it takes to explain a failure."""
 
     done: Done
@@ -60,10 +60,10 @@ class Runs:
         done = self.read(text, *flags)
         return module_and_rest(done, partial(self.read, text, *flags))[0] if has_succeeded(done) else None
 
-    def compile(self, text: bytes, printing: Printing) -> Attempt:
-        """One process serves a job that succeeds. The others start when it has failed, or has been slow for long.
+    def compile(self, text: bytes, printing: Printing) -> Compilation:
+        """Run the pipeline. Once it has failed, or has been slow for long, start the runs that would explain why.
 
-        They then run beside it, so that a hang costs one time limit and not two.
+        Those run beside it, so that a hang costs one time limit and not two.
         """
         with contextlib.ExitStack() as running:
             main = running.enter_context(self._started(text, *printing_flags(printing), has_dumps=False))
@@ -71,16 +71,16 @@ class Runs:
             while not main.has_ended() and time.monotonic() < suspect_from:
                 pass
             if main.has_ended() and has_succeeded(done := main.wait()):
-                return Attempt(done)
+                return Compilation(done)
             parsing = running.enter_context(self.start_reading(text, *WITHOUT_WEIGHTS))
             naming = running.enter_context(self._started(text, *NAMES_ONLY))
             done = main.wait()
             if done.did_not_start:
                 raise cannot_start(self._program, done)
             if has_succeeded(done):
-                return Attempt(done)
+                return Compilation(done)
             finish = Started.stop if done.has_timed_out else Started.wait
-            attempt = Attempt(done, parsed := finish(parsing), finish(naming))
+            attempt = Compilation(done, parsed := finish(parsing), finish(naming))
         has_failed_without_a_word = not (parsed.is_ok or done.has_timed_out or dumps.ERROR.search(parsed.stderr))
         if has_failed_without_a_word and not (on_nothing := self.read(b"")).is_ok:
             raise cannot_start(self._program, on_nothing)
@@ -113,19 +113,14 @@ class Runs:
 
     @contextlib.contextmanager
     def _started(self, text: bytes, *flags: str, has_dumps: bool = True) -> Iterator[Started]:
-        limits = replace(self._case.limits, output_limit=_ROOM_FOR_DUMPS) if has_dumps else self._case.limits
-        with self._pipeline_flag() as pipeline, Started(self._command(pipeline, *flags), text, limits) as started:
-            yield started
-
-    @contextlib.contextmanager
-    def _pipeline_flag(self) -> Iterator[str]:
-        if self._script is None:
-            yield f"--pass-pipeline={self._pipeline}"
-            return
-        with tempfile.NamedTemporaryFile(suffix=".mlir") as script:
-            script.write(self._script)
-            script.flush()
-            yield f"--pass-pipeline={transform_pipeline(script.name)}"
+        limits = replace(self._case.limits, output_limit=_DUMP_LIMIT) if has_dumps else self._case.limits
+        with contextlib.ExitStack() as resources:
+            pipeline = self._pipeline
+            if self._script is not None:
+                script = resources.enter_context(tempfile.NamedTemporaryFile(suffix=".mlir", buffering=0))
+                script.write(self._script)
+                pipeline = transform_pipeline(script.name)
+            yield resources.enter_context(Started(self._command(f"--pass-pipeline={pipeline}", *flags), text, limits))
 
 
 def transform_pipeline(script: str) -> str:

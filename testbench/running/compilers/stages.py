@@ -1,6 +1,5 @@
 """Splitting a pipeline into the stages that each run in one compiler."""
 
-import contextlib
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from testbench.passes.programs import NO_PASS, in_program
 from testbench.passes.syntax import PYTHON_PASS, TRANSFORM, Step
 from testbench.running.compilers import Compiler
 from testbench.running.compilers.bindings import BindingsCompiler
-from testbench.running.workers import open_worker
 from testbench.toolchain import builds, programs
 
 
@@ -24,7 +22,7 @@ class Stage(NamedTuple):
 
 
 def stages_of(case: Case, located: str | None) -> list[Stage]:
-    """`located` is the job's toolchain, which runs each step that names no program."""
+    """Split a Case's pipeline. `located` is the job's toolchain, which runs each step that names no program."""
     stages: list[Stage] = []
     for step in case.pipeline._steps:
         toolchain = _toolchain_for(step, located)
@@ -50,20 +48,15 @@ def _toolchain_for(step: Step, located: str | None) -> Toolchain:
 
 
 def _stands_alone(stage: Stage, step: Step) -> bool:
-    """A program keeps each transform script that it loads, and the entry points of two would clash."""
+    """Whether the step cannot join the stage. A program keeps each script that it loads, and two would clash."""
     return bool(stage.toolchain.opt) and any(one.name == TRANSFORM for one in (*stage.steps, step))
 
 
 def compiler_for(stage: Stage, case: Case, located: str | None, *, executes: bool) -> Compiler:
-    """`executes` is for a stage whose process may go on to run the code."""
+    """Make the compiler of a stage. `executes` is for one whose process may go on to run the code."""
     case = replace(case, pipeline=from_steps(stage.steps))
     if stage.toolchain.opt:
         from testbench.running.compilers.opt_program import ProgramCompiler
 
         return ProgramCompiler(case, stage.toolchain)
-    with contextlib.ExitStack() as unless_refused:
-        worker = open_worker(case, builds.bindings_for(located), executes=executes)
-        unless_refused.callback(worker.close)
-        compiler = BindingsCompiler(case, stage.toolchain, worker)
-        unless_refused.pop_all()
-        return compiler
+    return BindingsCompiler(case, stage.toolchain, builds.bindings_for(located), executes=executes)

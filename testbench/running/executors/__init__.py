@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from testbench.isolation.protocol import Record
-    from testbench.model.messages import Declared, MemoryReport
-    from testbench.running.compilers.chain import Chain
-    from testbench.values.signature import Arguments
+from testbench.isolation.protocol import Record
+from testbench.model.messages import Declared, MemoryReport
+from testbench.running.compilers.chain import Chain
+from testbench.values.signature import Arguments
 
 
 @dataclass(frozen=True)

@@ -1,42 +1,21 @@
 """Choosing a job's executor."""
 
-import contextlib
-from typing import cast
-
 from testbench.errors import Halt
-from testbench.isolation.protocol import Transport
 from testbench.model.case import Case
 from testbench.model.messages import Declared
 from testbench.running.compilers.chain import Chain
 from testbench.running.executors import Executor
+from testbench.running.executors.interpreter import InterpreterExecutor
 from testbench.running.executors.jit import JitExecutor
-from testbench.running.workers import open_worker
+from testbench.running.executors.runner_program import RunnerExecutor
 from testbench.toolchain import builds
 
 
 def executor_for(case: Case, located: str | None, chain: Chain, entry: Declared | None) -> Executor:
-    """`entry` has the types of the one function that will be called. It is None for `jit`, which may call any."""
+    """Make a job's executor. `entry` has the types of the function to call, or is None for `jit`, which calls any."""
     if runner := _own_runner(case, chain, entry):
-        from testbench.running.executors.runner_program import RunnerExecutor
-
         return RunnerExecutor(case, chain.last.toolchain, runner)
-    python = builds.bindings_for(located)
-    toolchain = builds.probe(python)
-    with contextlib.ExitStack() as unless_refused:
-        if chain.last.toolchain.opt:
-            worker = open_worker(case, python, executes=True)
-            unless_refused.callback(worker.close)
-        else:
-            worker = cast("Transport", chain.last.record)
-        executor: Executor
-        if case.interpret:
-            from testbench.running.executors.interpreter import InterpreterExecutor
-
-            executor = InterpreterExecutor(case, toolchain, worker)
-        else:
-            executor = JitExecutor(case, toolchain, worker)
-        unless_refused.pop_all()
-        return executor
+    return (InterpreterExecutor if case.interpret else JitExecutor)(case, chain, builds.bindings_for(located))
 
 
 def _own_runner(case: Case, chain: Chain, entry: Declared | None) -> str | None:

@@ -2,49 +2,47 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import functools
+from typing import Any, cast
 
 from testbench.errors import Halt, Status
+from testbench.isolation.protocol import Transport
 from testbench.model import messages
+from testbench.model.case import Case
 from testbench.model.outcome import jit_of
+from testbench.running.compilers.chain import Chain
 from testbench.running.compilers.handoff import does_not_load
-
-if TYPE_CHECKING:
-    from testbench.isolation.protocol import Transport
-    from testbench.model.case import Case
-    from testbench.model.toolchain import Toolchain
-    from testbench.running.executors import Compiled
-    from testbench.values.signature import Arguments
-
-
-def take_module(compiled: Compiled, worker: Transport, toolchain: Toolchain, *, sanitize: bool) -> None:
-    """Give a worker the final IR, unless it made that itself."""
-    if compiled.chain.last.record is not worker:
-        # The worker has been waiting for the compilers, which had time limits of their own.
-        worker.restart()
-        # An operation that the pipeline left is named later, by whatever cannot run it.
-        compiled.chain.hand_result_to(
-            toolchain, lambda text: worker.request(messages.Adopt(text, sanitize, allow_unregistered=True))
-        )
+from testbench.running.executors import Compiled
+from testbench.running.workers import open_worker
+from testbench.toolchain import builds
+from testbench.values.signature import Arguments
 
 
 class JitExecutor:
-    def __init__(self, case: Case, toolchain: Toolchain, worker: Transport) -> None:
+    def __init__(self, case: Case, chain: Chain, python: str | None) -> None:
+        """It takes over the last compiler's worker. After a program, it opens one with the bindings of `python`."""
         self._case = case
-        self._toolchain = toolchain
-        self.record = worker
+        self._toolchain = builds.probe(python)
+        last = chain.last
+        self.record = open_worker(case, python, executes=True) if last.toolchain.opt else cast("Transport", last.record)
+        self.description = jit_of(self._toolchain)
 
-    @property
-    def description(self) -> str:
-        return jit_of(self._toolchain)
+    def _take_module(self, chain: Chain) -> None:
+        """Give the worker the final IR, unless it made that itself."""
+        if chain.last.record is not self.record:
+            # The worker has been waiting for the compilers, which had time limits of their own.
+            self.record.restart()
+            # An operation that the pipeline left is named later, by whatever cannot run it.
+            adopt = functools.partial(messages.Adopt, sanitize=self._case.sanitize, allow_unregistered=True)
+            chain.hand_result_to(self._toolchain, lambda text: self.record.request(adopt(text)))
 
     def load(self, compiled: Compiled) -> None:
-        take_module(compiled, self.record, self._toolchain, sanitize=self._case.sanitize)
+        self._take_module(compiled.chain)
         compiled.chain.hand_kernels_to(
             self._toolchain, lambda text: self.record.request(messages.AdoptKernels(text)), self.record
         )
         try:
-            self.load_module(compiled)
+            self._compile(compiled)
         except Halt as halt:
             compiler = compiled.chain.last.toolchain
             if halt.status not in (Status.REJECTED, Status.CRASH) or compiler.major == self._toolchain.major:
@@ -52,7 +50,7 @@ class JitExecutor:
             # Another version's IR may need what this one's translation or runtime libraries lack.
             raise does_not_load(compiler, self._toolchain, halt.message) from None
 
-    def load_module(self, compiled: Compiled) -> None:
+    def _compile(self, compiled: Compiled) -> None:
         """Compile the module that the worker holds."""
         case = self._case
         request = messages.Load(
@@ -74,7 +72,7 @@ class JitExecutor:
         return self.record.request(messages.KernelSeconds(name))
 
     def take_report(self) -> messages.MemoryReport | None:
-        is_checked = self._case.sanitize or self._case.gpu
+        is_checked = self._case.sanitize or self._case.gpu or self._case.interpret
         return self.record.request(messages.TakeReport()) if is_checked and self.record.is_open() else None
 
     def unload(self) -> None:

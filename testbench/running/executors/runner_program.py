@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from testbench.errors import Halt, NotLowered, Status, unsupported
 from testbench.isolation.command import run_program
 from testbench.isolation.protocol import Transcript
+from testbench.model.case import Case
+from testbench.model.toolchain import Toolchain
 from testbench.passes.advice import left_over
-
-if TYPE_CHECKING:
-    from testbench.model.case import Case
-    from testbench.model.toolchain import Toolchain
-    from testbench.running.executors import Compiled
-    from testbench.values.signature import Arguments
+from testbench.passes.lowering import needed_libraries
+from testbench.running.executors import Compiled
+from testbench.values.signature import Arguments
 
 _NOT_LOWERED = re.compile(r"for custom op '(\S+)'|for op: (\S+)|operation being parsed with an unreg")
 _CANNOT_LINK = re.compile(r"^(JIT session error|Error): ", re.MULTILINE)
@@ -31,13 +30,8 @@ class RunnerExecutor:
         self._ir = ""
 
     def load(self, compiled: Compiled) -> None:
-        case, toolchain = self._case, self._toolchain
-        wanted = ["c_runner_utils", "runner_utils"]
-        if "@mlirAsync" in compiled.ir:
-            wanted.append("async_runtime")
-        if "@_mlir_apfloat_" in compiled.ir:
-            wanted.append("apfloat_wrappers")
-        runtime = [toolchain.runtime_libraries[name] for name in wanted if name in toolchain.runtime_libraries]
+        case = self._case
+        runtime = needed_libraries(lambda prefix: f"@{prefix}" in compiled.ir, self._toolchain.runtime_libraries)
         self._command = [self._runner, "--entry-point-result=void", f"-O{case.opt_level}"]
         # The runner aborts on a library that it is given twice.
         self._command += [f"--shared-libs={library}" for library in dict.fromkeys([*case.shared_libs, *runtime])]
@@ -48,7 +42,7 @@ class RunnerExecutor:
         if left := _NOT_LOWERED.search(done.stderr):
             what = left[1] or left[2] or "other operations"
             raise NotLowered(left_over([what], self._case.pipeline, has_tensors="tensor<" in self._ir))
-        self.record.stdout, self.record.stderr = done.stdout, done.stderr
+        self.record.printed.update({1: [done.stdout], 2: [done.stderr]})
         if done.exit_code == 1 and _CANNOT_LINK.search(done.stderr):
             raise Halt(Status.REJECTED, f"the JIT cannot link @{name}")
         if not done.is_ok:

@@ -4,9 +4,9 @@ import ctypes
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from testbench.engine.gpu.kernels import protocol, warps
+from testbench.engine.gpu.kernels import warps
 from testbench.engine.gpu.kernels.fibers import Fiber
-from testbench.engine.gpu.kernels.protocol import WARP_SIZE, Request, Thread
+from testbench.engine.gpu.kernels.protocol import WARP_SIZE, BlockWords, Request, Thread
 
 if TYPE_CHECKING:
     from testbench.engine.gpu.kernels.launch import Launch
@@ -63,7 +63,7 @@ class Block:
         self._live.clear()
 
     def _start_threads(self) -> None:
-        """A thread that never waits hands its fiber straight on to the next."""
+        """Run each thread until it first waits. One that never does hands its fiber straight on to the next."""
         record, first = ctypes.addressof(self.record), self._launch.who(self.number, 0)
         for number, registers in enumerate(self._launch.thread_registers):
             fiber = self._live[number] = self._fibers.take()
@@ -90,7 +90,7 @@ class Block:
         elif request == Request.PAUSE:
             self._paused.append(fiber)
             self._launch.turns.count_pause()
-            self._launch.make_room_in_the_log()
+            self._launch.digest_a_full_log()
         else:
             self._launch.fail(request, self.number, fiber)
             self._fibers.give_back(self._live.pop(fiber.number), is_done=False)
@@ -103,7 +103,7 @@ class Block:
         self._in_warps[warp, request, fiber.words[Thread.MODE], mask][lane] = fiber
 
     def _release_warps(self) -> None:
-        """An operation waits for each lane in its mask that has not ended."""
+        """Finish each operation of a warp that every lane in its mask has reached, but for those that have ended."""
         for key, lanes in list(self._in_warps.items()):
             warp, request, mode, mask = key
             absent = (lane for lane in range(WARP_SIZE) if mask >> lane & 1 and lane not in lanes)
@@ -134,10 +134,10 @@ class Block:
                 raise launch.divergence(self.number, waiting[0], complaint)
         self._ready, self._at_barrier = waiting, []
         if launch.races:
-            self.record[protocol.Block.PHASE] = launch.races.pass_barrier(waiting[0].words[Thread.WHO])
+            self.record[BlockWords.PHASE] = launch.races.pass_barrier(waiting[0].words[Thread.WHO])
 
     def _report_deadlock(self) -> None:
-        """Lanes of one warp wait for different things."""
+        """Raise the finding for lanes of one warp that wait for different things."""
         (warp, _, _, mask), lanes = next(iter(self._in_warps.items()))
         in_mask = (warp * WARP_SIZE + lane for lane in range(WARP_SIZE) if mask >> lane & 1 and lane not in lanes)
         other = next(self._live[number] for number in in_mask if number in self._live)

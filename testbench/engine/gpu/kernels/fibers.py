@@ -3,7 +3,7 @@
 import ctypes
 import mmap
 
-from testbench.engine.gpu.kernels.protocol import Device, Thread
+from testbench.engine.gpu.kernels.protocol import DeviceWords, Thread
 from testbench.engine.native import libc
 
 # Threads beyond this many start only once others have ended, as on a device that is full.
@@ -37,15 +37,15 @@ class Fibers:
         self._start = ctypes.addressof(ctypes.c_char.from_buffer(self._pages))
         self._scheduler = ctypes.create_string_buffer(_RECORD_BYTES)
         self.scheduler = ctypes.addressof(self._scheduler)
-        self.device = (ctypes.c_uint64 * Device.WORDS)()
-        self.device[Device.STACKS], self.device[Device.STACKS_BYTES] = self._start, len(self._pages)
+        self.device = (ctypes.c_uint64 * DeviceWords.WORDS)()
+        self.device[DeviceWords.STACKS], self.device[DeviceWords.STACKS_BYTES] = self._start, len(self._pages)
         self._made = 0
         self._idle: list[Fiber] = []
         # The address of the function that every fiber runs, which is known only once the code is compiled.
         self.thread_main = 0
 
     @property
-    def room(self) -> int:
+    def available(self) -> int:
         """How many more threads can be under way."""
         return MOST_FIBERS - self._made + len(self._idle)
 
@@ -72,6 +72,6 @@ class Fibers:
 
     def resume(self, fiber: Fiber) -> int:
         """Run a fiber up to its next request, and return that."""
-        self.device[Device.THREAD] = fiber.address
+        self.device[DeviceWords.THREAD] = fiber.address
         _swap(self.scheduler, fiber.context)
         return fiber.words[Thread.REQUEST]

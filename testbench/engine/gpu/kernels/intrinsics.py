@@ -6,21 +6,21 @@ from typing import Any
 
 from mlir import ir
 
-from testbench.engine.gpu.kernels.protocol import Block, Request, Thread
+from testbench.engine.gpu.kernels.protocol import BlockWords, Request, Thread
 from testbench.engine.gpu.kernels.text import ASSERT_FAIL, KERNEL_PREFIX, PRINTF
 from testbench.engine.gpu.kernels.warps import REDUCTIONS, SHUFFLES, VOTES
 from testbench.engine.sanitize.editor import Editor, after, callee_of, producer
 from testbench.errors import unsupported
 
 _REGISTER_PREFIX = "nvvm.read.ptx.sreg."
-_BY_AXIS = {"tid": ("thread", Thread.X), "ntid": ("block", Block.SIZE)}
-_BY_AXIS |= {"ctaid": ("block", Block.PLACE), "nctaid": ("block", Block.GRID)}
+_BY_AXIS = {"tid": ("thread", Thread.X), "ntid": ("block", BlockWords.SIZE)}
+_BY_AXIS |= {"ctaid": ("block", BlockWords.PLACE), "nctaid": ("block", BlockWords.GRID)}
 # For each register, the record that has it and its word there.
 _REGISTERS = {
     **{f"{name}.{axis}": (record, x + n) for name, (record, x) in _BY_AXIS.items() for n, axis in enumerate("xyz")},
     "laneid": ("thread", Thread.LANE),
     "warpid": ("thread", Thread.WARP),
-    "warpsize": ("block", Block.WARP_SIZE),
+    "warpsize": ("block", BlockWords.WARP_SIZE),
 }
 # For each operation of a warp: its request, the names of its modes, and the positions of its mask and other operands.
 _OF_A_WARP: dict[str, tuple[Request, list[str], tuple[int, ...]]] = {
@@ -68,7 +68,7 @@ class Intrinsics:
         if op.name == "llvm.call":
             return {KERNEL_PREFIX + PRINTF: self._print, KERNEL_PREFIX + ASSERT_FAIL: self._fail}.get(callee_of(op))
         if op.name == "llvm.mlir.addressof" and self._is_dynamic_shared(global_of(op)):
-            return lambda _: self._read("block", Block.DYNAMIC_SHARED)
+            return lambda _: self._read("block", BlockWords.DYNAMIC_SHARED)
         if op.name.startswith(_REGISTER_PREFIX):
             return lambda _: self._read(*_REGISTERS[op.name.removeprefix(_REGISTER_PREFIX)])
         if op.name in ("llvm.intr.trap", "llvm.intr.debugtrap"):

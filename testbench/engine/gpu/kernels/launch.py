@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from testbench.engine.gpu.device_memory import SHARED, DeviceMemory
-from testbench.engine.gpu.kernels import protocol
 from testbench.engine.gpu.kernels.block import Block
 from testbench.engine.gpu.kernels.fibers import Fiber, Fibers
 from testbench.engine.gpu.kernels.kernel import MOST_THREADS
 from testbench.engine.gpu.kernels.printing import device_printf
-from testbench.engine.gpu.kernels.protocol import WARP_SIZE, Request, Thread
+from testbench.engine.gpu.kernels.protocol import WARP_SIZE, BlockWords, Request, Thread
 from testbench.engine.gpu.races.check import RaceCheck, Watched
 from testbench.engine.gpu.races.order import Race
 from testbench.engine.gpu.races.turns import Turns
@@ -86,14 +85,16 @@ class Launch:
         unstarted, started = iter(range(math.prod(self.grid))), deque[Block]()
         try:
             while True:
-                has_room = self.device.fibers.room >= len(self.thread_registers) + (MOST_THREADS if started else 0)
-                if has_room and not self.turns.is_crowded and (number := next(unstarted, None)) is not None:
+                can_start = self.device.fibers.available >= len(self.thread_registers) + (
+                    MOST_THREADS if started else 0
+                )
+                if can_start and not self.turns.is_crowded and (number := next(unstarted, None)) is not None:
                     started.append(Block(self, number))
                     if self._has_ended(started[-1]):
                         started.pop()
                         if not started:
                             continue
-                elif has_room and not started:
+                elif can_start and not started:
                     break
                 else:
                     self._let_go(started)
@@ -145,7 +146,7 @@ class Launch:
     def block_record(self, number: int) -> "ctypes.Array[ctypes.c_uint64]":
         phase = self.races.start_block(self.who(number, 0)) if self.races else 0
         words = [self.entry, ctypes.addressof(self.slots), self._dynamic.start, phase, WARP_SIZE]
-        return (ctypes.c_uint64 * protocol.Block.WORDS)(*words, *self.size, *_place(number, self.grid), *self.grid)
+        return (ctypes.c_uint64 * BlockWords.WORDS)(*words, *self.size, *_place(number, self.grid), *self.grid)
 
     def answer(self, request: int, fiber: Fiber) -> None:
         first, second, third, _ = fiber.words[Thread.ARGUMENTS : Thread.ANSWER]
@@ -175,15 +176,15 @@ class Launch:
         self, block: int, fiber: Fiber, action: str, other: Fiber | None = None, its_place: str = ""
     ) -> Halt:
         """Report a thread that waits for others in vain. `other` is one of those, which waits at `its_place`."""
-        site = self._located(fiber.words[Thread.SITE])
-        message = f"{self._thread_name(self.who(block, fiber.number))}{self._on_line(site)} {action}"
+        site, on_line = self._located(fiber.words[Thread.SITE]), self.device.checker.sites.on_line
+        message = f"{self._thread_name(self.who(block, fiber.number))}{on_line(site)} {action}"
         other_site = self._located(other.words[Thread.SITE]) if other else 0
         if other:
-            message += f", and thread {self.thread_place(other.number)}{self._on_line(other_site)} {its_place}"
+            message += f", and thread {self.thread_place(other.number)}{on_line(other_site)} {its_place}"
         self.device.checker.report.add("divergent-barrier", message, site, None, other=other_site)
         return Halt(Status.MEMORY_ERROR, message)
 
-    def make_room_in_the_log(self) -> None:
+    def digest_a_full_log(self) -> None:
         if self.races and self._watched and self.races.is_full:
             self._report(self.races.digest(self._watched))
 
@@ -203,13 +204,13 @@ class Launch:
     def _report(self, race: Race | None) -> None:
         if race is None:
             return
-        phrases, sites = [], []
+        phrases, sites, on_line = [], [], self.device.checker.sites.on_line
         for access in (race.later, race.earlier):
             launch = next(one for one in (self, *self.rivals) if one._has(access.who))
             sites.append(site := launch._located(access.site))
             action = f"{'an atomic' if access.is_atomic else 'a'} {'write' if is_write(site) else 'read'}"
             kernel = "" if launch is self else ", in a kernel on another stream"
-            phrases.append(f"{action}{self._on_line(site)} by {launch._thread_name(access.who)}{kernel}")
+            phrases.append(f"{action}{on_line(site)} by {launch._thread_name(access.who)}{kernel}")
         buffer = self.device.memory.ledger.find(race.address)
         where = f", at offset {race.address - buffer.start} of {described(buffer)}" if buffer else ""
         message = f"nothing orders {phrases[0]} and {phrases[1]}{where}"
@@ -226,12 +227,8 @@ class Launch:
         return _text(_place(number, self.size))
 
     def _located(self, site: int) -> int:
-        """Some pipelines strip the locations from kernels, which leaves the line of the launch."""
+        """The site if it has a line, and else the launch's. Some pipelines strip the locations from kernels."""
         return site if self.device.checker.sites.line(site) else self.site + is_write(site)
-
-    def _on_line(self, site: int) -> str:
-        line = self.device.checker.sites.line(site)
-        return f" on line {line[1]}" if line else ""
 
 
 def _place(number: int, sizes: Sequence[int]) -> tuple[int, int, int]:

@@ -30,7 +30,7 @@ class Request(IntEnum):
     TRAP = auto()
 
 
-class Device:
+class DeviceWords:
     """The words of the record of which there is one. All but the first are for the race check."""
 
     THREAD, STACKS, STACKS_BYTES, LOG_SETTLED, LOG_NEXT, LOG_END, WORDS = range(7)
@@ -44,7 +44,7 @@ class Thread:
     CONTEXT = 16
 
 
-class Block:
+class BlockWords:
     """The words of a block's record. Each of SIZE, PLACE and GRID has an x, a y and a z."""
 
     ENTRY, SLOTS, DYNAMIC_SHARED, PHASE, WARP_SIZE, SIZE = range(6)

@@ -6,32 +6,14 @@ an ordinary exception there, and Python never runs on a fiber's stack.
 
 import ctypes
 
-from testbench.engine.gpu.kernels.protocol import Block, Device, Logged, Request, Thread
+from testbench.engine.gpu.kernels.protocol import BlockWords, DeviceWords, Logged, Request, Thread
 from testbench.engine.native import libc
+from testbench.engine.sanitize.runtime import TYPES, constants, helper, load, store
 
 # A thread pauses after this many atomic reads, in case it is waiting for another to write.
 _POLLS_IN_A_TURN = 64
 _REQUEST_TYPE = "(i64, i64, i64, i64, i64, i64, i64) -> i64"
-LAUNCH_HOOK_TYPES = ["i64"] * 9 + ["!llvm.ptr"] * 4
-
-
-def _constants(**numbers: int) -> str:
-    return "".join(f"%{name} = llvm.mlir.constant({int(n)} : i64) : i64\n" for name, n in numbers.items())
-
-
-def _load(name: str, record: str, word: int, type_: str = "i64") -> str:
-    """IR that defines `%name` as a word of a record, and `%name_at` as that word's address."""
-    return f"""%{name}_at = llvm.getelementptr %{record}[{word}] : (!llvm.ptr) -> !llvm.ptr, i64
-    %{name} = llvm.load volatile %{name}_at : !llvm.ptr -> {type_}\n"""
-
-
-def _store(value: str, record: str, word: int) -> str:
-    return f"""%{record}_{word} = llvm.getelementptr %{record}[{word}] : (!llvm.ptr) -> !llvm.ptr, i64
-    llvm.store volatile %{value}, %{record}_{word} : i64, !llvm.ptr\n"""
-
-
-def _function(head: str, body: str) -> str:
-    return f'llvm.func internal @testbench.{head} attributes {{passthrough = ["noinline"]}} {{\n{body}\n}}\n'
+LAUNCH_PARAMETERS = "w" * 9 + "p" * 4
 
 
 def _request(request: Request, *words: str) -> str:
@@ -39,17 +21,17 @@ def _request(request: Request, *words: str) -> str:
     site, *arguments = [*words, *["%none"] * (5 - len(words))]
     operands = ", ".join(["%request", site, "%none", *arguments])
     call = f"%answer = llvm.call @testbench.request({operands}) : {_REQUEST_TYPE}"
-    return f"{_constants(request=request, none=0)}{call}\n"
+    return f"{constants(request=request, none=0)}{call}\n"
 
 
 class Support:
     def __init__(self, device: int, scheduler: int) -> None:
         """The arguments are the addresses of the device's record and of the scheduler's saved registers."""
         self._scheduler = scheduler
-        self._records = f"""{_constants(device_address=device)}
+        self._records = f"""{constants(device_address=device)}
         %device = llvm.inttoptr %device_address : i64 to !llvm.ptr
-        {_load("thread", "device", Device.THREAD, "!llvm.ptr")}"""
-        self._with_block = self._records + _load("block", "thread", Thread.BLOCK, "!llvm.ptr")
+        {load("thread", "device", DeviceWords.THREAD, "!llvm.ptr")}"""
+        self._with_block = self._records + load("block", "thread", Thread.BLOCK, "!llvm.ptr")
 
     def text(self, *, logs_accesses: bool) -> str:
         parts = [self._switch(logs_accesses), self._thread_main(), self._readers(), self._poll(), _hooks()]
@@ -60,40 +42,38 @@ class Support:
         settle = "llvm.call @testbench.settle(%request) : (i64) -> ()" if logs_accesses else ""
         swap = ctypes.cast(libc.swapcontext, ctypes.c_void_p).value or 0
         body = f"""{self._records}{settle}
-        {"".join(_store(name, "thread", word) for word, name in enumerate(words))}
-        {_constants(swap_address=swap, scheduler_address=self._scheduler)}
+        {"".join(store(name, "thread", word) for word, name in enumerate(words))}
+        {constants(swap_address=swap, scheduler_address=self._scheduler)}
         %swap = llvm.inttoptr %swap_address : i64 to !llvm.ptr
         %scheduler = llvm.inttoptr %scheduler_address : i64 to !llvm.ptr
         %context = llvm.getelementptr %thread[{Thread.CONTEXT}] : (!llvm.ptr) -> !llvm.ptr, i64
         %failed = llvm.call %swap(%context, %scheduler) : !llvm.ptr, (!llvm.ptr, !llvm.ptr) -> i32
-        {_load("answer", "thread", Thread.ANSWER)}
+        {load("answer", "thread", Thread.ANSWER)}
         llvm.return %answer : i64"""
-        return _function(f"request({', '.join(f'%{name}: i64' for name in words)}) -> i64", body)
+        return helper(f"request({', '.join(f'%{name}: i64' for name in words)}) -> i64", body)
 
     def _thread_main(self) -> str:
-        """A fiber runs one thread after another, so that making it is paid for once."""
+        """`thread_main()` runs one thread after another on a fiber, so that making the fiber is paid for once."""
         body = f"""llvm.br ^next
         ^next:
         {self._with_block}
-        {_load("entry", "block", Block.ENTRY, "!llvm.ptr")}
-        {_load("slots", "block", Block.SLOTS, "!llvm.ptr")}
+        {load("entry", "block", BlockWords.ENTRY, "!llvm.ptr")}
+        {load("slots", "block", BlockWords.SLOTS, "!llvm.ptr")}
         llvm.call %entry(%slots) : !llvm.ptr, (!llvm.ptr) -> ()
         {_request(Request.DONE)}
         llvm.br ^next"""
-        return _function("thread_main()", body)
+        return helper("thread_main()", body)
 
     def _readers(self) -> str:
         read = """%at = llvm.getelementptr %{}[%word] : (!llvm.ptr, i64) -> !llvm.ptr, i64
         %value = llvm.load %at : !llvm.ptr -> i64
         llvm.return %value : i64"""
         records = ("thread", "block")
-        return "".join(
-            _function(f"of_{one}(%word: i64) -> i64", self._with_block + read.format(one)) for one in records
-        )
+        return "".join(helper(f"of_{one}(%word: i64) -> i64", self._with_block + read.format(one)) for one in records)
 
     def _poll(self) -> str:
-        body = f"""{self._records}{_load("polls", "thread", Thread.POLLS)}
-        {_constants(one=1, turn=_POLLS_IN_A_TURN)}
+        body = f"""{self._records}{load("polls", "thread", Thread.POLLS)}
+        {constants(one=1, turn=_POLLS_IN_A_TURN)}
         %more = llvm.add %polls, %one : i64
         %left = llvm.urem %more, %turn : i64
         llvm.store volatile %left, %polls_at : i64, !llvm.ptr
@@ -104,33 +84,34 @@ class Support:
         llvm.br ^done
         ^done:
         llvm.return"""
-        return _function("poll()", body)
+        return helper("poll()", body)
 
     def _observe(self) -> str:
         """`observe(address, size, site)` logs an access, unless it is to the thread's own stack."""
         fields = {Logged.ADDRESS: "at", Logged.SIZE: "piece", Logged.SITE: "site"}
         fields |= {Logged.WHO: "who", Logged.PHASE: "phase"}
         body = f"""{self._with_block}
-        {_load("stacks", "device", Device.STACKS)}{_load("stacks_bytes", "device", Device.STACKS_BYTES)}
-        {_constants(zero=0, longest=8)}
+        {load("stacks", "device", DeviceWords.STACKS)}{load("stacks_bytes", "device", DeviceWords.STACKS_BYTES)}
+        {constants(zero=0, longest=8)}
         %first = llvm.ptrtoint %address : !llvm.ptr to i64
         %into_stacks = llvm.sub %first, %stacks : i64
         %is_private = llvm.icmp "ult" %into_stacks, %stacks_bytes : i64
         llvm.cond_br %is_private, ^done, ^next(%first, %size : i64, i64)
         ^next(%at: i64, %rest: i64):
         %is_logged = llvm.icmp "eq" %rest, %zero : i64
-        llvm.cond_br %is_logged, ^done, ^room
-        ^room:
-        {_load("entry", "device", Device.LOG_NEXT, "!llvm.ptr")}{_load("end", "device", Device.LOG_END, "!llvm.ptr")}
+        llvm.cond_br %is_logged, ^done, ^reserve
+        ^reserve:
+        {load("entry", "device", DeviceWords.LOG_NEXT, "!llvm.ptr")}
+        {load("end", "device", DeviceWords.LOG_END, "!llvm.ptr")}
         %is_full = llvm.icmp "eq" %entry, %end : !llvm.ptr
         llvm.cond_br %is_full, ^pause, ^log
         ^pause:
         {_request(Request.PAUSE)}
-        llvm.br ^room
+        llvm.br ^reserve
         ^log:
         %piece = llvm.intr.umin(%rest, %longest) : (i64, i64) -> i64
-        {_load("who", "thread", Thread.WHO)}{_load("phase", "block", Block.PHASE)}
-        {"".join(_store(name, "entry", word) for word, name in fields.items())}
+        {load("who", "thread", Thread.WHO)}{load("phase", "block", BlockWords.PHASE)}
+        {"".join(store(name, "entry", word) for word, name in fields.items())}
         %following = llvm.getelementptr %entry[{Logged.WORDS}] : (!llvm.ptr) -> !llvm.ptr, i64
         llvm.store volatile %following, %entry_at : !llvm.ptr, !llvm.ptr
         %after = llvm.add %at, %piece : i64
@@ -138,7 +119,7 @@ class Support:
         llvm.br ^next(%after, %left : i64, i64)
         ^done:
         llvm.return"""
-        return _function("observe(%address: !llvm.ptr, %size: i64, %site: i64)", body)
+        return helper("observe(%address: !llvm.ptr, %size: i64, %site: i64)", body)
 
     def _settle(self) -> str:
         """`settle(request)` gives each write since the thread's last stop the value that its bytes have now.
@@ -146,9 +127,9 @@ class Support:
         A request about an access can come between the logging of a write and the write itself, so it settles nothing.
         """
         body = f"""{self._records}
-        {_load("first", "device", Device.LOG_SETTLED, "!llvm.ptr")}
-        {_load("end", "device", Device.LOG_NEXT, "!llvm.ptr")}
-        {_constants(zero=0, access=Request.ACCESS)}
+        {load("first", "device", DeviceWords.LOG_SETTLED, "!llvm.ptr")}
+        {load("end", "device", DeviceWords.LOG_NEXT, "!llvm.ptr")}
+        {constants(zero=0, access=Request.ACCESS)}
         %is_early = llvm.icmp "eq" %request, %access : i64
         llvm.cond_br %is_early, ^done, ^next(%first : !llvm.ptr)
         ^next(%entry: !llvm.ptr):
@@ -157,17 +138,17 @@ class Support:
         llvm.cond_br %is_last, ^done, ^test
         ^test:
         %following = llvm.getelementptr %entry[{Logged.WORDS}] : (!llvm.ptr) -> !llvm.ptr, i64
-        {_load("site", "entry", Logged.SITE)}{_store("zero", "entry", Logged.VALUE)}
+        {load("site", "entry", Logged.SITE)}{store("zero", "entry", Logged.VALUE)}
         %writes = llvm.trunc %site : i64 to i1
         llvm.cond_br %writes, ^copy, ^next(%following : !llvm.ptr)
         ^copy:
-        {_load("address", "entry", Logged.ADDRESS, "!llvm.ptr")}{_load("size", "entry", Logged.SIZE)}
+        {load("address", "entry", Logged.ADDRESS, "!llvm.ptr")}{load("size", "entry", Logged.SIZE)}
         "llvm.intr.memcpy"(%entry_{Logged.VALUE}, %address, %size) <{{isVolatile = false}}>
           : (!llvm.ptr, !llvm.ptr, i64) -> ()
         llvm.br ^next(%following : !llvm.ptr)
         ^done:
         llvm.return"""
-        return _function("settle(%request: i64)", body)
+        return helper("settle(%request: i64)", body)
 
 
 def _hooks() -> str:
@@ -177,7 +158,7 @@ def _hooks() -> str:
     access = words + _request(Request.ACCESS, "%site", "%root_word", "%address_word", "%size")
     derived = words + _request(Request.DERIVE, "%none", "%root_word", "%address_word")
     head = "access(%root: !llvm.ptr, %address: !llvm.ptr, %size: i64, %site: i64) -> !llvm.ptr"
-    return _function(head, f"{access}llvm.return %address : !llvm.ptr") + _function(
+    return helper(head, f"{access}llvm.return %address : !llvm.ptr") + helper(
         "derived(%root: !llvm.ptr, %address: !llvm.ptr)", f"{derived}llvm.return"
     )
 
@@ -198,7 +179,7 @@ def launcher_text(number: int, kernel: str, types: list[str], slot_bytes: int, t
         "%stream: !llvm.ptr",
         *(f"%a{n}: {t}" for n, t in enumerate(types)),
     ]
-    hook_types = ", ".join(LAUNCH_HOOK_TYPES)
+    hook_types = ", ".join(TYPES[code] for code in LAUNCH_PARAMETERS)
     return f"""
     llvm.func @{kernel}({", ".join(types)})
     llvm.func @{thread_main}()
@@ -209,7 +190,7 @@ def launcher_text(number: int, kernel: str, types: list[str], slot_bytes: int, t
       llvm.return
     }}
     llvm.func internal @testbench.launch{number}({", ".join(parameters)}) {{
-      {_constants(number=number, bytes=len(types) * slot_bytes + 1)}
+      {constants(number=number, bytes=len(types) * slot_bytes + 1)}
       %slots = llvm.alloca %bytes x i8 : (i64) -> !llvm.ptr
       {stores}
       %entry = llvm.mlir.addressof @testbench.enter{number} : !llvm.ptr

@@ -8,18 +8,20 @@ import heapq
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from testbench.engine.gpu.kernels.kernel import MOST_THREADS
-from testbench.engine.gpu.kernels.protocol import Device, Logged
+from testbench.engine.gpu.kernels.protocol import DeviceWords, Logged
 from testbench.engine.gpu.races import accesses
 from testbench.engine.gpu.races.accesses import ADDRESS, NONE, PHASE, SITE, TIME, VALUE, WHO
 from testbench.engine.gpu.races.order import Access, Atomic, Barrier, Event, Meeting, Place, Race, first_race
 from testbench.engine.gpu.races.traits import Trait
 from testbench.engine.gpu.races.turns import Stake
+from testbench.engine.gpu.streams import Touch
 from testbench.engine.sanitize.editor import is_write
+from testbench.engine.sanitize.ledger import Buffer
 from testbench.values.types import Array
 
 _LOG_ROWS = 1 << 20
@@ -28,14 +30,6 @@ _ROWS_TO_DIGEST = 1 << 15
 # A thread's stake is counted in this many of the latest accesses.
 _ROWS_AT_STAKE = 64
 _ROW_BYTES = 8 * Logged.WORDS
-
-
-class Span(Protocol):
-    @property
-    def start(self) -> int: ...
-
-    @property
-    def size(self) -> int: ...
 
 
 @dataclass
@@ -81,18 +75,18 @@ class RaceCheck:
         self._empty_the_log()
 
     def _empty_the_log(self) -> None:
-        self._device[Device.LOG_SETTLED] = self._device[Device.LOG_NEXT] = self._start
-        self._device[Device.LOG_END] = self._start + self._log.nbytes
+        self._device[DeviceWords.LOG_SETTLED] = self._device[DeviceWords.LOG_NEXT] = self._start
+        self._device[DeviceWords.LOG_END] = self._start + self._log.nbytes
 
     @property
     def _rows(self) -> int:
-        return int(self._device[Device.LOG_NEXT] - self._start) // _ROW_BYTES
+        return int(self._device[DeviceWords.LOG_NEXT] - self._start) // _ROW_BYTES
 
     @property
     def is_full(self) -> bool:
         return self._rows == _LOG_ROWS
 
-    def watch(self, shared: Sequence[Span], read_only: Sequence[Span]) -> Watched:
+    def watch(self, shared: Sequence[Buffer | Touch], read_only: Sequence[Buffer | Touch]) -> Watched:
         return Watched(_bounds(shared), _bounds(read_only))
 
     def start_block(self, who: int) -> int:
@@ -202,7 +196,7 @@ def _place(address: int, who: int, is_shared: bool) -> Place:
     return address, who // MOST_THREADS if is_shared else None
 
 
-def _bounds(spans: Sequence[Span]) -> Array:
+def _bounds(spans: Sequence[Buffer | Touch]) -> Array:
     return np.array(
         sorted(edge for start, size in {(one.start, one.size) for one in spans} for edge in (start, start + size)),
         np.uint64,
