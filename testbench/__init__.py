@@ -46,7 +46,7 @@ __all__ = [
 ]
 
 # Loaded on first use: `testbench --help` and the fork server import this package and need none of them.
-_HOMES = {
+_MODULES = {
     "JitModule": "running.jit_module",
     "Outcome": "model.outcome",
     "compare": "comparing",
@@ -77,9 +77,9 @@ Displayable.html_view = _as_html
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'testbench' has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f"testbench.{_HOMES[name]}"), name)
+        globals()[name] = getattr(import_module(f"testbench.{_MODULES[name]}"), name)
         return globals()[name]
 
     def __dir__():

@@ -87,12 +87,9 @@ def _steps(case: Case, outcome: Outcome) -> tuple[Snapshot, ...]:
 
     The bindings print the IR only once a pass has run on all the functions, so that takes a run which stops in time.
     """
-    if outcome._probed.until_culprit is None:
-        return outcome._probed.snapshots
-    probes = replace(outcome._probed.until_culprit, trace=True, measures=True)
+    steps, until_culprit = outcome._probed.snapshots, outcome._probed.until_culprit
+    if until_culprit is None:
+        return steps
+    probes = replace(until_culprit, trace=True, measures=True)
     again = rerun(case.compile_only(isolate=True, probes=probes))._probed.snapshots
-    return (
-        again
-        if len(again) > len(outcome._probed.snapshots) and again[-1].program is None
-        else outcome._probed.snapshots
-    )
+    return again if len(again) > len(steps) and again[-1].program is None else steps

@@ -46,9 +46,14 @@ def validate_directives(text: object) -> list[Directive]:
     return directives
 
 
+def check_prefixes(commands: str) -> list[str]:
+    """The prefixes that the flags in this text give FileCheck, or its default if they give none."""
+    return ",".join(_PREFIX_FLAG.findall(commands) or ["CHECK"]).split(",")
+
+
 def _directives(text: str) -> Iterator[Directive]:
     # A lit test may hold directives for its other RUN lines, such as CHECK-VECTOR.
-    other_prefixes = {prefix for flag in _PREFIX_FLAG.findall(text) for prefix in flag.split(",")} - {"CHECK", ""}
+    other_prefixes = set(check_prefixes(text)) - {"CHECK", ""}
     for number, line in enumerate(text.split("\n"), start=1):
         found = _RECOGNISED.search(line)
         if miss := _misspelt_directive(line[: found.start()] if found else line, other_prefixes):

@@ -9,8 +9,8 @@ import typer
 
 from testbench.errors import UsageError
 
-# The module of this room that holds each command's function, in the order of `--help`.
-_HOMES = {
+# The module of this package that holds each command's function, in the order of `--help`.
+_MODULES = {
     "run": "run",
     "validate": "validate",
     "trace": "run",
@@ -44,8 +44,8 @@ def parser_for(command: str) -> Any:
     # typer's boxed help would cut long flags short on a narrow terminal.
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_before_any_command)
-    for name in [command] if command in _HOMES else _HOMES:
-        app.command()(getattr(import_module(f"testbench.cli.{_HOMES[name]}"), name))
+    for name in [command] if command in _MODULES else _MODULES:
+        app.command()(getattr(import_module(f"testbench.cli.{_MODULES[name]}"), name))
     parser = typer.main.get_command(app)
     gc.freeze()
     gc.enable()

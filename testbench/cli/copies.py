@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 import testbench as tb
-from testbench.cli.job import PipelineParts
+from testbench.cli.job import InputFile, PipelineParts
 from testbench.cli.options import AsJson, ToolchainPath
-from testbench.cli.output import print_json, print_outcome
+from testbench.cli.output import print_json, print_outcome, print_outcome_json
 from testbench.errors import EXIT_CODES
 from testbench.model.case import OPTIONS
 from testbench.passes.pipeline import Pipeline
 
 
 def copies(
-    file: Annotated[str, Argument(metavar="FILE", help="The input; - for standard input.")],
+    file: InputFile,
     pipeline: PipelineParts = None,
     allow_unregistered: Annotated[
         bool, Option("--allow-unregistered", help=OPTIONS["allow_unregistered"].help)
@@ -25,7 +25,6 @@ def copies(
     as_json: AsJson = False,
 ) -> None:
     """List each copy and allocation that bufferization makes, with its line and its reason."""
-    from testbench.model.serialize import outcome_json
 
     try:
         found = tb.copies(
@@ -37,7 +36,7 @@ def copies(
         )
     except tb.Failed as failure:
         if as_json:
-            print_json(outcome_json(failure.outcome))
+            print_outcome_json(failure.outcome)
         else:
             print_outcome(failure.outcome, show_ir=False)
         raise Exit(EXIT_CODES[failure.outcome.status]) from None

@@ -16,7 +16,7 @@ from testbench.model.findings import GPU_VARIABLE, SANITIZE_VARIABLE
 from testbench.model.options import Form, Option
 from testbench.passes.pipeline import Pipeline
 
-_FILE = Annotated[str, typer.Argument(metavar="FILE", help="The input; - for standard input.")]
+InputFile = Annotated[str, typer.Argument(metavar="FILE", help="The input; - for standard input.")]
 PipelineParts = Annotated[
     list[str] | None,
     typer.Option(
@@ -75,7 +75,7 @@ def takes_job(
 @functools.cache
 def _shared_parameters() -> list[inspect.Parameter]:
     keyword = inspect.Parameter.KEYWORD_ONLY
-    file = inspect.Parameter("file", keyword, annotation=_FILE)
+    file = inspect.Parameter("file", keyword, annotation=InputFile)
     pipeline = inspect.Parameter("pipeline", keyword, annotation=PipelineParts, default=None)
     return [file, pipeline, *map(_parameter, OPTIONS.values())]
 

@@ -23,6 +23,12 @@ def print_json(table: dict[str, Any]) -> None:
     print(json.dumps({"schema": SCHEMA} | table, allow_nan=False))
 
 
+def print_outcome_json(outcome: Outcome, **more: object) -> None:
+    from testbench.model.serialize import outcome_json
+
+    print_json(outcome_json(outcome) | more)
+
+
 def print_error(status: str, message: str, as_json: bool) -> None:
     if as_json:
         print_json({"status": status, "message": message})
@@ -31,7 +37,7 @@ def print_error(status: str, message: str, as_json: bool) -> None:
 
 
 def print_outcome(outcome: Outcome, *, show_ir: bool) -> None:
-    """The product goes to standard output and the verdict to standard error, so a pipe gets only the first."""
+    """Print the product on standard output and the verdict on standard error, so a pipe gets only the first."""
     sys.stdout.write(outcome.stdout)
     if show_ir and outcome.status is Status.OK:
         sys.stdout.write(outcome.ir or "")

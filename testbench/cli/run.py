@@ -9,7 +9,7 @@ from typer import Exit, Option
 import testbench as tb
 from testbench.cli.job import Job, takes_job
 from testbench.cli.options import AsJson
-from testbench.cli.output import print_diff, print_json, print_outcome
+from testbench.cli.output import print_diff, print_outcome, print_outcome_json
 from testbench.errors import EXIT_CODES, Halt
 
 
@@ -20,13 +20,12 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a pipeline on FILE, and print the IR or what the entry point gives."""
-    from testbench.model.serialize import outcome_json
 
     outcome = tb.run(job.source, job.pipeline, **job.options)
     if save:
         tb.save(outcome, save)
     if as_json:
-        print_json(outcome_json(outcome))
+        print_outcome_json(outcome)
     else:
         print_outcome(outcome, show_ir=job.options.keys().isdisjoint(("entry", "reference", "check")))
     raise Exit(EXIT_CODES[outcome.status])
@@ -44,7 +43,6 @@ def trace(
     from dataclasses import asdict
 
     from testbench import views
-    from testbench.model.serialize import outcome_json
     from testbench.plumbing import outputs
     from testbench.replaying.replay import case_for_triage
     from testbench.tracing import Trace, trace_case
@@ -59,7 +57,7 @@ def trace(
         outputs.write(html, views.page(traced, f"Trace of {job.source.name}").encode(errors="replace"))
     if as_json:
         steps = [asdict(step) | ({} if step.changed else {"ir": None}) for step in traced.steps]
-        print_json(outcome_json(traced.outcome) | {"steps": steps})
+        print_outcome_json(traced.outcome, steps=steps)
     else:
         print_diff(traced._lines(diffs=html is None))
         sys.stdout.flush()

@@ -10,7 +10,7 @@ from typer import Exit, Option
 import testbench as tb
 from testbench.cli.job import Job, takes_job
 from testbench.cli.options import AsJson, Workers
-from testbench.cli.output import ProgressLine, print_diff, print_json
+from testbench.cli.output import ProgressLine, print_diff, print_json, print_outcome_json
 from testbench.errors import EXIT_CODES, Status, UsageError
 
 
@@ -24,7 +24,6 @@ def reduce(
 ) -> None:
     """Shrink the IR and the pipeline while the fault stays the same. Ctrl-C keeps the best so far."""
     from testbench.ir.source import DEFAULT_SOURCE_LIMIT, read_source
-    from testbench.model.serialize import outcome_json
     from testbench.plumbing import outputs
     from testbench.reducing.driver import reduce as reduced
     from testbench.replaying import markdown
@@ -52,7 +51,7 @@ def reduce(
             _check_report(out, str(job.source))
             outputs.write(_report_file(out), outputs.sealed(markdown.tracker_report(test, out.name)).encode())
     if as_json:
-        print_json(outcome_json(outcome))
+        print_outcome_json(outcome)
     else:
         print(outcome, file=sys.stderr)
         written = f"{out} and {_report_file(out)}" if report else out
@@ -83,7 +82,6 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run what a bug report or a crash reproducer holds, and say whether its fault is still there."""
-    from testbench.model.serialize import outcome_json
 
     replayed = tb.replay(job.source, job.pipeline, **job.options)
     if save:
@@ -91,7 +89,7 @@ def replay(
     if as_json:
         about = {"reported": replayed.reported, "verdict": replayed.verdict, "changes": replayed.changes}
         about |= {"reason": replayed.reason, "decided_by": replayed.decided_by}
-        print_json(outcome_json(replayed.outcome) | about)
+        print_outcome_json(replayed.outcome, **about)
     else:
         print(replayed.outcome.stdout + str(replayed))
     raise Exit(EXIT_CODES[replayed._status])
@@ -112,14 +110,8 @@ def compare(
     compared = tb.compare(job.source, job.pipeline, toolchains=toolchains, **job.options)
     if as_json:
         outcomes = [outcome_json(outcome) for outcome in compared.outcomes]
-        print_json(
-            {
-                "agree": compared.agree,
-                "differences": compared.differences,
-                "changes": compared.changes,
-                "outcomes": outcomes,
-            }
-        )
+        verdict = {"agree": compared.agree, "differences": compared.differences, "changes": compared.changes}
+        print_json(verdict | {"outcomes": outcomes})
     else:
         print_diff(str(compared).splitlines())
     undecided = [EXIT_CODES[outcome.status] for outcome in compared.outcomes if EXIT_CODES[outcome.status] > 1]

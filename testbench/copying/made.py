@@ -78,7 +78,7 @@ def _relaid_buffers(bufferized: Op) -> dict[str, Op]:
 
 
 def _could_hold(buffer: Value, use: Use) -> bool:
-    """For an operation that only makes a view, MLIR copies the result, which may be smaller than the operand."""
+    """Whether the buffer fits the operand or the result. Of a view, MLIR copies the result, which may be smaller."""
     tensors = (use.value, *filter(is_tensor, use.op.results[:1]))
     return _shape_and_element(buffer.type) in (_shape_and_element(tensor.type) for tensor in tensors)
 

@@ -145,7 +145,7 @@ class Explainer:
         return next((loop for loop in loops if loop.origin in around_read - repeating), None)
 
     def _reordering(self, write: Op, read: Op) -> str | None:
-        """Only a read that gives no tensor is sure to be done with the buffer once it has run."""
+        """Advice to move the read above the write, if it gives no tensor and so is done with the buffer once it ran."""
         analysis = self._analysis
         is_beside = next(analysis.around(write)) is next(analysis.around(read))
         gives_numbers = read.results and not any(map(is_tensor, read.results))

@@ -14,7 +14,7 @@ class Span:
     text: bytes
 
 
-def split(data: bytes, marker: bytes) -> tuple[list[Span], list[int]]:
+def split(data: bytes, marker: bytes = DEFAULT_MARKER.encode()) -> tuple[list[Span], list[int]]:
     """Cut the data at each marker, as mlir-opt does. Returns the chunks, and the offsets of near misses.
 
     A near miss is an occurrence of the marker without its last two characters that does not count as a marker.

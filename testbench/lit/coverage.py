@@ -39,7 +39,7 @@ def allows_unchecked(params: Mapping[str, str]) -> bool:
 
 
 def note(coverage: Coverage, folder: Path) -> None:
-    """Tests run in several processes, so each note is a file of its own."""
+    """Record what a check covered in one test. Tests run in several processes, so each note is a file."""
     with tempfile.NamedTemporaryFile(dir=folder, prefix="coverage-", delete=False) as file:
         pickle.dump(coverage, file)
 

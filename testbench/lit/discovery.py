@@ -45,7 +45,7 @@ def find_tests(lit_config: Any, inputs: Sequence[str]) -> list[Any]:
 
 
 def _with_implied_suite(lit_config: Any, inputs: Sequence[str]) -> list[Any]:
-    """The inputs that lie in no suite share an implied one, which runs in a temporary folder."""
+    """Find the tests. The inputs that lie in no suite share an implied one, which runs in a temporary folder."""
     paths = [Path(os.path.abspath(name)) for name in inputs]  # noqa: PTH100 (links stay as they are)
     loose = [path for path in paths if not _in_a_suite(path, lit_config)]
     if missing := [path for path in loose if not path.exists()]:

@@ -62,7 +62,7 @@ class MlirTest(FileBasedTest):  # type: ignore[misc]
 
 
 def _execute(test: Any, lit_config: Any, workspace: Workspace, covered: dict[str, Coverage]) -> Any:
-    """`covered` has an entry for each check that was asked for, which this brings up to date."""
+    """Run a test, and bring `covered` up to date, which has an entry for each check that was asked for."""
     if test.config.unsupported:
         return Test.Result(Test.UNSUPPORTED, "Test is unsupported")
     test.config = _equipped(test.config, workspace, lit_config.params)
@@ -130,12 +130,9 @@ def _equipped(config: Any, workspace: Workspace, params: Mapping[str, str]) -> A
         config.environment[TOOLCHAIN_VARIABLE] = tools.compiler
     if tools.toolchain:
         config.environment |= {name: os.environ[name] for name in ("PYTHONPATH",) if name in os.environ}
-    if is_on(params, "sanitize"):
-        config.available_features.add("sanitize")
-        config.environment[SANITIZE_VARIABLE] = "1"
-    if is_on(params, "validate"):
-        config.available_features.add("validate")
-        config.environment[VALIDATE_VARIABLE] = "1"
+    for check in coverage.asked_checks(params):
+        config.available_features.add(check)
+        config.environment[{"sanitize": SANITIZE_VARIABLE, "validate": VALIDATE_VARIABLE}[check]] = "1"
     if "gpu" in params:
         config.available_features |= {"gpu", f"gpu-{params['gpu']}"}
         config.environment[GPU_VARIABLE] = params["gpu"]

@@ -18,7 +18,7 @@ _strays: ContextVar[list[str] | None] = ContextVar("strays", default=None)
 
 @contextlib.contextmanager
 def hooked(start: Callable[..., Any]) -> Iterator[list[str]]:
-    """`start` stands in for `subprocess.Popen`. The list gets a line for each process that went past it."""
+    """Make lit call `start` in place of `subprocess.Popen`. The list gets each process that went past it."""
 
     def popen(*arguments: Any, **options: Any) -> Any:
         with _noting_strays_in(None):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from testbench.errors import UsageError
 from testbench.ir import chunks
 from testbench.isolation.command import Done, run_program
-from testbench.passes.flags import PIPELINE_FLAGS, Flag, read_command_line
+from testbench.passes.flags import PIPELINE_FLAGS, Flag
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.programs import NO_PASS, in_program
 from testbench.passes.syntax import Step, parse
@@ -68,9 +68,9 @@ class OwnCommand:
         catalog = programs.catalog_of(self._script([], scratch))
         passes = [flag for flag in kept if _is_pass(flag, catalog)]
         script = self._script([flag for flag in kept if flag not in passes], scratch)
-        words = list(map(_word, passes))
+        words = list(map(str, passes))
         pipeline = from_steps(in_program(script, _steps(passes) or [NO_PASS]))
-        written = shlex.join([Path(self.program).name, *map(_word, kept)])
+        written = shlex.join([Path(self.program).name, *map(str, kept)])
 
         def run(source: bytes, *more_flags: str) -> Done:
             return run_program([script, *words, "--mlir-print-op-generic", *more_flags], source)
@@ -95,7 +95,7 @@ class OwnCommand:
         lines = [
             "#!/bin/sh",
             *(f"export {name}={shlex.quote(value)}" for name, value in sorted(changed.items()) if name.isidentifier()),
-            f'cd {shlex.quote(self.folder)} && exec {shlex.join([self.program, *map(_word, flags)])} "$@"',
+            f'cd {shlex.quote(self.folder)} && exec {shlex.join([self.program, *map(str, flags)])} "$@"',
         ]
         text = os.fsencode("\n".join(lines) + "\n")
         # Equal commands share one script, which is then probed only once.
@@ -109,27 +109,13 @@ class OwnCommand:
         return str(script)
 
 
-def input_of(words: Sequence[str]) -> tuple[list[Flag], str | None]:
-    """A command's flags and its input's name, which is "-" for standard input and None if it cannot be told."""
-    flags, inputs = read_command_line(words[1:])
-    return flags, (inputs or ["-"])[0] if len(inputs) <= 1 else None
-
-
 def _is_pass(flag: Flag, catalog: Mapping[str, object]) -> bool:
     return flag.name in PIPELINE_FLAGS or (flag.name in catalog if catalog else flag.is_pass)
-
-
-def _word(flag: Flag) -> str:
-    return flag.written if flag.value is None else f"{flag.written}={flag.value}"
 
 
 def _steps(passes: Sequence[Flag]) -> list[Step]:
     """The steps of these flags, or none if we cannot read their text. No name is taken for a pipeline of ours."""
     try:
-        texts = (
-            flag.value or "" if flag.name in PIPELINE_FLAGS else str(Step(flag.name, flag.value or ""))
-            for flag in passes
-        )
-        return [step for text in texts for step in parse(text)]
+        return [step for flag in passes for step in parse(flag.pipeline)]
     except UsageError:
         return []

@@ -23,7 +23,7 @@ def misspelling(names: Iterable[str]) -> str | None:
 
 
 class WatchedParameters(dict[str, str]):
-    """It notes which names are asked for, since a suite's config may have a parameter that resembles one of ours."""
+    """Parameters that note which names are asked for, since a suite may have one that resembles one of ours."""
 
     def __init__(self, params: Mapping[str, str]) -> None:
         super().__init__(params)

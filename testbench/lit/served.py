@@ -11,7 +11,7 @@ from testbench.errors import Halt, Status
 from testbench.isolation import wire
 from testbench.isolation.client import server_for
 from testbench.isolation.process import WorkerProcess
-from testbench.model.journal import OUR_CODE, Event, Stopped
+from testbench.model.journal import OUR_CODE, Event, HandedOver, Stopped
 from testbench.model.messages import Become
 
 
@@ -66,6 +66,11 @@ class ServedProcess(StandIn):
             self._worker = WorkerProcess(server_for(python), theirs, executes=executes, folder=cwd, environment=env)
         self.pid = self._worker.pid
         wire.send(self._worker.channel, order)
+
+    @property
+    def why_handed_over(self) -> str:
+        """Why the real program ran the command after all, or "" if the bindings served it."""
+        return "".join(event.reason for event in self.events if isinstance(event, HandedOver))
 
     def wait(self) -> int | None:
         if self.returncode is None:

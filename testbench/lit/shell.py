@@ -13,14 +13,15 @@ from lit import TestRunner
 from testbench.errors import Status, unsupported
 from testbench.lit.hook import hooked
 from testbench.lit.janitor import RUN_VARIABLE
-from testbench.lit.own_compilers import CompilerNames, OwnCommand, input_of
+from testbench.lit.own_compilers import CompilerNames, OwnCommand
 from testbench.lit.served import ServedProcess
 from testbench.lit.served_run import ServedRun, can_serve
 from testbench.lit.tools import RUNNERS, SERVED
 from testbench.lit.workspace import REAL_RUNNER_VARIABLE, Workspace
 from testbench.model.findings import SANITIZE_VARIABLE, VALIDATE_VARIABLE
-from testbench.model.journal import Event, HandedOver, Kind, Stopped
+from testbench.model.journal import Event, Kind, Stopped
 from testbench.model.messages import Become
+from testbench.passes.flags import read_command_line
 
 # The exit codes of `testbench run` that say nothing about the compiler. `not` and XFAIL must not hide them.
 _TESTBENCH_ENDINGS = {
@@ -38,7 +39,8 @@ class Shell:
         self._unseen_own_commands = 0
         self._served: list[ServedProcess] = []
         self._served_runs: list[ServedRun] = []
-        self._other_testbench_commands: list[subprocess.Popen[str]] = []
+        # Each `testbench` command, whether it was served or not.
+        self._testbench_commands: list[Any] = []
         self._real_runs_of_our_compiler: list[subprocess.Popen[str]] = []
         self._real: list[str] = []
         self._strays: list[str] = []
@@ -61,8 +63,9 @@ class Shell:
         is_ours = program.parent == self._workspace.bin
         streams = [options[name] for name in ("stdin", "stdout", "stderr")]
         if is_ours and program.name == "testbench" and can_serve(words):
-            self._served_runs.append(ServedRun(words, options["cwd"], options["env"], streams))
-            return self._served_runs[-1]
+            self._served_runs.append(run := ServedRun(words, options["cwd"], options["env"], streams))
+            self._testbench_commands.append(run)
+            return run
         if order := self._order_to_serve(words, program, options["env"]):
             self._served.append(ServedProcess(order, tools.python, options["cwd"], options["env"], streams))
             return self._served[-1]
@@ -75,7 +78,7 @@ class Shell:
         else:
             process = subprocess.Popen(words, executable=executable, **options)
         if program.name == "testbench":
-            self._other_testbench_commands.append(process)
+            self._testbench_commands.append(process)
         if tools.toolchain and is_ours and program.name in SERVED:
             self._real_runs_of_our_compiler.append(process)
         return process
@@ -97,7 +100,8 @@ class Shell:
 
     def _start_watched(self, words: list[str], executable: str, options: dict[str, Any]) -> "subprocess.Popen[str]":
         """Start a program. If it is a compiler, keep its input, so that its work can be validated afterwards."""
-        flags, file = input_of(words)
+        line = read_command_line(words[1:])
+        flags, file = line.flags, line.input_name
         is_compiler = words[0] in self.compilers or executable in self.compilers
         if not is_compiler or file is None:
             inner_words = (inner for word in words[1:3] for inner in word.split())
@@ -123,16 +127,13 @@ class Shell:
 
     def unseen_compilations(self) -> int:
         """How many commands of a compiler ran without our seeing their input."""
-        handed_over = (process for process in self._served if any(isinstance(e, HandedOver) for e in process.events))
-        return self._unseen_own_commands + sum(process.tool == "mlir-opt" for process in handed_over)
+        return self._unseen_own_commands + sum(one.tool == "mlir-opt" for one in self._served if one.why_handed_over)
 
     def has_run_the_memory_checker(self) -> bool:
         """Whether compiled code ran in one of our own processes, which under `-Dsanitize=1` is with the checker."""
-        runners = (process for process in self._served if process.tool in RUNNERS)
-        if any(not any(isinstance(event, HandedOver) for event in runner.events) for runner in runners):
+        if any(process.tool in RUNNERS and not process.why_handed_over for process in self._served):
             return True
-        commands: list[Any] = [*self._served_runs, *self._other_testbench_commands]
-        return any(_calls_compiled_code(command.args) and command.returncode in (0, 1) for command in commands)
+        return any(_calls_compiled_code(one.args) and one.returncode in (0, 1) for one in self._testbench_commands)
 
     def has_our_compiler_failed(self) -> bool:
         """Whether a command of the bindings' toolchain failed. What someone's own compiler lacks is its own failure."""
@@ -147,8 +148,7 @@ class Shell:
         return reasons or (["mlir-runner: started by another program"] if self._real_runner_flag.exists() else [])
 
     def events(self, kind: type[Kind]) -> list[Kind]:
-        commands: list[Any] = [*self._served_runs, *self._other_testbench_commands]
-        codes = (process.returncode for process in commands)
+        codes = (process.returncode for process in self._testbench_commands)
         events: list[Event] = [_TESTBENCH_ENDINGS[code] for code in codes if code in _TESTBENCH_ENDINGS]
         if self._strays:
             reason = f"lit started {self._strays[0]} without going through testbench, so nothing was served or watched"
@@ -158,11 +158,7 @@ class Shell:
 
     def tally(self) -> list[str]:
         """One entry for each MLIR command: "" if the bindings served it, and else why they did not."""
-        reasons = (
-            "".join(event.reason for event in process.events if isinstance(event, HandedOver))
-            for process in self._served
-        )
-        return [*reasons, *("" for _ in self._served_runs), *self._real]
+        return [*(process.why_handed_over for process in self._served), *("" for _ in self._served_runs), *self._real]
 
 
 def _calls_compiled_code(testbench_words: list[str]) -> bool:

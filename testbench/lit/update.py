@@ -11,6 +11,7 @@ from typing import Any
 
 from lit import Test
 
+from testbench.checks.directives import check_prefixes
 from testbench.errors import UsageError
 from testbench.lit.generate import Section, rewrite, sections
 from testbench.lit.own_compilers import CompilerNames
@@ -44,9 +45,7 @@ class _Recorder(Shell):
         name, file = Path(executable).name, self._folder / str(len(self.recordings))
         checks_this_test = any(Path(word).name == self._test.name and word[:1] != "-" for word in words[1:])
         if name == "FileCheck" and checks_this_test:
-            line = " ".join(words)
-            prefixes = ",".join(re.findall(r"-check-prefix(?:es)?[= ](\S+)", line)) or "CHECK"
-            self.recordings.append(_Recording(prefixes.split(","), file))
+            self.recordings.append(_Recording(check_prefixes(" ".join(words)), file))
             source = re.search(r"(?:^|\0)--?input-file[=\0]([^\0]+)", "\0".join(words))
             return subprocess.Popen(["sh", "-c", 'cat -- "$1" >"$0"', file, source[1] if source else "-"], **options)
         if name == "testbench" and checks_this_test and "--check" in words:

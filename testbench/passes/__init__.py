@@ -38,31 +38,16 @@ __all__ = [
 ]
 
 # Each name is loaded on first use, because the fork server and most commands need only this package's syntax.
-_HOMES = {
-    "BufferDeallocationSimplification": "bufferization",
-    "ExpandRealloc": "bufferization",
-    "LowerDeallocations": "bufferization",
-    "LowerGpuToNVVM": "gpu",
-    "LowerToLLVM": "lowering",
-    "OneShotBufferize": "bufferization",
-    "OptProgram": "pipeline",
-    "OwnershipBasedBufferDeallocation": "bufferization",
-    "OwnershipDealloc": "bufferization",
-    "Pass": "pipeline",
-    "Pipeline": "pipeline",
-    "PythonPass": "custom",
-    "SparseGpuKernels": "gpu",
-    "SparseGpuLibgen": "gpu",
-    "Sparsifier": "sparse",
-    "Transform": "custom",
-}
+# These modules are searched in order, and the first has the names that are needed most often.
+_MODULES = ("pipeline", "custom", "lowering", "bufferization", "sparse", "gpu")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name not in __all__:
             raise AttributeError(f"module 'testbench.passes' has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f"testbench.passes.{_HOMES[name]}"), name)
+        modules = (import_module(f"testbench.passes.{module}") for module in _MODULES)
+        globals()[name] = next(getattr(module, name) for module in modules if hasattr(module, name))
         return globals()[name]
 
     def __dir__():

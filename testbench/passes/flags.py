@@ -29,6 +29,14 @@ class Flag(NamedTuple):
     # This is the name as it was typed, with its dashes.
     written: str
 
+    def __str__(self) -> str:
+        return self.written if self.value is None else f"{self.written}={self.value}"
+
+    @property
+    def pipeline(self) -> str:
+        """The text of the passes that this flag asks for, if it names a pass or gives a pipeline."""
+        return self.value or "" if self.name in PIPELINE_FLAGS else f"{self.name}{{{self.value or ''}}}"
+
     @property
     def lacks_its_value(self) -> bool:
         return self.value is None and bool(_TAKES_A_VALUE.fullmatch(self.name))
@@ -47,6 +55,11 @@ class CommandLine(NamedTuple):
     flags: list[Flag]
     # These are the words that are not flags. A dash stands for standard input.
     inputs: list[str]
+
+    @property
+    def input_name(self) -> str | None:
+        """The name of its one input, or None if it has several."""
+        return (self.inputs or ["-"])[0] if len(self.inputs) <= 1 else None
 
 
 def read_command_line(arguments: Sequence[str]) -> CommandLine:

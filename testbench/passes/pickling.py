@@ -31,8 +31,8 @@ def pickled(function: object) -> bytes:
     pickler.sources = {}
     with contextlib.ExitStack() as undo:
         # The job may not be able to import a test's or a script's module, so its functions go by value.
-        if (home := inspect.getmodule(function)) and home.__name__ not in list_registry_pickle_by_value():
-            cloudpickle.register_pickle_by_value(home)
-            undo.callback(cloudpickle.unregister_pickle_by_value, home)
+        if (module := inspect.getmodule(function)) and module.__name__ not in list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            undo.callback(cloudpickle.unregister_pickle_by_value, module)
         pickler.dump(function)
     return pickle.dumps((sys.version_info[:2], pickler.sources, file.getvalue()))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 from typing import Any
 
+from testbench.checks.directives import check_prefixes
 from testbench.errors import UsageError
 from testbench.passes.flags import PIPELINE_FLAGS, Flag, read_command_line
-from testbench.passes.syntax import ROOT, Step, parse
+from testbench.passes.syntax import Step, parse
 from testbench.replaying.paths import without_paths
 
 _OPT = re.compile(r".*-opt")
@@ -20,7 +21,11 @@ _MAKES_NO_DIFFERENCE = ("mlir-disable-threading", "mlir-timing", "mlir-timing-di
 _PATHS_ARE_NOT_USED = "(a report's paths are not used)"
 
 
-class NotRun(str):
+class Caveat(str):
+    """A change to a command that could hide a fault."""
+
+
+class NotRun(Caveat):
     """A change that leaves out a tool after the compilers. It still holds if the user gives other passes."""
 
 
@@ -44,26 +49,25 @@ class Command:
     own_words: list[str] | None = None
     # Each line tells the user about something that was changed or left out.
     changes: list[str] = field(default_factory=list)
-    # Those of the changes that could hide a fault.
-    doubts: list[str] = field(default_factory=list)
 
     @property
     def steps(self) -> list[Step]:
         return [step for stage in self.stages for step in stage]
 
+    @property
+    def caveats(self) -> list[str]:
+        return [change for change in self.changes if isinstance(change, Caveat)]
+
     def drop(self, change: str) -> None:
-        self.changes.append(change)
-        self.doubts.append(change)
+        self.changes.append(change if isinstance(change, Caveat) else Caveat(change))
 
 
 def read_commands(line: str) -> list[Command]:
-    """A Command for each pipe in the line that has one of MLIR's tools. What cannot be read becomes a doubt."""
+    """A Command for each pipe in the line that has one of MLIR's tools. What cannot be read becomes a caveat."""
     try:
         pipes = list(_pipes(line))
     except ValueError:
-        command = Command(line)
-        command.drop(f"not understood: a quote never closes in {line[:300]}")
-        return [command]
+        return [Command(line, changes=[Caveat(f"not understood: a quote never closes in {line[:300]}")])]
     commands: list[Command] = []
     for pipe in pipes:
         command = _read_pipe(pipe)
@@ -72,7 +76,6 @@ def read_commands(line: str) -> list[Command]:
         else:
             # No tool of MLIR's is in it, and it may do anything with the result of the pipe before it.
             commands[-1].changes += command.changes
-            commands[-1].doubts += command.doubts
     return commands
 
 
@@ -89,7 +92,6 @@ def followed_by(first: Command, second: Command) -> Command:
         second.check_prefixes,
         second.own_words,
         [change for change in first.changes if change != _left_out_output(first.output)] + second.changes,
-        first.doubts + second.doubts,
     )
 
 
@@ -186,7 +188,7 @@ def _flags_without_paths(words: Sequence[str], command: Command) -> Iterator[Fla
 
 
 def _note_libraries(flag: Flag, command: Command) -> None:
-    """MLIR's own runtime libraries are loaded anyway, from the toolchain."""
+    """Leave out the libraries that a command names. MLIR's own are loaded anyway, from the toolchain."""
     if others := [path for path in (flag.value or "").split(",") if not _RUNTIME_LIBRARY.search(path)]:
         command.drop(f"left out: {flag.written} {','.join(others)} {_PATHS_ARE_NOT_USED}")
 
@@ -194,10 +196,8 @@ def _note_libraries(flag: Flag, command: Command) -> None:
 def _read_opt(words: list[str], command: Command) -> None:
     steps: list[Step] = []
     for flag in _flags_without_paths(words, command):
-        if flag.name in PIPELINE_FLAGS:
-            steps += steps_in(flag.value or "", command)
-        elif flag.is_pass:
-            steps += steps_in(f"{ROOT}({flag.name}{{{flag.value or ''}}})", command)
+        if flag.name in PIPELINE_FLAGS or flag.is_pass:
+            steps += steps_in(flag.pipeline, command)
         elif flag.name == "allow-unregistered-dialect":
             command.options["allow_unregistered"] = True
         elif flag.name == "split-input-file":
@@ -242,7 +242,6 @@ def _read_translate(words: list[str], command: Command) -> None:
 
 def _read_filecheck(words: list[str], command: Command) -> None:
     line = " ".join(words)
-    listed = re.findall(r"(?<!\S)--?check-prefix(?:es)?[= ]([\w,-]+)", line)
-    command.check_prefixes = ",".join(listed).split(",") if listed else ["CHECK"]
+    command.check_prefixes = check_prefixes(line)
     for flag in re.findall(r"(?<!\S)--?(?!check-prefix|dump-input)\w\S*", line):
         command.drop(f"left out: FileCheck's {flag}")

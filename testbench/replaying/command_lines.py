@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from testbench.ir.brackets import STRING
+from testbench.ir.brackets import STRING, unescaped
 from testbench.replaying.pasted import is_fence
 
 _FOLDER = r"(?:[\w.~${}%:/\\-]{0,400}[/\\])?"
@@ -42,7 +42,7 @@ _DEEPEST_SUBSTITUTION = 3
 _LONGEST_COMMAND = 100_000
 
 
-class CommandLine(NamedTuple):
+class PastedLine(NamedTuple):
     text: str
     # The numbers of its lines in the report, from 0.
     lines: range
@@ -50,7 +50,7 @@ class CommandLine(NamedTuple):
     is_from_a_dump: bool = False
 
 
-def command_lines(text: str) -> list[CommandLine]:
+def command_lines(text: str) -> list[PastedLine]:
     """Each command that starts one of MLIR's tools, in the report's order, on one line and with its variables set."""
     lines, found, number = _with_variables_set(text).split("\n"), list(_in_reproducer(text)), 0
     while number < len(lines):
@@ -62,18 +62,18 @@ def command_lines(text: str) -> list[CommandLine]:
             is_whole = closes and not (first.endswith(" ") and line.endswith("`") and "`" not in line[: tool.start()])
             command, end = (first, number + 1) if is_whole else _joined(first + closes, lines, number + 1)
             if re.search(r"""\s["']?--?\w|\s[$%]\{?\w|\.(?:mlir|ll)\b.*[|>]|^\S*(?:runner|lli)\s""", command):
-                found.append(CommandLine(command.strip(), range(number, end), "Program arguments:" in line))
+                found.append(PastedLine(command.strip(), range(number, end), "Program arguments:" in line))
             position = tool.start() + len(first) if is_whole else len(line)
         number = end
     return found
 
 
-def _in_reproducer(text: str) -> Iterator[CommandLine]:
+def _in_reproducer(text: str) -> Iterator[PastedLine]:
     if reproducer := _REPRODUCER.search(text):
-        pipeline = reproducer[1] and re.sub(r"\\([0-9A-F]{2})", lambda byte: chr(int(byte[1], 16)), reproducer[1][1:-1])
+        pipeline = reproducer[1] and unescaped(reproducer[1][1:-1])
         flags = shlex.quote(f"--pass-pipeline={pipeline}") if pipeline else reproducer[2]
         line = text.count("\n", 0, reproducer.start())
-        yield CommandLine(f"mlir-opt {flags}", range(line, line + 1 + reproducer[0].count("\n")))
+        yield PastedLine(f"mlir-opt {flags}", range(line, line + 1 + reproducer[0].count("\n")))
 
 
 def _joined(command: str, lines: list[str], start: int) -> tuple[str, int]:
@@ -136,12 +136,12 @@ def _with_variables_set(text: str) -> str:
     return "".join([*parts, substituted(text[position:])])
 
 
-def flags_alone(text: str) -> list[CommandLine]:
+def flags_alone(text: str) -> list[PastedLine]:
     """The runs of flags that stand by themselves in a report, each as a command of `mlir-opt`."""
     lines, found, end = text.split("\n"), [], 0
     for number, line in enumerate(lines):
         for flags in _FLAGS_ALONE.finditer(line) if number >= end and len(line) < _LONGEST_COMMAND else ():
             is_whole = flags[0].endswith("`")
             command, end = (flags[1], number + 1) if is_whole else _joined(flags[1], lines, number + 1)
-            found.append(CommandLine(f"mlir-opt {command}", range(number, end)))
+            found.append(PastedLine(f"mlir-opt {command}", range(number, end)))
     return found

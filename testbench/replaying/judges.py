@@ -115,7 +115,7 @@ def _verdicts(case: Case, result: bytes | None = None) -> list[Judgement]:
 
 
 def _with_loose_operations_in_a_function(case: Case) -> Case:
-    """People leave out the function around a few operations, and only a function can be run."""
+    """Wrap the operations that stand outside any function in one, since only a function can be run."""
     generic = reprinted(case, generic=True)
     if generic is None or '"func.return"' in generic:
         return case

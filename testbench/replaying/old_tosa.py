@@ -22,8 +22,8 @@ def _attributes(found: re.Match[str]) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in entries}
 
 
-def _element(found: re.Match[str]) -> str:
-    return found["type"].removeprefix("tensor<").removesuffix(">").rpartition("x")[2]
+def _element(tensor: str) -> str:
+    return tensor.removeprefix("tensor<").removesuffix(">").rpartition("x")[2]
 
 
 def _with_operands(found: re.Match[str], name: str, added: list[tuple[str, str]]) -> str:
@@ -57,13 +57,13 @@ def shift_as_an_operand(found: re.Match[str]) -> str:
 
 
 def zero_points_as_operands(found: re.Match[str]) -> str:
-    element = split_list(found["types"])[0].removeprefix("tensor<").removesuffix(">").rpartition("x")[2]
+    element = _element(split_list(found["types"])[0])
     zero = _number("0" if element.startswith(("i", "ui")) else "0.0", element)
     return found[0] if _attributes(found) else _with_operands(found, found["name"], [zero, zero])
 
 
 def clamp_with_typed_bounds(found: re.Match[str]) -> str:
-    attributes, element = _attributes(found), _element(found)
+    attributes, element = _attributes(found), _element(found["type"])
     kind = "int" if element.startswith(("i", "ui")) else "fp"
     if not {f"min_{kind}", f"max_{kind}"} <= attributes.keys():
         return found[0]

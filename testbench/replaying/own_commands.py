@@ -72,24 +72,21 @@ def _steps(text: str, command: Command, report: Path | None) -> list[Step]:
                 f"{text} names a file for the compiler to use ({found}), and a report's paths are not used"
             )
         return [Step(TRANSFORM, payload=script.data)]
-    steps = steps_in(text, command)
-    is_named = [step == Step(step.name) and step.name in named_pipelines() for step in steps]
-    return [
-        one
-        for step, named in zip(steps, is_named, strict=True)
-        for one in (Pipeline(step.name)._steps if named else [step])
-    ]
+    steps: list[Step] = []
+    for step in steps_in(text, command):
+        steps += Pipeline(step.name)._steps if step == Step(step.name) and step.name in named_pipelines() else [step]
+    return steps
 
 
 def _values(words: Sequence[str], report: Path | None) -> list[object]:
-    """Each word is a literal or a side file. Views that name one file must be read together, to share its memory."""
+    """Read literals and side files. Views that name one file are read together, so that they share its memory."""
     is_file = [bool(re.search(r"(?i)\.(npy|npz|mtx|tns)(:\d+)?$", word)) for word in words]
     read = iter(read_values(str(_side_file(word, report)) for word, yes in zip(words, is_file, strict=True) if yes))
     return [next(read) if yes else parse_literal(word) for word, yes in zip(words, is_file, strict=True)]
 
 
 def _side_file(word: str, report: Path | None) -> Path:
-    """The only files that are read are those that `save` writes beside a test, under that test's own name."""
+    """The path of a file that `save` wrote beside the test, under the test's own name. Any other is refused."""
     named = re.fullmatch(r"(?:%S|\.)/([^/]+)", word)
     name = named[1].replace("%%", "%") if named else ""
     if report is None or not name.startswith(f"{report.stem}."):

@@ -117,11 +117,9 @@ def _with_other_passes(commands: list[Command]) -> list[Command]:
     for command in commands or [Command("")]:
         how = (command.options, command.splits, command.translates, command.check_prefixes)
         changes = ["changed: -p takes the place of the report's passes"] if commands else []
-        of_later_tools: list[str] = [doubt for doubt in command.doubts if isinstance(doubt, NotRun)]
+        changes += [change for change in command.changes if isinstance(change, NotRun)]
         text = "the pipeline of -p" + (f" in place of {command.text}" if command.text else "")
-        left.setdefault(
-            repr(how), replace(command, text=text, stages=[], changes=changes + of_later_tools, doubts=of_later_tools)
-        )
+        left.setdefault(repr(how), replace(command, text=text, stages=[], changes=changes))
     return list(left.values())
 
 

@@ -10,8 +10,8 @@ from testbench.errors import UsageError
 from testbench.ir.source import Source
 from testbench.passes.syntax import Step, leaves
 from testbench.replaying import pasted
-from testbench.replaying.command import Command, NotRun, followed_by, read_commands
-from testbench.replaying.command_lines import CommandLine, command_lines, flags_alone
+from testbench.replaying.command import Caveat, Command, NotRun, followed_by, read_commands
+from testbench.replaying.command_lines import PastedLine, command_lines, flags_alone
 from testbench.replaying.own_commands import read_own_words
 from testbench.replaying.pasted import Piece
 from testbench.replaying.symptom import symptom_in
@@ -102,7 +102,7 @@ class Report:
         for base, name in itertools.product(bases, mentioned[:_MOST_GUESSED_PASSES]):
             change = f"changed: {name} was put first, since the report speaks of it and no command has it"
             stages = [[Step(name)], *base.stages]
-            guesses.append(replace(base, stages=stages, changes=[*base.changes, change], doubts=[change]))
+            guesses.append(replace(base, stages=stages, changes=[*base.changes, Caveat(change)]))
         return guesses
 
 
@@ -112,7 +112,7 @@ def _names(piece: Piece, file: str) -> bool:
     return in_label or bool(re.match(rf"//.{{0,40}}{re.escape(file)}\W*\n", piece.text))
 
 
-def _commands(lines: list[CommandLine], report: Path | None) -> list[Command]:
+def _commands(lines: list[PastedLine], report: Path | None) -> list[Command]:
     """The distinct commands. One that reads what an earlier one wrote is joined to it."""
     commands: list[Command] = []
     continued: set[int] = set()
@@ -131,7 +131,7 @@ def _commands(lines: list[CommandLine], report: Path | None) -> list[Command]:
     distinct = {
         _what_it_does(command): command
         for command in reversed(kept)
-        if command.stages or command.doubts or not has_compiler
+        if command.stages or command.caveats or not has_compiler
     }
     return [command for command in kept if any(command is one for one in distinct.values())]
 
@@ -146,7 +146,7 @@ def _read_own(command: Command, report: Path | None) -> None:
 
 def _what_it_does(command: Command) -> str:
     return repr(
-        (command.stages, command.options, command.splits, command.translates, command.check_prefixes, command.doubts)
+        (command.stages, command.options, command.splits, command.translates, command.check_prefixes, command.caveats)
     )
 
 
@@ -154,9 +154,6 @@ def _is_part_of(dumped: Command, typed: Command) -> bool:
     """Whether a stack dump only repeats a tool of a command, perhaps with its quotes lost."""
     names = [[step.name for step in leaves(stage)] for stage in dumped.stages]
     typed_names = [[step.name for step in leaves(stage)] for stage in typed.stages]
+    are_beginnings = all(some == whole[: len(some)] for some, whole in itertools.product(names, typed_names))
     is_same = all(stage in typed.stages for stage in dumped.stages)
-    return is_same or (bool(dumped.doubts) and all(itertools.starmap(_begins, itertools.product(names, typed_names))))
-
-
-def _begins(some: list[str], whole: list[str]) -> bool:
-    return some == whole[: len(some)]
+    return is_same or (bool(dumped.caveats) and are_beginnings)

@@ -21,13 +21,13 @@ def why_not_compiled(case: Case) -> str | None:
 
 
 def why_not_interpreted(case: Case) -> str | None:
-    """The interpreter calls nothing outside the program, but it reads and writes the files of sparse tensors."""
+    """Refuse code that names a sparse tensor's file, which is the interpreter's only way to reach the machine."""
     uses = "getTensorFilename" in case.source.text
     return "the report's code is not run, because it uses getTensorFilename" if uses else None
 
 
 def why_not_run(printed_ir: str) -> str | None:
-    """The JIT may run IR, as MLIR has printed it, only if that has no assembly and declares only harmless functions."""
+    """Refuse IR, as MLIR has printed it, that has assembly or declares a function not known to be harmless."""
     for function, assembly in _DECLARED.findall(printed_ir):
         if not _HARMLESS.fullmatch(function):
             return f"the report's code compiles, but it is not run, because it uses {function or assembly}"

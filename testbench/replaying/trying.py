@@ -35,7 +35,7 @@ class Try:
     attempt: Attempt
     changes: list[str] = field(default_factory=list)
     # The changes that could hide a fault.
-    doubts: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)
     # Whether the command or the user has said what the right result is.
     has_a_judge_of_its_own: bool = False
 
@@ -49,20 +49,17 @@ class Trying:
         self, pairing: Pairing, symptom: Symptom, pipeline: Pipeline | None, options: Mapping[str, Any]
     ) -> None:
         """`pipeline` and `options` are the user's, which take the place of the command's."""
-        self._pairing, self._command = pairing, pairing.command
+        self._pairing = pairing
+        # This copy gathers the changes that are made for this try alone.
+        self._command = replace(pairing.command, changes=list(pairing.command.changes))
         self._symptom = symptom
         self._given_pipeline, self._given_options = pipeline, options
-        self._changes, self._doubts = list(self._command.changes), list(self._command.doubts)
         self._catalog = builds.catalog(builds.locate(options.get("toolchain")))
         self._has_stand_ins = False
 
     def tried(self, *, without_lacking_passes: bool = False) -> Try:
         pipeline, text = self._pipeline(without_lacking_passes), self._pairing.piece.text
-        pieces = (
-            [one.text.decode() for one in chunks.split(text.encode(), chunks.DEFAULT_MARKER.encode())[0]]
-            if self._command.splits
-            else [text]
-        )
+        pieces = [one.text.decode() for one in chunks.split(text.encode())[0]] if self._command.splits else [text]
         passed = []
         for piece in pieces:
             attempt = self._judged(make_case(piece + "\n", pipeline, self._options(piece, is_chunk=len(pieces) > 1)))
@@ -75,22 +72,20 @@ class Trying:
         has_a_judge = any(
             options.get("reference") is not None for options in (self._command.options, self._given_options)
         )
-        return Try(self._pairing, attempt, list(dict.fromkeys(self._changes)), self._doubts, has_a_judge)
-
-    def _drop(self, change: str) -> None:
-        self._changes.append(change)
-        self._doubts.append(change)
+        return Try(
+            self._pairing, attempt, list(dict.fromkeys(self._command.changes)), self._command.caveats, has_a_judge
+        )
 
     def _pipeline(self, without_lacking_passes: bool) -> Pipeline:
         if self._given_pipeline is not None:
             return self._given_pipeline
         steps, changes, self._has_stand_ins = upgraded_passes(self._command.steps, self._catalog)
-        self._changes += changes
+        self._command.changes += changes
 
         def unless_lacking(step: Step) -> list[Step]:
             if step.name in self._catalog or step.payload:
                 return [step]
-            self._drop(f"left out: the pass {step.name}, which this toolchain lacks")
+            self._command.drop(f"left out: the pass {step.name}, which this toolchain lacks")
             return []
 
         return from_steps(map_leaves(steps, unless_lacking) if without_lacking_passes else steps)
@@ -103,14 +98,16 @@ class Trying:
             if (directives := _directives(text, self._command.check_prefixes)) and not is_chunk:
                 options["check"] = directives
             else:
-                self._drop(f"not run: FileCheck ({'the input is split' if directives else 'the IR has no CHECK line'})")
+                self._command.drop(
+                    f"not run: FileCheck ({'the input is split' if directives else 'the IR has no CHECK line'})"
+                )
         return options | {name: value for name, value in self._given_options.items() if value is not None}
 
     def _judged(self, case: Case) -> Attempt:
         if reason := safety.why_not_compiled(case):
             return Attempt(refused(case, reason))
-        if not self._command.stages and self._given_pipeline is None and self._doubts:
-            return Attempt(refused(case, self._doubts[0]))
+        if not self._command.stages and self._given_pipeline is None and self._command.caveats:
+            return Attempt(refused(case, self._command.caveats[0]))
         try:
             case, compiled = self._compiled_with_todays_syntax(case)
             if compiled.status is Status.OK:
@@ -136,13 +133,13 @@ class Trying:
                 return case, _unsupported_if_operation_unknown(outcome)
             text, rule = upgrade
             used.add(rule)
-            self._changes.append(f"changed: {rule.change}")
+            self._command.changes.append(f"changed: {rule.change}")
             case = case.with_text(text)
         return case, outcome
 
     def _through_the_other_tools(self, case: Case, compiled: Outcome) -> Outcome:
         """Do what running all the passes at once leaves out: reading the IR between compilers, and translating it."""
-        if len(self._command.stages) > 1 and self._given_pipeline is None and not self._doubts:
+        if len(self._command.stages) > 1 and self._given_pipeline is None and not self._command.caveats:
             staged = compiled
             for number, stage in enumerate(self._command.stages):
                 source = case.with_text(staged.ir or "") if number else case
@@ -151,7 +148,7 @@ class Trying:
                 if staged.status is not Status.OK:
                     return staged
             if staged.ir != compiled.ir and not self._gives_the_same(case, staged):
-                self._drop("changed: the compilers of the pipe ran as one, and one by one they give other IR")
+                self._command.drop("changed: the compilers of the pipe ran as one, and one by one they give other IR")
         return self._translated(compiled) if self._command.translates else compiled
 
     def _gives_the_same(self, case: Case, staged: Outcome) -> bool:
@@ -167,25 +164,25 @@ class Trying:
         return whole.status is by_stages.status is Status.OK and difference(by_stages, whole) is None
 
     def _translated(self, compiled: Outcome) -> Outcome:
-        """The program that is started is the toolchain's own, and its flag is fixed."""
+        """Run the toolchain's own `mlir-translate` on the result. Nothing of the report's reaches its command line."""
         program = compiled.toolchain and compiled.toolchain.program("mlir-translate")
         if not (program and compiled.ir):
-            self._drop("not run: mlir-translate (this toolchain has none)")
+            self._command.drop("not run: mlir-translate (this toolchain has none)")
             return compiled
         done = run_program([program, "--mlir-to-llvmir"], compiled.ir.encode(), compiled._case.limits)
         if done.is_ok:
-            self._changes.append("changed: the toolchain's own mlir-translate ran in place of the report's")
+            self._command.changes.append("changed: the toolchain's own mlir-translate ran in place of the report's")
             return compiled
         if done.death is None and "entry" in self._command.options and "Dialect `" in done.stderr:
             # The lowering is an old one, which is completed before the code is run.
-            self._drop("not run: mlir-translate (the report's passes no longer reach LLVM)")
+            self._command.drop("not run: mlir-translate (the report's passes no longer reach LLVM)")
             return compiled
         status, stack = (done.death.status, done.death.stack) if done.death else (Status.REJECTED, "")
         message = f"mlir-translate: {done.death.message if done.death else done.stderr[:2000].strip()}"
         return replace(compiled, status=status, phase="jit", message=message, stack=stack)
 
     def _without_a_runner(self, case: Case, compiled: Outcome) -> Attempt:
-        """A crash or a hang that the report gives no words for may have been one of the compiled code."""
+        """Validate a job that has no entry, unless the report's words show that its fault is the compiler's own."""
         checked = compiled if case.check is None else rerun(case)
         if checked.status is not Status.OK or (self._symptom.words and not self._symptom.claims_a_wrong_result):
             return Attempt(checked)
@@ -211,7 +208,7 @@ class Trying:
     def _executed_with_a_completed_lowering(self, case: Case, compiled: Outcome) -> Attempt:
         finishing = finishing_pipeline(compiled.ir or "")
         how = "bufferization and lower-to-llvm" if "one-shot-bufferize" in str(finishing) else "lower-to-llvm"
-        self._changes.append(f"changed: the passes no longer reach LLVM, so {how} follows them")
+        self._command.changes.append(f"changed: the passes no longer reach LLVM, so {how} follows them")
         completed = replace(case, pipeline=case.pipeline + finishing)
         lowered = rerun(completed.compile_only())
         if reason := safety.why_not_run(lowered.ir or ""):

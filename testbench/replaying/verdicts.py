@@ -1,6 +1,6 @@
 """From what came of a report's pairings to a verdict on the report.
 
-It is `gone` only if the reported command ran, and its result was checked.
+Report `gone` only if the reported command ran and its result was checked.
 """
 
 from collections.abc import Sequence
@@ -30,8 +30,8 @@ class Decision(NamedTuple):
 def on_one(tried: Try, symptom: Symptom) -> Decision:
     """The verdict if this pairing were the whole report."""
     verdict, reason = _on_success(tried, symptom) if tried.outcome.status is Status.OK else _on_failure(tried, symptom)
-    if verdict == "gone" and tried.doubts:
-        verdict, reason = "cannot tell", f"not all of the command ran: {tried.doubts[0]}"
+    if verdict == "gone" and tried.caveats:
+        verdict, reason = "cannot tell", f"not all of the command ran: {tried.caveats[0]}"
     return Decision(verdict, reason, tried)
 
 
@@ -124,7 +124,7 @@ def on_all(decisions: Sequence[Decision], report: Report, unread: Sequence[str])
 
 
 def _between_commands(decisions: Sequence[Decision], symptom: Symptom) -> Decision | None:
-    """Where the interpreter is no judge, a report of two commands is confirmed if they still give different results."""
+    """Confirm a report of two commands that still give different results, for where the interpreter cannot judge."""
     ran = [
         one.by for one in decisions if one.by.outcome.status is Status.OK and one.by.outcome.phase in ("run", "check")
     ]
@@ -146,9 +146,9 @@ def _between_commands(decisions: Sequence[Decision], symptom: Symptom) -> Decisi
 
 
 def _with_a_wrong_result_to_show(decision: Decision, report: Report) -> Decision:
-    """If validation catches the IR that the report got, and passes today's, then the fault was looked for."""
+    """Turn an undecided verdict into `gone` if validation catches the IR that the report got, and passes today's."""
     tried = decision.by
-    if decision.verdict != "cannot tell" or not tried.attempt.agrees or tried.doubts:
+    if decision.verdict != "cannot tell" or not tried.attempt.agrees or tried.caveats:
         return decision
     results = [piece for piece in report.pieces if report.is_a_result(piece) and piece is not tried.pairing.piece]
     if report.symptom.status in (None, Status.MISMATCH) and any(
@@ -159,7 +159,7 @@ def _with_a_wrong_result_to_show(decision: Decision, report: Report) -> Decision
 
 
 def _with_the_reports_own_result(decision: Decision, report: Report) -> Decision | None:
-    """A report that shows the IR that it got may complain of something in that IR which running it does not show."""
+    """Withhold `gone` if the passes still give the IR that the report shows, whose fault may not show in a run."""
     outcome = decision.by.outcome
     if report.symptom.status not in (None, Status.MISMATCH) or report.symptom.signature:
         return None

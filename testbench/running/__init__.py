@@ -1,1 +1,1 @@
-"""Taking one Case to its Outcome: `run`, `jit`, the compilers and executors, the reference and the culprit."""
+"""Taking one Case to its Outcome: the session, its compilers and executors, and `jit`."""

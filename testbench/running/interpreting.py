@@ -1,4 +1,4 @@
-"""Running a Case's source on the interpreter with no pass in between, which says what the program means."""
+"""Running a Case's source on the interpreter with no pass in between, which gives its right result."""
 
 import math
 from dataclasses import replace

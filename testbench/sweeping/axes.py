@@ -184,8 +184,8 @@ class Axes:
         sizes = [size for shape in shapes for size in shape.split("x")[:-1]]
         if values.get("encoding") == "bsr" and any(int(n) % 2 if n != "?" else not self._case.args for n in sizes):
             return "blocks of 2 may not divide its shape"
-        room = 1 << (int(values.get("width", 0)) or 64)
+        limit = 1 << (int(values.get("width", 0)) or 64)
         volumes = (math.prod(int(size) for size in shape.split("x")[:-1] if size != "?") for shape in shapes)
-        if not self._case.args and any(volume >= room for volume in volumes):
+        if not self._case.args and any(volume >= limit for volume in volumes):
             return "its indices may overflow this width"
         return None

@@ -73,7 +73,7 @@ class Sweeper:
         return [replace(one, unchecked="not compared") if one.outcome in alone else one for one in results]
 
     def further(self, rows: Sequence[Values]) -> list[Result]:
-        """These lie close to a failure, so they do not vote on each other."""
+        """Run configurations that lie close to a failure. Each is judged by the planned ones alone."""
         outcomes = self._run(rows, "further configurations")
         if self._voters:
             ballots = ([*self._voters, (one, row.get("encoding"))] for one, row in zip(outcomes, rows, strict=True))
@@ -91,7 +91,7 @@ class Sweeper:
         return outcomes
 
     def _results(self, rows: Sequence[Values], outcomes: Sequence[Outcome]) -> list[Result]:
-        """Wrong numbers look alike whatever their cause, so each gets the pass that brings it in, if that shows."""
+        """Make the results, with a culprit for each wrong one, since wrong numbers look alike whatever their cause."""
         unblamed = {one.ir: one for one in outcomes if _lacks_a_culprit(one) and one.ir not in self._culprits}
         found = in_order(self._pool, _culprit_by_the_interpreter, list(unblamed.values()), 2 * self._pool.size)
         for number, (ir, culprit) in enumerate(zip(unblamed, found, strict=True), start=1):
@@ -112,7 +112,7 @@ def _lacks_a_culprit(outcome: Outcome) -> bool:
 
 
 def _culprit_by_the_interpreter(outcome: Outcome) -> str | None:
-    """No pass is blamed for a check that the source itself fails, as it does if the expected value is wrong."""
+    """The pass that makes the result wrong, or None if the source itself fails the check, as on a wrong `expect`."""
     case = replace(outcome._case, budget=Budget())
     try:
         is_checked = case.expect is not None or case.check is not None

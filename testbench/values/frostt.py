@@ -44,7 +44,7 @@ def read_frostt(text_lines: Iterable[str]) -> Untyped:
 
 
 def _has_header(first_lines: list[list[str]]) -> bool:
-    """A header starts with two numbers. So does a plain vector, but then every line has two."""
+    """Whether the file begins with a header. A plain vector's first line has two numbers too, as do all its lines."""
     if not first_lines or len(first_lines[0]) != 2:
         return False
     return (first_lines[0] == ["2", "0"] and len(first_lines) == 2) or any(len(words) != 2 for words in first_lines)
@@ -66,7 +66,7 @@ def _read_counts(lines: Lines, how_many: int, what: str) -> tuple[int, ...]:
 
 
 def _parse_number(text: str) -> int | float:
-    """The format does not say what its values are, and a float would round a long integer."""
+    """Read an integer as one, since a float would round a long one, and the format does not say which it has."""
     is_integer = text.lstrip("+-").isdecimal() and text != "-0" and abs(int(text)) < 2**63
     return int(text) if is_integer else parse_real(text)
 

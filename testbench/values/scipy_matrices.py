@@ -43,8 +43,8 @@ def _check_compressed(matrix: Any) -> None:
     SciPy lets a matrix hold indices out of range, and the crash would be blamed on the compiler.
     """
     major, minor = _major_and_minor_size(matrix)
-    pointers, room = matrix.indptr, min(len(matrix.indices), len(matrix.data))
-    if len(pointers) != major + 1 or pointers[0] != 0 or pointers[-1] > room or np.any(pointers[1:] < pointers[:-1]):
+    pointers, stored = matrix.indptr, min(len(matrix.indices), len(matrix.data))
+    if len(pointers) != major + 1 or pointers[0] != 0 or pointers[-1] > stored or np.any(pointers[1:] < pointers[:-1]):
         raise UsageError("has an invalid indptr")
     # Seen as unsigned, a negative index is a large one, so one pass checks both ends.
     indices = matrix.indices[: pointers[-1]].view(f"u{matrix.indices.itemsize}")

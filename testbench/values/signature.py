@@ -13,14 +13,7 @@ from testbench.values.elements import decode_array, decode_scalar, encode_scalar
 from testbench.values.files import Word
 from testbench.values.layout import laid_out
 from testbench.values.sparse import decode_sparse, encode_sparse
-from testbench.values.types import (
-    Array,
-    MemRef,
-    Type,
-    has_encoding,
-    parse_parameter,
-    parse_type,
-)
+from testbench.values.types import Array, MemRef, Type, has_encoding, parse_parameter, parse_type
 
 _MAY_BE_LOWERED = "If the function is lowered already, give the source that has its signature with --signature-from"
 

@@ -16,7 +16,7 @@ from testbench.tracing import Trace
 from testbench.validating.report import Validation
 from testbench.views import copies, outcomes, parts, sweeps, traces, validations
 
-# A notebook saves every output in its file, so no view takes more room than this there.
+# A notebook saves every output in its file, so no view takes more space than this there.
 NOTEBOOK_BYTES = 512_000
 _PAGE = Markup("""<!DOCTYPE html>
 {mark}
@@ -40,7 +40,7 @@ def fragment(value: object) -> str:
     """The HTML that shows a value in a notebook, with its styles and without any script."""
     # The last two classes keep MathJax from taking the text between two dollar signs for a formula.
     wrapper = Markup('<style>{}</style><div class="testbench tex2jax_ignore mathjax_ignore">{}</div>')
-    # Only listings keep to a budget, so theirs shrinks until everything else has room too.
+    # Only listings keep to a budget, so theirs shrinks until everything else fits too.
     for share in (0.8, 0.5, 0.2, 0.0):
         html = str(wrapper.format(_file("views.css"), _view(value, int(share * NOTEBOOK_BYTES))))
         if len(json.dumps(html)) <= NOTEBOOK_BYTES:

@@ -14,7 +14,7 @@ _COST_OF_AN_ENTRY = 3000
 
 
 def copies(shown: Copies, budget: int) -> Markup:
-    """The allocations that no copy fills are folded away, since a network has one for nearly every operation."""
+    """The source with a note for each copy. Other allocations are folded away, since a network has so many."""
     entries, are_copies = shown._entries(), set(map(id, shown.copies))
     copied = [(entry, sentence) for entry, sentence in entries if id(entry) in are_copies]
     allocated = [(entry, sentence) for entry, sentence in entries if id(entry) not in are_copies]

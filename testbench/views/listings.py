@@ -37,12 +37,12 @@ class Note(NamedTuple):
 
 
 def listing(ir: str, budget: int) -> Markup:
-    """`budget` is about how many characters the HTML may have. Highlighting is given up before any line is."""
+    """IR as HTML of about `budget` characters at most. Highlighting is given up before any line is."""
     return _listing(_lines(ir), budget, is_diff=False)
 
 
 def diff(lines: Sequence[str], budget: int) -> Markup:
-    """The nth long line that is removed is paired with the nth that is added, and both keep their first difference."""
+    """A diff as HTML. Long lines that were removed and added are paired, and cut around their first difference."""
     long = {
         sign: [n for n, line in enumerate(lines) if line[:1] == sign and len(line) > _LONGEST_LINE] for sign in "-+"
     }

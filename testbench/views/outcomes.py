@@ -17,7 +17,7 @@ from testbench.replaying.replay import Replay
 from testbench.values.untyped import is_sparse
 from testbench.views import listings, plots
 from testbench.views.listings import Note
-from testbench.views.parts import aside, badge, bars, fold, joined, table, tag, text, tone
+from testbench.views.parts import aside, badge, bars, fold, joined, table, tag, text
 
 _SEVERITIES = {"error": "tb-fault", "warning": "tb-declined"}
 _SHOWN_NUMBERS = 120
@@ -26,7 +26,7 @@ _ABOUT_UNDEFINED = "The interpreted IR has undefined behaviour on this input, so
 
 
 def outcome(shown: Outcome, budget: int, *, with_ir: bool = True) -> Markup:
-    """`budget` is about how many characters its listings may have."""
+    """The view of an Outcome. `budget` is about how many characters its listings may have."""
     notes = list(_notes(shown))
     # The message of a rejection or a finding only repeats the notes, so it is folded away.
     repeats_notes = bool(notes) and shown.status in (Status.REJECTED, Status.MEMORY_ERROR, Status.UNDEFINED)
@@ -134,9 +134,7 @@ def _details(shown: Outcome, budget: int, with_ir: bool) -> Iterator[Markup]:
 
 
 def replay(shown: Replay, budget: int) -> Markup:
-    verdict = tag(
-        "div", tag("span", f"verdict: {shown.verdict}", class_=f"tb-badge {tone(shown._status)}"), class_="tb-head"
-    )
+    verdict = tag("div", badge(shown._status, f"verdict: {shown.verdict}"), class_="tb-head")
     return joined([verdict, text("\n".join([*shown._about(), *shown.changes])), outcome(shown.outcome, budget)])
 
 

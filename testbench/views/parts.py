@@ -51,8 +51,8 @@ def tone(status: Status) -> str:
     return {Status.OK: "tb-good", Status.REJECTED: "tb-declined"}.get(status, "tb-undecided")
 
 
-def badge(status: Status) -> Markup:
-    return tag("span", status, class_=f"tb-badge {tone(status)}")
+def badge(status: Status, label: str | None = None) -> Markup:
+    return tag("span", label or status, class_=f"tb-badge {tone(status)}")
 
 
 def table(rows: Sequence[Sequence[object]]) -> Markup:

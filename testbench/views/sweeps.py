@@ -7,7 +7,7 @@ from markupsafe import Markup
 from testbench.errors import Status
 from testbench.sweeping.causes import Result, label
 from testbench.sweeping.results import Sweep, time_text
-from testbench.views.parts import aside, joined, table, tag, tone
+from testbench.views.parts import aside, badge, joined, table, tag, tone
 
 _MOST_CELLS = 5000
 
@@ -16,7 +16,7 @@ def sweep(shown: Sweep) -> Markup:
     groups = shown.groups
     numbers = {result: str(number) for number, group in enumerate(groups, start=1) for result in group.results}
     header, *rows = shown._group_rows()
-    keys = (tag("span", numbers[g.results[0]], class_=f"tb-badge {tone(g.results[0].outcome.status)}") for g in groups)
+    keys = (badge(group.results[0].outcome.status, numbers[group.results[0]]) for group in groups)
     legend = table([["", *header], *([key, *row] for key, row in zip(keys, rows, strict=True))]) if groups else None
     return joined([_grid(shown.results, numbers), legend, *map(aside, shown._summary().splitlines())])
 

@@ -19,7 +19,7 @@ def validation(shown: Validation) -> Markup:
 
 
 def _function(function: Judgement) -> Markup:
-    """A fault is shown whole. Any other function that was not compared has its reason in its headline."""
+    """A fold for one function, which is open for a fault. The headline says why one was not compared."""
     agrees = function.verdict is Verdict.AGREES
     colour = "tb-fault" if function.is_fault else "tb-good" if agrees else "tb-undecided"
     culprit = f" ({function.culprit})" if function.culprit else ""

@@ -213,7 +213,7 @@ def test_the_ir_and_the_command_are_found_in_any_prose(form, ir, before, after, 
 )
 def test_any_command_is_read_or_doubted(line):
     commands = read_commands(f"mlir-opt {line}")
-    assert commands[0].stages or commands[0].doubts
+    assert commands[0].stages or commands[0].caveats
     assert all(step.name for one in commands for step in one.steps)
 
 

@@ -16,7 +16,7 @@ class Declined(Exception):
     """Raised, with the reason, when the bindings cannot serve a command faithfully."""
 
 
-class Command:
+class Invocation:
     def __init__(self, words: Sequence[str]) -> None:
         self.words = words
         self.input_name = "-"
@@ -25,14 +25,14 @@ class Command:
 
     def flags(self) -> list[Flag]:
         """Read the command line. The one word that is no flag becomes `input_name`."""
-        flags, inputs = read_command_line(self.words[1:])
-        for flag in flags:
+        line = read_command_line(self.words[1:])
+        for flag in line.flags:
             if flag.lacks_its_value:
                 raise Declined(f"{flag.written} has no value")
-        if len(inputs) > 1:
+        if line.input_name is None:
             raise Declined("there is more than one input")
-        self.input_name = inputs[0] if inputs else "-"
-        return flags
+        self.input_name = line.input_name
+        return line.flags
 
     def read(self) -> tuple[str, bytes]:
         """Read the input. Returns the name that LLVM gives it, and its bytes."""

@@ -16,7 +16,7 @@ from testbench.engine.compile.parse import parse_named
 from testbench.engine.compile.pipeline import why_refused
 from testbench.engine.compile.progress import Progress
 from testbench.engine.context import new_context
-from testbench.engine.tools.command import Command, Declined, kernels_comment, kernels_in, write_output
+from testbench.engine.tools.command import Declined, Invocation, kernels_comment, kernels_in, write_output
 from testbench.engine.tools.opt_flags import read_flags
 from testbench.engine.tools.reporter import Printer, Verifier
 from testbench.errors import Status
@@ -42,7 +42,7 @@ class _Piece(NamedTuple):
 
 
 class Opt:
-    def __init__(self, command: Command, context: Any, journal: Journal, toolchain: Toolchain) -> None:
+    def __init__(self, command: Invocation, context: Any, journal: Journal, toolchain: Toolchain) -> None:
         self._flags = read_flags(command)
         self._command = command
         self._journal = journal

@@ -1,12 +1,14 @@
 """The flags of `mlir-opt` that the bindings can honour."""
 
+import contextlib
 import re
 from dataclasses import dataclass, field
 
-from testbench.engine.tools.command import Command, Declined, boolean
+from testbench.engine.tools.command import Declined, Invocation, boolean
+from testbench.errors import UsageError
 from testbench.ir.chunks import DEFAULT_MARKER
-from testbench.passes.flags import PIPELINE_FLAGS
-from testbench.passes.syntax import Step
+from testbench.passes.flags import PIPELINE_FLAGS, Flag
+from testbench.passes.syntax import Step, parse
 
 # These go to MLIR's own parser of printing options, so they also shape diagnostics and what passes print.
 _PRINTING_SWITCHES = {
@@ -47,7 +49,7 @@ class OptFlags:
     print_op_on_diagnostic: bool = True
 
 
-def read_flags(command: Command) -> OptFlags:
+def read_flags(command: Invocation) -> OptFlags:
     flags = OptFlags()
     for flag in command.flags():
         name, value = flag.name, flag.value
@@ -68,7 +70,7 @@ def read_flags(command: Command) -> OptFlags:
         elif name == "verify-diagnostics" and value in (None, "all", "only-expected"):
             flags.verify = value or "all"
         elif flag.is_pass:
-            flags.passes.append(_pass_step(name, value or ""))
+            flags.passes.append(_pass_step(flag))
         else:
             raise Declined(f"--{name}")
     if flags.passes and flags.pipeline is not None:
@@ -78,13 +80,9 @@ def read_flags(command: Command) -> OptFlags:
     return flags
 
 
-def _pass_step(name: str, options: str) -> Step:
+def _pass_step(flag: Flag) -> Step:
     """The step for a pass's flag. Raises Declined if its name or unbalanced braces would not fit in a pipeline."""
-    depth = 0
-    for brace in re.findall("[{}]", options):
-        depth += 1 if brace == "{" else -1
-        if depth < 0:
-            break
-    if depth or not re.fullmatch(r"\w[\w.-]*", name):
-        raise Declined(f"--{name}")
-    return Step(name, options)
+    with contextlib.suppress(UsageError):
+        if [step.name for step in parse(flag.pipeline)] == [flag.name]:
+            return Step(flag.name, flag.value or "")
+    raise Declined(f"--{flag.name}")

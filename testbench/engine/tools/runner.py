@@ -11,10 +11,10 @@ from typing import Any, Literal, cast
 
 from testbench.engine import native
 from testbench.engine.compile.parse import parse_named
-from testbench.engine.context import has_body, symbol_name, top_level
+from testbench.engine.context import has_body, symbols_of
 from testbench.engine.execute.abi import declared_types
 from testbench.engine.execute.program import Program
-from testbench.engine.tools.command import Command, Declined, kernels_in, write_output
+from testbench.engine.tools.command import Declined, Invocation, kernels_in, write_output
 from testbench.engine.tools.reporter import Printer
 from testbench.errors import Halt, Status, UsageError
 from testbench.ir.source import BYTECODE_MAGIC
@@ -35,7 +35,7 @@ class _Flags:
     libraries: list[str] = field(default_factory=list)
 
 
-def run(command: Command, context: Any, journal: Journal, own_libraries: Mapping[str, str]) -> int:
+def run(command: Invocation, context: Any, journal: Journal, own_libraries: Mapping[str, str]) -> int:
     """Do what the command line asks, and return the exit code.
 
     Each of `own_libraries` is taken for the library of its short name, since another LLVM cannot share this process.
@@ -50,7 +50,8 @@ def run(command: Command, context: Any, journal: Journal, own_libraries: Mapping
     context.attach_diagnostic_handler(lambda _: True)
     module = parse_named(data, name, context)
     signature = Declared([], [] if flags.result == "void" else [flags.result])
-    if module is None or _signature(module, flags.entry) != signature:
+    entry = None if module is None else symbols_of(module, "llvm.func").get(flags.entry)
+    if entry is None or not has_body(entry) or declared_types(entry) != signature:
         raise Declined(f"the input is no lowered module with @{flags.entry}() -> {flags.result}")
     program = Program(module, {flags.entry: signature}, journal, in_caller=False, read_only={} if sanitize else None)
     # With a back end, the wrapper layer stands in for this library.
@@ -67,9 +68,8 @@ def run(command: Command, context: Any, journal: Journal, own_libraries: Mapping
     except (Halt, UsageError) as error:
         if not gpu:
             raise Declined(str(error)) from None
-        return _report_halt(
-            error if isinstance(error, Halt) else Halt(Status.REJECTED, str(error)), program, name, data, journal
-        )
+        refusal = error if isinstance(error, Halt) else Halt(Status.REJECTED, str(error))
+        return _report_halt(refusal, program, name, data, journal)
     try:
         results = program.function(flags.entry).call([], ())
         program.close()
@@ -94,19 +94,14 @@ def _unprovided_symbol(module: Any, text: bytes, libraries: list[str], *, serves
         providers = [ctypes.CDLL(path) for path in (*libraries, *_SYSTEM_LIBRARIES)]
     except OSError as error:
         raise Declined(str(error)) from None
-    for operation in top_level(module):
-        is_declaration = operation.name in ("llvm.func", "llvm.mlir.global") and not has_body(operation)
-        if (
-            not is_declaration
-            or "value" in operation.attributes
-            or "<external>" not in str(operation.attributes["linkage"])
-        ):
+    for name, symbol in symbols_of(module, "llvm.func", "llvm.mlir.global").items():
+        if has_body(symbol) or "value" in symbol.attributes or "<external>" not in str(symbol.attributes["linkage"]):
             continue
-        name = symbol_name(operation)
         if name.startswith("llvm.") or (serves_wrappers and name.startswith("mgpu")):
             continue
         # The declaration is its first mention.
-        if not any(_exports(library, name) for library in providers) and len(_mentions(name, text)) > 1:
+        mention = rb'[@"]' + re.escape(name.encode()) + rb"(?![\w$.])"
+        if not any(_exports(library, name) for library in providers) and len(re.findall(mention, text)) > 1:
             return name
     return None
 
@@ -117,10 +112,6 @@ def _exports(library: ctypes.CDLL, name: str) -> bool:
         return library[name] is not None
     except AttributeError:
         return False
-
-
-def _mentions(name: str, text: bytes) -> list[bytes]:
-    return re.findall(rb'[@"]' + re.escape(name.encode()) + rb"(?![\w$.])", text)
 
 
 def _report_halt(halt: Halt, program: Program, name: str, data: bytes, journal: Journal) -> int:
@@ -135,7 +126,7 @@ def _report_halt(halt: Halt, program: Program, name: str, data: bytes, journal: 
     return 1
 
 
-def _read_flags(command: Command) -> _Flags:
+def _read_flags(command: Invocation) -> _Flags:
     flags = _Flags()
     for name, value, _ in command.flags():
         if name == "e" and value:
@@ -149,8 +140,3 @@ def _read_flags(command: Command) -> _Flags:
         else:
             raise Declined(f"--{name}")
     return flags
-
-
-def _signature(module: Any, entry: str) -> Declared | None:
-    functions = (op for op in top_level(module) if op.name == "llvm.func" and symbol_name(op) == entry)
-    return next((declared_types(function) for function in functions if has_body(function)), None)

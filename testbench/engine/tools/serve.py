@@ -7,7 +7,7 @@ import traceback
 from typing import Any, NoReturn
 
 from testbench.engine import native
-from testbench.engine.tools.command import Command, Declined
+from testbench.engine.tools.command import Declined, Invocation
 from testbench.engine.tools.opt import Opt
 from testbench.errors import Status
 from testbench.model.findings import GPU_VARIABLE
@@ -23,7 +23,7 @@ def become(order: Become, context: Any, journal: Journal) -> NoReturn:
     Events in the journal tell the caller what an exit code cannot.
     """
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    command = Command(order.words)
+    command = Invocation(order.words)
     code = _CANNOT_RUN
     try:
         try:
@@ -42,7 +42,7 @@ def become(order: Become, context: Any, journal: Journal) -> NoReturn:
     os._exit(code)
 
 
-def _hand_over(command: Command, real: str | None, reason: str, journal: Journal) -> None:
+def _hand_over(command: Invocation, real: str | None, reason: str, journal: Journal) -> None:
     """Replace this process with the real program. Returns only if there is none, or it cannot serve the command."""
     journal.record(HandedOver(reason))
     if os.environ.get(GPU_VARIABLE) == "emulated" and "libmlir_cuda_runtime" in "".join(command.words):

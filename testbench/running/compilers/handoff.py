@@ -11,7 +11,7 @@ _HAS_NUMBERED_KINDS = re.compile(rb'"memref\.atomic_rmw"|"affine\.parallel".*red
 
 
 def prefers_generic_form(printer: Toolchain, reader: Toolchain) -> bool:
-    """Between versions the generic form changes least. Within one, the usual form is what a shell's pipe carries."""
+    """Whether to hand IR over in the generic form, which changes least between versions of LLVM."""
     return printer.major != reader.major
 
 
@@ -43,7 +43,7 @@ def hand_over(
 
 
 def _with_its_line(reason: str, text: bytes) -> str:
-    """The user never sees the text that was handed over, so a line's number alone would tell them nothing."""
+    """The reason with the text of its line in place of the number, since the user never sees what was handed over."""
     place = re.match(r"line (\d+): (.*)", reason, re.DOTALL)
     lines = text.split(b"\n", int(place[1]))[int(place[1]) - 1 :] if place else []
     return f"{place[2]}\n  {lines[0][:400].decode(errors='replace').strip()}" if place and lines else reason
