@@ -79,10 +79,6 @@ def given_views(given: Input, types: Sequence[Type]) -> dict[int, View]:
     return shared_views(from_regions(call.regions, call.views), dict(enumerate(map(str, types)))) if call else {}
 
 
-def contents_of(value: Value) -> Contents:
-    return value.read() if isinstance(value, View) else value
-
-
 def run_function(machine: Machine, subject: Subject, arguments: Sequence[Value], given: Input) -> list[Value]:
     """Set the input's globals and call the function. A failed assertion counts as undefined behaviour."""
     for name, contents in given.globals.items():

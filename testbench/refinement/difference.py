@@ -119,9 +119,9 @@ def _wrong_elements(type_: Type, expected: Data, got: Data, allowance: Allowance
         allowed = np.maximum(bound + other_bound, 0.0 if allowance.signed_zeros else EITHER_ZERO)
         if allowance.scale_of_input is not None:
             allowed = np.minimum(allowed, _small_beside(allowance.scale_of_input, largest_finite(wanted)))
-        is_wrong = got.is_poison | got.is_uninitialised | (distance_between(wanted, actual) > allowed)
+        is_wrong = got.is_unknown | (distance_between(wanted, actual) > allowed)
     # Where the source gives poison or uninitialised contents, the result may give anything.
-    return np.asarray(is_wrong & ~(expected.is_poison | expected.is_uninitialised))
+    return np.asarray(is_wrong & ~expected.is_unknown)
 
 
 def largest_finite(numbers: Array) -> float:

@@ -8,11 +8,11 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View
+from testbench.interpret.memory import View, contents_of
 from testbench.interpret.program import Operation
 from testbench.ir.types import MemRefType, TensorType, Type
 from testbench.model.comparison import Trial
-from testbench.refinement.behaviour import ExternalCall, Misbehaved, contents_of, passed_as
+from testbench.refinement.behaviour import ExternalCall, Misbehaved, passed_as
 from testbench.refinement.inputs import Contents, made_up, require_makeable, stored_values
 
 _DYNAMIC_SIZE = 4

@@ -210,8 +210,8 @@ class Judge:
                     run, found, candidates = other, outcome, simpler(trial)
             if self._source.steps + self._result.steps > most_steps:
                 break
-        if doubt := self._result.doubt_about(self._source, run):
-            return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {doubt}")
+        if objection := self._result.objection_to(self._source, run):
+            return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {objection}")
         message = "\n".join([found.message, *shown_input(self._source.subject, run)])
         return replace(found, message=message, witness=run.trial, arguments=self._arguments(run.trial))
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from testbench.errors import unsupported
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Value
-from testbench.interpret.memory import StorageClass, allocate
+from testbench.interpret.memory import StorageClass, allocate, contents_of
 from testbench.interpret.program import is_sparse
 from testbench.interpret.runner_utilities import utility_named
 from testbench.interpret.speculation import may_be_speculated
@@ -16,7 +16,6 @@ from testbench.model.verdict import EarlyVerdict, Reason
 from testbench.refinement.behaviour import (
     Behaviour,
     Misbehaved,
-    contents_of,
     final_contents,
     final_globals,
     given_views,
@@ -55,7 +54,7 @@ class Result(Runnable, Protocol):
     def takes(self, source_run: DefinedRun) -> bool:
         """Whether this input can be given to it, and a difference on it would mean something."""
 
-    def doubt_about(self, source: InterpretedSource, run: DefinedRun) -> str | None:
+    def objection_to(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         """Why a difference on this input may be the executor's fault and not the pipeline's, or None."""
 
 
@@ -145,7 +144,7 @@ class InterpretedResult:
         """Whether this run of the source has passed over an operation that the result may run all the same."""
         return not source_run.machine.reached.issuperset(self._speculable)
 
-    def doubt_about(self, source: InterpretedSource, run: DefinedRun) -> str | None:
+    def objection_to(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         return None
 
     def _arguments(self, source_run: DefinedRun) -> list[Value]:

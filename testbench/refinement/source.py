@@ -6,13 +6,12 @@ from typing import Any
 
 from testbench.interpret.faults import Exhausted, Undefined
 from testbench.interpret.machine import Machine
-from testbench.interpret.memory import View
+from testbench.interpret.memory import View, contents_of
 from testbench.interpret.program import Operation
 from testbench.model.comparison import Trial
 from testbench.model.messages import Call
 from testbench.refinement.behaviour import (
     Behaviour,
-    contents_of,
     final_contents,
     final_globals,
     given_views,
@@ -115,5 +114,4 @@ class InterpretedSource:
 def _require_known(behaviour: Behaviour) -> None:
     """A user looks at all that a call gives them, so poison there leaves the job without a right result."""
     for contents in filter(None, (*behaviour.results, *behaviour.memrefs.values())):
-        if (data := stored_values(contents)).is_poison.any() or data.is_uninitialised.any():
-            data.known("is returned")
+        stored_values(contents).require_defined("is returned")

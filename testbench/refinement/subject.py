@@ -11,7 +11,7 @@ from testbench.errors import Halt
 from testbench.interpret import constants
 from testbench.interpret.data import element_of
 from testbench.interpret.program import Operation, Program
-from testbench.interpret.registry import semantics_of
+from testbench.interpret.registry import Trait, semantics_of
 from testbench.ir import tree
 from testbench.ir.attributes import Elements, Number
 from testbench.ir.brackets import STRING, unescaped
@@ -101,7 +101,7 @@ class Subject:
 
     def require_interpretable(self) -> None:
         """Raise `Lacks` if any operation has no meaning, even one that no input may reach."""
-        if self.function.name != "func.func":
+        if Trait.FUNCTION not in self.function.traits:
             raise Lacks(self.function.name, f"the interpreter has no operation {self.function.name}")
         for op in self.operations:
             if op.name in _RUN_BY_SPARSE_KERNELS:

@@ -161,7 +161,7 @@ class CompiledResult:
         size = int(np.prod(type_.shape)) * type_.element.carrier.itemsize
         return np.frombuffer((ctypes.c_char * size).from_address(address), type_.element.carrier).reshape(type_.shape)
 
-    def doubt_about(self, source: InterpretedSource, run: DefinedRun) -> str | None:
+    def objection_to(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         """Put the source itself through the passes that we added, since a fault of theirs is not the pipeline's."""
         if self._finishing is None:
             return None
