@@ -12,7 +12,7 @@ from IPython.core.error import UsageError as MagicError
 from IPython.core.magic import no_var_expand
 
 import testbench as tb
-from testbench.cli.job import Job, takes_job
+from testbench.cli.job import JobArguments, takes_job
 from testbench.plumbing.displayable import shorten_interrupt
 from testbench.running.runner import PRINTED_SO_FAR
 
@@ -67,7 +67,7 @@ def _command(cell: str, variables: dict[str, Any]) -> typer.Typer:
     @app.command()
     @takes_job("file", variables=variables)
     def mlir(
-        job: Job,
+        job: JobArguments,
         name: Annotated[str | None, typer.Option(metavar="VARIABLE", help="Bind the result to this.")] = None,
         trace: Annotated[bool, typer.Option("--trace", help="Give a trace in place of an Outcome.")] = False,
         save: Annotated[Path | None, typer.Option(metavar="OUT", help="Also write a lit test.")] = None,

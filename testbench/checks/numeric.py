@@ -151,7 +151,7 @@ def _difference(actual: Any, expected: object, standard: Standard, element: Scal
 
 
 def _got_and_expected(got: Any, want: Any) -> str:
-    """A number prints with the digits of its own type, in which an f32 can look just like the f64 that it is not."""
+    """Show two numbers, with more digits if they look alike, as an f32 can look like the f64 that it is not."""
     if str(got).removesuffix(".0") == str(want).removesuffix(".0"):
         got, want = np.asarray(got).item(), np.asarray(want).item()
     return f"got {got!s}, expected {want!s}"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Exit, Option
 
 import testbench as tb
-from testbench.cli.job import Job, PipelineParts, takes_job
+from testbench.cli.job import JobArguments, PipelineParts, takes_job
 from testbench.cli.options import AllowUnchecked, AsJson, Gpu, ToolchainPath, Workers
 from testbench.cli.output import ProgressLine, print_json
 from testbench.errors import EXIT_CODES
@@ -18,7 +18,7 @@ _INTERRUPTED = 130
 
 @takes_job()
 def sweep(
-    job: Job,
+    job: JobArguments,
     alias: Annotated[str | None, Option(metavar="NAME", help="The encoding to vary, as CSR for #CSR.")] = None,
     vary: Annotated[
         list[str] | None,

@@ -38,7 +38,7 @@ _FLAG_TYPES: dict[Form, Any] = {
 }
 
 
-class Job(NamedTuple):
+class JobArguments(NamedTuple):
     """The arguments of `tb.run`."""
 
     source: Any
@@ -49,7 +49,7 @@ class Job(NamedTuple):
 def takes_job(
     *without: str, variables: Mapping[str, Any] | None = None
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Give a command the shared flags beside its own, but for those named. Its first parameter gets the Job.
+    """Give a command the shared flags beside its own, but for those named. Its first parameter gets the JobArguments.
 
     In a notebook, a value or a pipeline may be the name of one of the `variables`.
     """
@@ -103,7 +103,7 @@ def _parameter(option: Option) -> inspect.Parameter:
     )
 
 
-def _read_job(flags: dict[str, Any], variables: Mapping[str, Any] | None) -> Job:
+def _read_job(flags: dict[str, Any], variables: Mapping[str, Any] | None) -> JobArguments:
     file, pipeline = flags.pop("file", "-"), flags.pop("pipeline")
     options = {}
     for name, given in flags.items():
@@ -118,7 +118,7 @@ def _read_job(flags: dict[str, Any], variables: Mapping[str, Any] | None) -> Job
     if os.environ.get(GPU_VARIABLE) and is_compiled:
         options.setdefault("gpu", os.environ[GPU_VARIABLE])
     source = Path("/dev/stdin" if file == "-" else file)
-    return Job(source, _composed(pipeline, variables or {}) if pipeline else None, options)
+    return JobArguments(source, _composed(pipeline, variables or {}) if pipeline else None, options)
 
 
 def _converted(option: Option, given: Any, variables: Mapping[str, Any] | None) -> object:

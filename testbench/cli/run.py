@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import testbench as tb
-from testbench.cli.job import Job, takes_job
+from testbench.cli.job import JobArguments, takes_job
 from testbench.cli.options import AsJson
 from testbench.cli.output import print_diff, print_outcome, print_outcome_json
 from testbench.errors import EXIT_CODES, Halt
@@ -15,7 +15,7 @@ from testbench.errors import EXIT_CODES, Halt
 
 @takes_job()
 def run(
-    job: Job,
+    job: JobArguments,
     save: Annotated[Path | None, Option(metavar="OUT", help="Also write a lit test that repeats this.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -33,7 +33,7 @@ def run(
 
 @takes_job()
 def trace(
-    job: Job,
+    job: JobArguments,
     html: Annotated[
         Path | None, Option(metavar="OUT", help="Write one page to step through, in place of diffs.")
     ] = None,

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import testbench as tb
-from testbench.cli.job import Job, takes_job
+from testbench.cli.job import JobArguments, takes_job
 from testbench.cli.options import AsJson, Workers
 from testbench.cli.output import ProgressLine, print_diff, print_json, print_outcome_json
 from testbench.errors import EXIT_CODES, Status, UsageError
@@ -16,7 +16,7 @@ from testbench.errors import EXIT_CODES, Status, UsageError
 
 @takes_job()
 def reduce(
-    job: Job,
+    job: JobArguments,
     out: Annotated[Path, Option("--out", "-o", metavar="OUT", help="The lit test to write.")],
     report: Annotated[bool, Option("--report", help="Also write Markdown for LLVM's tracker, as OUT's .md.")] = False,
     workers: Workers = None,
@@ -77,7 +77,7 @@ def _free_name_beside(test: Path) -> Path:
 
 @takes_job()
 def replay(
-    job: Job,
+    job: JobArguments,
     save: Annotated[Path | None, Option(metavar="OUT", help="Also write the case as a lit test.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -97,7 +97,7 @@ def replay(
 
 @takes_job("toolchain")
 def compare(
-    job: Job,
+    job: JobArguments,
     toolchain: Annotated[
         list[str], Option(metavar="PATH", help="Repeat it. One alone is compared with the default toolchain.")
     ],

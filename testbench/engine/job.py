@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from testbench.engine import probe
 from testbench.engine.compile.diagnostics import record_diagnostics
 from testbench.engine.compile.parse import parse_module, parse_quietly
-from testbench.engine.compile.pipeline import Stage, build
+from testbench.engine.compile.pipeline import RunnableStage, build
 from testbench.engine.compile.progress import Progress, kernel_texts
 from testbench.engine.context import has_body, new_context, select, symbol_name, top_level
 from testbench.engine.native import libc
@@ -20,7 +20,7 @@ from testbench.passes.syntax import RefusedStep, parse
 if TYPE_CHECKING:
     from testbench.engine.compare.pair import Pair
     from testbench.engine.execute.interpreted import Interpreted
-    from testbench.engine.execute.program import Program
+    from testbench.engine.execute.program import LoadedModule
 
 _FUNCTIONS = ("func.func", "llvm.func")
 
@@ -31,13 +31,13 @@ class Job:
         self._in_caller = in_caller
         self._context = context or new_context()
         self._handler = record_diagnostics(self._context, journal)
-        self._stages: list[Stage] = []
+        self._stages: list[RunnableStage] = []
         self._module: Any = None
         self._signatures: dict[str, Declared] = {}
         # With the memory checker: for each function, which parameters it must not write.
         self._read_only: dict[str, list[bool]] | None = None
         self._kernels: dict[str, str] = {}
-        self._program: Program | None = None
+        self._program: LoadedModule | None = None
         self._interpreted: Interpreted | None = None
         self._pair: Pair | None = None
 
@@ -67,7 +67,7 @@ class Job:
         return cast("Reply", handlers[type(request)](request))
 
     @property
-    def _loaded(self) -> "Program":
+    def _loaded(self) -> "LoadedModule":
         assert self._program is not None
         return self._program
 
@@ -150,7 +150,7 @@ class Job:
         return Tracer(self._module, self._journal, request)
 
     def _load(self, request: messages.Load) -> None:
-        from testbench.engine.execute.program import Program
+        from testbench.engine.execute.program import LoadedModule
 
         self._signatures |= request.signatures or {}
         if self._read_only is not None:
@@ -161,7 +161,7 @@ class Job:
                 for name, declared in self._signatures.items()
                 if name in marks and len(marks[name]) == len(declared.parameters)
             }
-        self._program = Program(
+        self._program = LoadedModule(
             self._module, self._signatures, self._journal, in_caller=self._in_caller, read_only=self._read_only
         )
         self._program.load(request, self._kernels)

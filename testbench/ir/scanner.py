@@ -14,9 +14,9 @@ _EXTENT = re.compile(r"-?\d+|\?")
 class Scanner:
     """A place in a text. Each step from it raises ValueError where the text is not as MLIR prints it."""
 
-    def __init__(self, text: str, start: int = 0) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
-        self.at = start
+        self.at = 0
 
     def sees(self, words: str | tuple[str, ...]) -> bool:
         return self.text.startswith(words, self.at)

@@ -13,7 +13,7 @@ from types import ModuleType
 
 
 class _NumpyOnFirstUse(ModuleType):
-    """`mlir.ir` imports NumPy for a few attribute builders, which takes as long as loading MLIR itself."""
+    """Stands in for NumPy, which `mlir.ir` imports for a few builders, and which is as slow to load as MLIR."""
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("__"):

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from testbench.errors import Halt, UsageError
+from testbench.errors import UsageError
 from testbench.model.toolchain import Toolchain
 from testbench.toolchain import TOOLCHAIN_VARIABLE, builds, programs
 
 RUNNERS = ("mlir-runner", "mlir-cpu-runner")
 SERVED = ("mlir-opt", *RUNNERS)
+# Every test asks, and each probe that fails starts a server.
+_default_bindings = functools.cache(builds.default_bindings)
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,3 @@ def _tools(toolchain: Toolchain, python: str | None = None) -> Tools:
         None if toolchain.opt else python,
         executor,
     )
-
-
-@functools.cache
-def _default_bindings() -> Toolchain | None:
-    try:
-        return builds.probe(None)
-    except Halt:
-        return None

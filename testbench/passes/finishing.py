@@ -27,5 +27,5 @@ def finishing_pipeline(ir: str) -> Pipeline:
 
 
 def _has_tensor_values(ir: str) -> bool:
-    """The initial value of a global in the `llvm` dialect has a tensor type too, but needs no bufferization."""
+    """Whether the IR needs bufferizing. A global of the `llvm` dialect may have a tensor type, and does not."""
     return any(_TENSOR_TYPE.search(line) and "llvm.mlir." not in line for line in ir.splitlines())

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from testbench.errors import UsageError
+from testbench.ir.scanner import Scanner
 
 ROOT = "builtin.module"
 PYTHON_PASS, TRANSFORM = "python-pass", "transform-script"
@@ -12,6 +13,7 @@ PYTHON_PASS, TRANSFORM = "python-pass", "transform-script"
 CARRIERS = (PYTHON_PASS, TRANSFORM)
 _OPTION = re.compile(r"""([^\s=]+)(?:=((?:"[^"]*"|'[^']*'|\{(?:[^{}]|\{[^{}]*\})*\}|\S)*))?""")
 _NAME = re.compile(r"\s*([A-Za-z_][\w.-]*)\s*")
+_SPACE = re.compile(r"\s*")
 _MAX_DEPTH = 50
 
 
@@ -89,14 +91,10 @@ def parse(text: str) -> tuple[Step, ...]:
     return steps
 
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._at = 0
-
+class _Parser(Scanner):
     def whole(self) -> tuple[Step, ...]:
         steps = self._steps(depth=0)
-        if self._text[self._at :].strip():
+        if self.text[self.at :].strip():
             raise self._error("',' or the end (options go in braces, as in sparsifier{vl=4})")
         return steps
 
@@ -109,10 +107,8 @@ class _Parser:
         return tuple(steps)
 
     def _step(self, depth: int) -> Step:
-        name = _NAME.match(self._text, self._at)
-        if not name:
+        if not (name := self.matches(_NAME)):
             raise self._error("a pass name (without dashes in front)")
-        self._at = name.end()
         if self._take("{"):
             return Step(name[1], self._options())
         if not self._take("("):
@@ -126,22 +122,18 @@ class _Parser:
 
     def _options(self) -> str:
         # MLIR finds the end by counting braces, whatever quotes stand between them.
-        start, depth = self._at, 1
+        start, depth = self.at, 1
         while depth:
-            if self._at == len(self._text):
+            if self.at == len(self.text):
                 raise self._error("'}'")
-            depth += {"{": 1, "}": -1}.get(self._text[self._at], 0)
-            self._at += 1
-        return re.sub(r"\s*\n\s*", " ", self._text[start : self._at - 1]).strip()
+            depth += {"{": 1, "}": -1}.get(self.text[self.at], 0)
+            self.at += 1
+        return re.sub(r"\s*\n\s*", " ", self.text[start : self.at - 1]).strip()
 
     def _take(self, token: str) -> bool:
-        """Skip white space, and consume the one-character `token` if it comes next. Return whether it did."""
-        while self._text[self._at : self._at + 1].isspace():
-            self._at += 1
-        found = self._text.startswith(token, self._at)
-        if found:
-            self._at += 1
-        return found
+        """Skip white space, and consume the `token` if it comes next. Return whether it did."""
+        self.matches(_SPACE)
+        return self.takes(token)
 
     def _error(self, expected: str) -> UsageError:
-        return UsageError(f"broken pipeline {self._text!r}: expected {expected} at column {self._at + 1}")
+        return UsageError(f"broken pipeline {self.text!r}: expected {expected} at column {self.at + 1}")

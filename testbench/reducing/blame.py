@@ -31,7 +31,7 @@ class Truth:
 
     @classmethod
     def about(cls, case: Case) -> "Truth | None":
-        """None if the input is undefined, or if the interpreter cannot run it."""
+        """Interpret the input, and return its Truth, or None if it is undefined or cannot be interpreted."""
         is_the_judge = case.reference == INTERPRETER
         outcome = interpreted(case, is_strict=True) if is_the_judge else source_on_the_interpreter(case)
         return cls(case, outcome) if outcome.status is Status.OK else None

@@ -3,7 +3,6 @@
 import re
 
 from testbench.model.case import Case
-from testbench.replaying.paths import file_named_in
 
 _DECLARED = re.compile(r"^\s*(?:llvm|func)\.func (?:\w+ )*@(\S+?)\(.*[^{\s]$|(llvm\.inline_asm)", re.MULTILINE)
 # MLIR's own runtime, without its file readers and writers, and the parts of libc that lowerings call.
@@ -12,12 +11,6 @@ _HARMLESS = re.compile(
     r"|delSparseTensor|end\w+Insert|memrefCopy|rt(?:clock|[sd]?rand)|malloc|aligned_alloc|free|abort|puts"
     r"|(?:a?(?:sin|cos|tan)h?|atan2|erfc?|expm?[12]?|log(?:1p|2|10)?|cbrt|sqrt|pow|floor|ceil|round\w*|trunc)f?)"
 )
-
-
-def why_not_compiled(case: Case) -> str | None:
-    if found := file_named_in(case.source.text):
-        return f"the IR names a file for the compiler to use ({found}), and a report's paths are not used"
-    return None
 
 
 def why_not_interpreted(case: Case) -> str | None:

@@ -82,7 +82,7 @@ class Symptom:
 
 
 def symptom_in(text: str, code_lines: Collection[int]) -> Symptom:
-    """`code_lines` are the numbers of the lines that hold IR, of which only the comments count."""
+    """Read a report's symptom. `code_lines` are the numbers of its lines of IR, of which only comments count."""
     lines = text.split("\n")
     comments_and_prose = (line.partition("//")[2] if n in code_lines else line for n, line in enumerate(lines))
     prose = "\n".join(line[:5000] for line in comments_and_prose)

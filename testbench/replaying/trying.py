@@ -19,6 +19,7 @@ from testbench.replaying import safety
 from testbench.replaying.judges import Attempt, executed, validated
 from testbench.replaying.old_passes import upgraded_passes
 from testbench.replaying.old_syntax import Rule, upgraded_syntax
+from testbench.replaying.paths import file_named_in
 from testbench.replaying.report import Pairing
 from testbench.replaying.symptom import Symptom
 from testbench.running.runner import refused, reprinted, rerun
@@ -104,7 +105,8 @@ class Trying:
         return options | {name: value for name, value in self._given_options.items() if value is not None}
 
     def _judged(self, case: Case) -> Attempt:
-        if reason := safety.why_not_compiled(case):
+        if found := file_named_in(case.source.text):
+            reason = f"the IR names a file for the compiler to use ({found}), and a report's paths are not used"
             return Attempt(refused(case, reason))
         if not self._command.stages and self._given_pipeline is None and self._command.caveats:
             return Attempt(refused(case, self._command.caveats[0]))

@@ -7,7 +7,7 @@ from testbench.model.case import Case
 
 
 def open_worker(case: Case, python: str | None, *, executes: bool) -> Transport:
-    """`python` is the one that has the bindings, or None for the caller's own."""
+    """Open a job's worker. `python` is the one that has the bindings, or None for the caller's own."""
     if case.isolate:
         return Forked(server_for(python), case.limits, executes=executes, interprets=case.interpret)
     from testbench.isolation.direct import Direct

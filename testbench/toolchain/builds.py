@@ -98,6 +98,14 @@ def probe(located: str | None) -> Toolchain:
     return programs.probe_program(located) if is_program(located) else _probe_bindings(located)
 
 
+def default_bindings() -> Toolchain | None:
+    """The toolchain of the caller's own Python, or None if that has no bindings that work."""
+    try:
+        return probe(None)
+    except Halt:
+        return None
+
+
 @functools.cache
 def _probe_bindings(python: str | None) -> Toolchain:
     try:

@@ -118,7 +118,7 @@ def _cache_file() -> Path:
 
 
 def _read_cache() -> dict[str, Any]:
-    """A cache that is missing or damaged costs only the time to ask again."""
+    """The remembered answers, or none if the cache is missing or damaged. That costs only the time to ask again."""
     try:
         return dict(json.loads(_cache_file().read_bytes()))
     except (OSError, ValueError, TypeError, RuntimeError):

@@ -10,7 +10,7 @@ import numpy as np
 from testbench.engine.compare.child import in_child
 from testbench.engine.compare.externals import Externals
 from testbench.engine.compare.finishing import add_address_functions, is_lowered, lowered_module
-from testbench.engine.execute.program import Program
+from testbench.engine.execute.program import LoadedModule
 from testbench.errors import Halt, Status, UsageError, unsupported
 from testbench.interpret.crossing import to_encoded
 from testbench.interpret.faults import Undefined
@@ -84,7 +84,7 @@ class CompiledResult:
         )
         signatures = {self._name: declared} | dict.fromkeys(self._address_functions.values(), Declared([], ["i64"]))
         read_only = {self._name: [source.is_read_only(position) for position in range(len(declared.parameters))]}
-        self._program = Program(module, signatures, Journal(), in_caller=False, read_only=read_only)
+        self._program = LoadedModule(module, signatures, Journal(), in_caller=False, read_only=read_only)
         try:
             memory = MemoryProbes(ignores_leaks=True)
             load = Load(self._name, 0, (), toolchain.runtime_libraries, memory, self._gpu)

@@ -14,18 +14,18 @@ from testbench.passes.nesting import accepted_text
 from testbench.passes.syntax import CARRIERS, ROOT, Step, nest, parse
 
 
-class Stage(Protocol):
+class RunnableStage(Protocol):
     def run(self, module: Any, progress: Progress | None) -> bool: ...
 
 
 def build(
     steps: Sequence[Step], payloads: Sequence[bytes], context: Any, verifies: bool = True
-) -> tuple[list[Stage], str]:
+) -> tuple[list[RunnableStage], str]:
     """Group the steps into stages. Returns the stages, and the text of the pipeline as MLIR accepted it.
 
     Each step whose name is in CARRIERS is a stage of its own, and takes the next payload.
     """
-    stages: list[Stage] = []
+    stages: list[RunnableStage] = []
     accepted: list[Step] = []
     unused_payloads = iter(payloads)
     for has_payloads, group in itertools.groupby(steps, key=lambda step: step.name in CARRIERS):

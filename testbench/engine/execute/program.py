@@ -16,7 +16,7 @@ from testbench.engine.execute.effects import sinks
 from testbench.engine.execute.frame import Frame
 from testbench.engine.execute.function import Function, Parameter
 from testbench.engine.execute.sparse_runtime import SparseRuntime, check_supported
-from testbench.engine.gpu.backend import Settings
+from testbench.engine.gpu.backend import GpuSettings
 from testbench.engine.gpu.runtime import GpuRuntime
 from testbench.engine.native import libc
 from testbench.engine.sanitize.checker import Checker
@@ -33,7 +33,7 @@ _WITH_DESTRUCTORS = ("llvm.mlir.global_dtors", "gpu.binary")
 _NEVER_DESTROYED: list[object] = []
 
 
-class Program:
+class LoadedModule:
     def __init__(
         self,
         module: Any,
@@ -128,7 +128,7 @@ class Program:
         ignores_leaks = self._read_only is None or request.memory.ignores_leaks
         self.checker = Checker(sparse_runtime, replace(request.memory, ignores_leaks=ignores_leaks))
         if request.gpu:
-            settings = Settings(kernels, self._runtime, self._read_only is not None, request.survives_assertions)
+            settings = GpuSettings(kernels, self._runtime, self._read_only is not None, request.survives_assertions)
             self.checker.device = self.gpu = GpuRuntime(request.gpu, self.checker, settings)
             self.gpu.weave(self._module)
             self._libraries += self.gpu.backend.libraries

@@ -5,8 +5,8 @@ The constants are those of mlir/Dialect/SparseTensor/IR/Enums.h.
 """
 
 import ctypes
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
@@ -64,42 +64,32 @@ class SparseRuntime:
             raise malformed("its handle is null")
         encoding = storage_encoding(type_.encoding)
         sizes = [self._library.sparseLvlSize(*_words(handle, number)) for number in range(len(encoding.levels))]
-        positions, coordinates, values = self._descriptors(handle, type_)
-        return Storage(
-            level_sizes=sizes,
-            positions=[None if words is None else read(words, encoding.position_dtype) for words in positions],
-            coordinates=[None if words is None else read(words, encoding.coordinate_dtype) for words in coordinates],
-            values=read(values, type_.element.carrier),
-        )
+        values = read(self._buffer_descriptor(f"Values{_element_suffix(type_)}", handle), type_.element.carrier)
+        absent: list[Array | None] = [None] * len(sizes)
+        storage = Storage(level_sizes=sizes, positions=absent, coordinates=absent.copy(), values=values)
+        for kind, number, words in self._index_descriptors(handle, encoding):
+            dtype = encoding.position_dtype if kind == "positions" else encoding.coordinate_dtype
+            storage[kind][number] = read(words, dtype)
+        return storage
 
     def owned_buffers(self, handle: int, type_: SparseTensor) -> set[int]:
         """The buffers inside a tensor. A kernel can return a view of one, which must not be freed."""
-        positions, coordinates, values = self._descriptors(handle, type_)
         encoding = storage_encoding(type_.encoding)
-        interleaved_copy = [
-            self._buffer_descriptor(f"CoordinatesBuffer{encoding.coordinate_width}", handle, number)
-            for number, level in enumerate(encoding.levels)
-            if level.has_positions and len(encoding.run_from(number)) > 1
-        ]
-        return {words[0] for words in (*positions, *coordinates, *interleaved_copy, values) if words}
+        owned = [words for _, _, words in self._index_descriptors(handle, encoding)]
+        for number, level in enumerate(encoding.levels):
+            if level.has_positions and len(encoding.run_from(number)) > 1:
+                owned.append(self._buffer_descriptor(f"CoordinatesBuffer{encoding.coordinate_width}", handle, number))
+        return {words[0] for words in (*owned, self._buffer_descriptor(f"Values{_element_suffix(type_)}", handle))}
 
-    def _descriptors(
-        self, handle: int, type_: SparseTensor
-    ) -> tuple[list[list[int] | None], list[list[int] | None], list[int]]:
-        encoding = storage_encoding(type_.encoding)
-        positions = [
-            self._buffer_descriptor(f"Positions{encoding.position_width}", handle, number)
-            if level.has_positions
-            else None
-            for number, level in enumerate(encoding.levels)
-        ]
-        coordinates = [
-            self._buffer_descriptor(f"Coordinates{encoding.coordinate_width}", handle, number)
-            if level.has_coordinates
-            else None
-            for number, level in enumerate(encoding.levels)
-        ]
-        return positions, coordinates, self._buffer_descriptor(f"Values{_element_suffix(type_)}", handle)
+    def _index_descriptors(
+        self, handle: int, encoding: Encoding
+    ) -> Iterator[tuple[Literal["positions", "coordinates"], int, list[int]]]:
+        """Yield the kind, the level and the descriptor of each of a tensor's buffers but its values."""
+        for n, level in enumerate(encoding.levels):
+            if level.has_positions:
+                yield "positions", n, self._buffer_descriptor(f"Positions{encoding.position_width}", handle, n)
+            if level.has_coordinates:
+                yield "coordinates", n, self._buffer_descriptor(f"Coordinates{encoding.coordinate_width}", handle, n)
 
     def _buffer_descriptor(self, what: str, *arguments: int) -> list[int]:
         descriptor = (ctypes.c_int64 * 5)()

@@ -12,7 +12,7 @@ from testbench.values.types import Array, Vector
 
 
 def row_length(type_: Vector) -> int:
-    """A vector of rank 0 is lowered to a row of one element."""
+    """The size of the last dimension. A vector of rank 0 is lowered to a row of one element."""
     return type_.shape[-1] if type_.shape else 1
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from testbench.engine.sanitize.editor import Editor
 
 
-class Settings(NamedTuple):
+class GpuSettings(NamedTuple):
     # By name, the text of each `gpu.module` before it became a binary.
     kernels: Mapping[str, str]
     libraries: Mapping[str, str]

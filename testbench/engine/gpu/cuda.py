@@ -11,7 +11,7 @@ from typing import Any
 from mlir import ir
 
 from testbench.engine.context import select
-from testbench.engine.gpu.backend import Backend, Settings
+from testbench.engine.gpu.backend import Backend, GpuSettings
 from testbench.engine.gpu.driver import has_driver, synchronize, use_device, why_no_gpu
 from testbench.engine.gpu.signatures import WRAPPERS, method_name
 from testbench.engine.sanitize import runtime
@@ -35,7 +35,7 @@ _WRAPPER_BY_METHOD = {method_name(name): name for name in WRAPPERS}
 class Cuda(Backend):
     reuses_addresses = True
 
-    def __init__(self, checker: Checker, settings: Settings, count: Callable[[str], None]) -> None:
+    def __init__(self, checker: Checker, settings: GpuSettings, count: Callable[[str], None]) -> None:
         super().__init__()
         # Loading upstream's library without a driver would abort.
         if not has_driver():

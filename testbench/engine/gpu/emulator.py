@@ -11,7 +11,7 @@ from mlir import ir
 from testbench.engine import native
 from testbench.engine.context import select, symbols_of
 from testbench.engine.execute.effects import sinks
-from testbench.engine.gpu.backend import Settings
+from testbench.engine.gpu.backend import GpuSettings
 from testbench.engine.gpu.device_memory import DEVICE, SHARED, DeviceMemory
 from testbench.engine.gpu.kernels.fibers import Fibers
 from testbench.engine.gpu.kernels.intrinsics import Intrinsics, global_of, is_emulated
@@ -43,7 +43,7 @@ _MOST_THREADS_MARK = "was.nvvm.maxntid"
 
 class Emulator(EmulatedLibrary):
     def __init__(
-        self, checker: Checker, memory: DeviceMemory, settings: Settings, count: Callable[[str], None]
+        self, checker: Checker, memory: DeviceMemory, settings: GpuSettings, count: Callable[[str], None]
     ) -> None:
         super().__init__(checker, memory)
         self._settings = settings

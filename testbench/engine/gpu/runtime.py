@@ -9,7 +9,7 @@ from mlir import ir
 
 from testbench.engine.context import has_body, select, symbol_name, top_level
 from testbench.engine.execute.descriptors import span, words_at
-from testbench.engine.gpu.backend import Backend, Settings
+from testbench.engine.gpu.backend import Backend, GpuSettings
 from testbench.engine.gpu.device_memory import DEVICE, MANAGED, REGISTERED, DeviceMemory
 from testbench.engine.gpu.signatures import WRAPPERS, method_name
 from testbench.engine.sanitize import runtime
@@ -22,7 +22,7 @@ from testbench.model.findings import GpuUse
 
 
 class GpuRuntime:
-    def __init__(self, kind: Literal["emulated", "cuda"], checker: Checker, settings: Settings) -> None:
+    def __init__(self, kind: Literal["emulated", "cuda"], checker: Checker, settings: GpuSettings) -> None:
         self._kind = kind
         self._checker = checker
         self._memory = DeviceMemory(checker)

@@ -28,7 +28,7 @@ _SCRATCH_ALIGNMENT = 4096
 Touched = Callable[[], Array]
 
 
-class Device(Protocol):
+class DeviceRules(Protocol):
     """What a GPU adds to the checker's rules."""
 
     def before_host_access(self, root: int, address: int, size: int, site: int) -> bool:
@@ -47,7 +47,7 @@ class Checker:
         self._scratch = [ctypes.create_string_buffer(_SCRATCH_ALIGNMENT)]
         self.guard = Guard()
         self.sites = Sites()
-        self.device: Device | None = None
+        self.device: DeviceRules | None = None
         self._reports_leaks = not probes.ignores_leaks
         self.report = Findings(self.sites)
         self.ledger = Ledger()

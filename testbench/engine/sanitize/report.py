@@ -15,7 +15,7 @@ class Findings:
     def add(
         self, kind: Kind, message: str, site: int, buffer: Buffer | None, size: int | None = None, *, other: int = 0
     ) -> None:
-        """`other` is the site of the other thread, for a finding that is about two."""
+        """Record a finding. `other` is the site of the other thread, for one that is about two."""
         if (kind, site) not in self._found:
             self._found[kind, site] = RawFinding(
                 kind,

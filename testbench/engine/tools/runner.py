@@ -13,7 +13,7 @@ from testbench.engine import native
 from testbench.engine.compile.parse import parse_named
 from testbench.engine.context import has_body, symbols_of
 from testbench.engine.execute.abi import declared_types
-from testbench.engine.execute.program import Program
+from testbench.engine.execute.program import LoadedModule
 from testbench.engine.tools.command import Declined, Invocation, kernels_in, write_output
 from testbench.engine.tools.reporter import Printer
 from testbench.errors import Halt, Status, UsageError
@@ -53,7 +53,9 @@ def run(command: Invocation, context: Any, journal: Journal, own_libraries: Mapp
     entry = None if module is None else symbols_of(module, "llvm.func").get(flags.entry)
     if entry is None or not has_body(entry) or declared_types(entry) != signature:
         raise Declined(f"the input is no lowered module with @{flags.entry}() -> {flags.result}")
-    program = Program(module, {flags.entry: signature}, journal, in_caller=False, read_only={} if sanitize else None)
+    program = LoadedModule(
+        module, {flags.entry: signature}, journal, in_caller=False, read_only={} if sanitize else None
+    )
     # With a back end, the wrapper layer stands in for this library.
     wrappers = [path for path in flags.libraries if "libmlir_cuda_runtime" in path and os.environ.get(GPU_VARIABLE)]
     gpu = cast('Literal["emulated", "cuda"]', os.environ[GPU_VARIABLE]) if wrappers else None
@@ -114,7 +116,7 @@ def _exports(library: ctypes.CDLL, name: str) -> bool:
         return False
 
 
-def _report_halt(halt: Halt, program: Program, name: str, data: bytes, journal: Journal) -> int:
+def _report_halt(halt: Halt, program: LoadedModule, name: str, data: bytes, journal: Journal) -> int:
     """Print the memory checker's findings, or else the reason for the halt, and return the exit code."""
     native.flush_output()
     printer = Printer()

@@ -64,7 +64,7 @@ def mutants(parent: Program, donor: Program, chance: random.Random) -> Iterator[
 
 
 def _return_unused_values(mutant: Mutant) -> None:
-    """Many tests compute values and return none, and a wrong value shows only if a caller can see it."""
+    """Make the function return values that it only computes, since a wrong one shows only if a caller sees it."""
     function = mutant.function
     if len(function.blocks) != 1 or function.get("res_attrs") or callers(mutant.root, function):
         raise NoFit

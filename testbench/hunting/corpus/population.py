@@ -90,5 +90,5 @@ class Population:
 
 
 def _thrift(program: Program) -> float:
-    """Small programs are quick to try, and a change to one is likelier to matter."""
+    """A weight that favours small programs, which are quick to try, and in which a change is likelier to matter."""
     return min(1.0, _SMALL_PROGRAM_LINES / program.text.count("\n"))

@@ -9,7 +9,7 @@ import numpy as np
 from testbench.hunting.generators.choices import Choices, Generated, tensor_type
 from testbench.hunting.generators.sparse_body import KernelBody, Term
 from testbench.hunting.generators.sparse_chain import LaterOperations, Link
-from testbench.hunting.generators.sparse_tensors import Format, choose_format, small_integers, sparse_data
+from testbench.hunting.generators.sparse_tensors import SparseFormat, choose_format, small_integers, sparse_data
 from testbench.values.types import Array
 
 # Raise this version with any change that gives a seed other cases, so that a stored hunt does not resume among them.
@@ -33,7 +33,7 @@ class _Tensor:
     name: str
     # The loop behind each dimension.
     loops: tuple[int, ...]
-    format: Format | None
+    format: SparseFormat | None
     data: Array
 
 

@@ -24,6 +24,7 @@ class Term:
 class KernelBody:
     def __init__(self, choices: Choices, element: str, sizes: Sequence[int]) -> None:
         self._choices, self._element, self._sizes = choices, element, sizes
+        self._is_float = element.startswith("f")
         self.constants: dict[str, str] = {}
         self.lines: list[str] = []
 
@@ -41,10 +42,6 @@ class KernelBody:
         literal = f"{number}.0" if self._is_float else str(number)
         self.constants[name] = f"{name} = arith.constant {literal} : {self._element}"
         return Term(name, np.asarray(number))
-
-    @property
-    def _is_float(self) -> bool:
-        return self._element.startswith("f")
 
     def _emit(self, text: str, value: Array) -> Term:
         name = f"%t{len(self.lines)}"

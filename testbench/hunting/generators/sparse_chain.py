@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from testbench.hunting.generators.choices import Choices, tensor_type
-from testbench.hunting.generators.sparse_tensors import Format, choose_format, sparse_data
+from testbench.hunting.generators.sparse_tensors import SparseFormat, choose_format, sparse_data
 from testbench.values.types import Array
 
 _MOST_LINKS = 3
@@ -21,12 +21,13 @@ class Link:
     name: str
     type: str
     data: Array
-    format: Format | None
+    format: SparseFormat | None
 
 
 class LaterOperations:
     def __init__(self, choices: Choices, element: str, first: Link) -> None:
         self._choices, self._element = choices, element
+        self._is_float = element.startswith("f")
         self._last = first
         self._also_returned: list[Link] = []
         self.aliases: list[str] = []
@@ -54,7 +55,7 @@ class LaterOperations:
                 if operand.format and self._choices.chance(f"{key}.returned", 0.3, "several results"):
                     self._also_returned.append(operand)
 
-    def _link(self, key: str, data: Array, format_: Format | None) -> Link:
+    def _link(self, key: str, data: Array, format_: SparseFormat | None) -> Link:
         if format_:
             self.aliases.append(f"#{key} = {format_.text}")
         return Link(f"%{key}", tensor_type(data.shape, self._element, f"#{key}" if format_ else None), data, format_)
@@ -93,7 +94,7 @@ class LaterOperations:
 
     def _reshape(self, key: str, operand: Link) -> Link | None:
         first, *rest = operand.data.shape
-        groups = [[0, 1], *([axis] for axis in range(2, max(operand.data.ndim, 2)))]
+        groups = [[0, 1], *([axis] for axis in range(2, operand.data.ndim))]
         if rest and not (len(rest) == 1 and self._choices.chance(f"{key}.expands", 0.4)):
             result = self._result(key, operand.data.reshape(first * rest[0], *rest[1:]))
             return self._emit(
@@ -119,10 +120,6 @@ class LaterOperations:
         body = f"{{\n^bb0({indices}):\ntensor.yield %{key}_zero : {self._element}\n}}"
         self._emit(padded, f"tensor.pad {operand.name} {sides} {body} : {operand.type} to {padded.type}")
         return self._second_kernel(key, padded)
-
-    @property
-    def _is_float(self) -> bool:
-        return self._element.startswith("f")
 
     def _second_kernel(self, key: str, operand: Link) -> Link:
         """Add or multiply the operand and another sparse tensor, element by element."""

@@ -17,7 +17,7 @@ _DENSITIES = {"half": 0.5, "full": 1.0, "thin": 0.15, "empty rows": 0.7, "empty"
 
 
 @dataclass(frozen=True)
-class Format:
+class SparseFormat:
     text: str
     # The dimension whose groups of four hold two entries each.
     structured: int | None = None
@@ -33,7 +33,7 @@ class Format:
         return mask
 
 
-def choose_format(choices: Choices, key: str, role: str, shape: Sequence[int]) -> Format:
+def choose_format(choices: Choices, key: str, role: str, shape: Sequence[int]) -> SparseFormat:
     """A random sparse encoding for a tensor of this shape. `role` goes into traits, as "input" does."""
     orders = list(itertools.permutations(range(len(shape))))
     order = choices.pick(f"{key}.order", orders, [2 * len(orders), *[1] * (len(orders) - 1)])
@@ -71,7 +71,7 @@ def choose_format(choices: Choices, key: str, role: str, shape: Sequence[int]) -
         choices.traits.add(f"{role} partly blocked")
     dimensions = ", ".join(f"d{n}" for n in range(len(shape)))
     text = f"#sparse_tensor.encoding<{{ map = ({dimensions}) -> ({levels}){_widths(choices, key, shape)} }}>"
-    return Format(text, structured, formats[0] == "batch")
+    return SparseFormat(text, structured, formats[0] == "batch")
 
 
 def _level(choices: Choices, key: str, is_last: bool) -> str:
@@ -91,7 +91,7 @@ def small_integers(choices: Choices, key: str, shape: Sequence[int]) -> Array:
     return np.asarray(choices.numbers(key).choice([-3, -2, -1, 1, 2, 3, 4, 5], tuple(shape)))
 
 
-def sparse_data(choices: Choices, key: str, shape: Sequence[int], format_: Format) -> Array:
+def sparse_data(choices: Choices, key: str, shape: Sequence[int], format_: SparseFormat) -> Array:
     pattern = choices.pick(f"{key}.pattern", list(_DENSITIES), (40, 12, 18, 22, 8))
     numbers = choices.numbers(f"{key}.places")
     present = numbers.random_sample(tuple(shape)) < _DENSITIES[pattern]

@@ -1,6 +1,5 @@
 """Choosing a job's executor."""
 
-from testbench.errors import Halt
 from testbench.model.case import Case
 from testbench.model.messages import Declared
 from testbench.running.compilers.chain import Chain
@@ -27,15 +26,7 @@ def _own_runner(case: Case, chain: Chain, entry: Declared | None) -> str | None:
     asks_for_more = case.sanitize or case.gpu or case.interpret or case.probes.repeats
     if not (toolchain.opt and chain.is_single) or entry != ([], []) or asks_for_more:
         return None
-    if case.probes.memory.fill is not None and _has_bindings():
+    if case.probes.memory.fill is not None and builds.default_bindings():
         # Fresh memory is filled so that a wrong result is the same on every run, but a job can do without that.
         return None
     return toolchain.program("mlir-runner", "mlir-cpu-runner")
-
-
-def _has_bindings() -> bool:
-    try:
-        builds.probe(None)
-    except Halt:
-        return False
-    return True

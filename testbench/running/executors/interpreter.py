@@ -13,7 +13,7 @@ from testbench.running.executors.jit import JitExecutor
 
 
 class InterpreterExecutor(JitExecutor):
-    """IR with operations of the `llvm` dialect is finished and run on the JIT, since the interpreter lacks them."""
+    """Interprets the final IR. If that has the `llvm` dialect, which it lacks, it is finished and run on the JIT."""
 
     def __init__(self, case: Case, chain: Chain, python: str | None) -> None:
         for option, is_asked in (("sanitize", case.sanitize), ("gpu", case.gpu), ("shared_libs", case.shared_libs)):

@@ -15,7 +15,7 @@ _OF_A_WARP = frozenset({Request.SYNC_WARP, Request.SHUFFLE, Request.REDUCE, Requ
 _ANSWERED_AT_ONCE = frozenset({Request.PRINT, Request.ACCESS, Request.DERIVE})
 
 
-class Block:
+class ThreadBlock:
     def __init__(self, launch: "Launch", number: int) -> None:
         self._launch = launch
         self._fibers = launch.device.fibers

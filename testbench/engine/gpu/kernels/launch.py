@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from testbench.engine.gpu.device_memory import SHARED, DeviceMemory
-from testbench.engine.gpu.kernels.block import Block
+from testbench.engine.gpu.kernels.block import ThreadBlock
 from testbench.engine.gpu.kernels.fibers import Fiber, Fibers
 from testbench.engine.gpu.kernels.kernel import MOST_THREADS
 from testbench.engine.gpu.kernels.printing import device_printf
@@ -38,7 +38,7 @@ class Device:
     # The blocks of all launches are numbered in one sequence, so that a number names a thread for the race check.
     blocks_launched: int = 0
     # The block whose contents the globals in shared memory hold, with its launch.
-    owner: "tuple[Launch, Block] | None" = None
+    owner: "tuple[Launch, ThreadBlock] | None" = None
 
 
 @dataclass(eq=False)
@@ -73,7 +73,7 @@ class Launch:
         self._dynamic = Buffer(SHARED, start + -start % _DYNAMIC_SHARED_ALIGNMENT, self.dynamic_bytes, self.site)
         self._shared = [*self.static_shared, self._dynamic]
         self._watched: Watched | None = None
-        self.turns: Turns[tuple[Block, Fiber]] = Turns()
+        self.turns: Turns[tuple[ThreadBlock, Fiber]] = Turns()
 
     def run(self) -> Iterator[None]:
         """Run the blocks one after another. If one pauses, it may be waiting, so others start beside it.
@@ -82,14 +82,14 @@ class Launch:
         """
         self.device.memory.ledger.add_with_interior(self._dynamic)
         self._watched = self.races.watch(self._shared, self._read_only()) if self.races else None
-        unstarted, started = iter(range(math.prod(self.grid))), deque[Block]()
+        unstarted, started = iter(range(math.prod(self.grid))), deque[ThreadBlock]()
         try:
             while True:
                 can_start = self.device.fibers.available >= len(self.thread_registers) + (
                     MOST_THREADS if started else 0
                 )
                 if can_start and not self.turns.is_crowded and (number := next(unstarted, None)) is not None:
-                    started.append(Block(self, number))
+                    started.append(ThreadBlock(self, number))
                     if self._has_ended(started[-1]):
                         started.pop()
                         if not started:
@@ -109,7 +109,7 @@ class Launch:
                 block.abandon()
             self.device.memory.ledger.remove(self._dynamic)
 
-    def holds(self, block: Block, fiber: Fiber) -> bool:
+    def holds(self, block: ThreadBlock, fiber: Fiber) -> bool:
         """Hold back a thread that is about to run an atomic, if the race check still wants that."""
         site = fiber.words[Thread.SITE]
         if not self.races or site in self.turns.sites_given_up:
@@ -117,13 +117,13 @@ class Launch:
         self.turns.hold((block, fiber), site, self.races.stake_of(fiber.words[Thread.WHO], site))
         return True
 
-    def _let_go(self, started: deque[Block]) -> None:
+    def _let_go(self, started: deque[ThreadBlock]) -> None:
         for block, threads in itertools.groupby(self.turns.let_go(), key=lambda held: held[0]):
             block.wake([fiber for _, fiber in threads])
             if self._has_ended(block):
                 started.remove(block)
 
-    def _has_ended(self, block: Block) -> bool:
+    def _has_ended(self, block: ThreadBlock) -> bool:
         """Give a block the shared memory, and run it as far as it goes."""
         owner = self.device.owner
         if owner is None or owner[1] is not block:
