@@ -29,15 +29,15 @@ class ExternalCall(NamedTuple):
     """A call of a function that the module only declares."""
 
     callee: Operation
-    arguments: list[Contents]
-    results: list[Contents]
+    arguments: Sequence[Contents]
+    results: Sequence[Contents]
     # What it left in its memref arguments, by position.
     written: dict[int, Data]
 
 
 @dataclass
 class Behaviour:
-    results: list[Contents]
+    results: Sequence[Contents]
     # What the source's memref arguments hold at the end, by position. One that was freed has None.
     memrefs: dict[int, Contents | None]
     globals: dict[str, Contents] = field(default_factory=dict)

@@ -146,6 +146,9 @@ def _printed_difference(expected: str, got: str, allowance: Allowance) -> str | 
     """Compare two outputs. Where rounding is tracked, an inexact number is followed by `±` and its bound."""
     if expected == got:
         return None
+    if allowance.scale_of_input is not None:
+        numbers = np.array([float(number) for number, _ in _PRINTED_NUMBER.findall(PLACEMENT.sub("", expected))])
+        allowance = allowance._replace(scale_of_input=max(allowance.scale_of_input, largest_finite(numbers)))
     lines = itertools.zip_longest(*(PLACEMENT.sub("", text).splitlines() for text in (expected, got)))
     for number, (wanted, actual) in enumerate(lines, start=1):
         if wanted is None or actual is None or not _is_same_line(wanted, actual, allowance):
@@ -166,7 +169,7 @@ def _is_same_line(expected: str, got: str, allowance: Allowance) -> bool:
         bound = float(bound_text or 0)
         bound += float(other_bound_text or 0) if allowance.result_has_bounds else bound
         if allowance.scale_of_input is not None:
-            bound = min(bound, _small_beside(allowance.scale_of_input, largest_finite(np.array(float(one)))))
+            bound = min(bound, _small_beside(allowance.scale_of_input))
         if one == other or (one.endswith("nan") and other.endswith("nan")) or bound == ANYTHING:
             continue
         if float(one) == float(other) == 0:

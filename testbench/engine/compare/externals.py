@@ -50,7 +50,7 @@ class Externals:
         """The arguments of each call that was made. It raises what went wrong in one, which no callback can."""
         if self._errors:
             raise self._errors[0]
-        return [call.arguments for call in self._replayer.calls]
+        return [list(call.arguments) for call in self._replayer.calls]
 
     def _answer(self, number: int, row: int) -> None:
         declaration = self._declarations[number]
