@@ -34,6 +34,7 @@ READ = {
     "f3": "narrow-bitcast-shifts-too-far",
     "f1ext": "narrow-bitcast-extends-the-wrong-sign",
     "multitile_sizes_dynamic": "tile-sizes-of-an-empty-dimension",
+    "bar": "no fault: the test's own script replaces this public function",
 }
 
 
@@ -47,11 +48,11 @@ def through_cse(suite):
 
 
 def under_lit(suite):
-    run = suites.ours(suite / "ir", suite, "-Dvalidate=1")
+    run = suites.ours(suite / "ir", suite, "-Dvalidate=1", "-Dallow_unchecked=1")
     compared, others = map(int, re.search(r"(\d+) function\(s\) compared, and (\d+) not", run.printed).groups())
     share = f"{compared} of {compared + others} functions ({compared / (compared + others):.0%})"
     yield require(compared >= FEWEST_COMPARED_UNDER_LIT, f"-Dvalidate=1 compares {share}")
-    accused = {name: re.findall(r": @(\S+): differs", output) for name, output in run.outputs.items()}
+    accused = {name: re.findall(r": @(\S+): (?:differs|failed)", output) for name, output in run.outputs.items()}
     unread = [f"{test}: @{name}" for test, names in accused.items() for name in names if name not in READ]
     yield require(not unread, "each function that differs has a known fault", unread)
     yield require(any("pad_and_hoist_init" in names for names in accused.values()), "@pad_and_hoist_init differs")
