@@ -19,14 +19,17 @@ class Precision:
     odds: float
     # The distance between the type's smallest numbers. No result can be more accurate than that.
     smallest_step: float
+    # What is left when terms cancel exactly, but for rounding, has at most this many significant bits. They must be far
+    # fewer than the type has, or every number would look like such a residue.
+    residue_bits: int = 8
 
 
 EXACT = Precision(0.0, 1.0, 0.0)
 SINGLE = Precision(3e-5, 1e3, 2.0**-149)
 _DOUBLE = Precision(1e-11, 1e6, 2.0**-1074)
 PRECISIONS = {
-    "bfloat16": Precision(2e-2, 1e2, 2.0**-133),
-    "float16": Precision(3e-3, 1e2, 2.0**-24),
+    "bfloat16": Precision(2e-2, 1e2, 2.0**-133, residue_bits=3),
+    "float16": Precision(3e-3, 1e2, 2.0**-24, residue_bits=5),
     "float32": SINGLE,
     "complex64": SINGLE,
     "float64": _DOUBLE,
@@ -41,8 +44,6 @@ _FEWEST_SUMS, _LOW_TAIL = 16, 0.2
 _BENEFIT_OF_DOUBT = 30.0
 # Values of this size or more are taken for sentinels, unless they are spread like sums.
 _HUGE = 1e4
-# What is left when terms cancel exactly, but for rounding, has at most this many significant bits.
-_RESIDUE_BITS = 8
 
 
 def default_atol(magnitudes: Array, precision: Precision, rtol: float) -> Array:
@@ -52,7 +53,7 @@ def default_atol(magnitudes: Array, precision: Precision, rtol: float) -> Array:
         return np.zeros(len(magnitudes))
     is_number = np.isfinite(magnitudes) & (magnitudes > 0)
     noise = rtol * _scale_for_zero(np.unique(magnitudes[is_number]))
-    has_size = is_number & ~((magnitudes <= noise) & _is_residue(magnitudes))
+    has_size = is_number & ~((magnitudes <= noise) & _is_residue(magnitudes, precision))
     # Each magnitude counts once, so that a sentinel gains no weight by filling most of an array.
     distinct, positions = np.unique(magnitudes[has_size], return_inverse=True)
     medians, lowest_group = np.empty(len(distinct)), distinct
@@ -102,11 +103,11 @@ def _scale_for_zero(ascending: Array) -> float:
     return min(median, 1.0) if median < _HUGE else 0.0
 
 
-def _is_residue(magnitudes: Array) -> Array:
+def _is_residue(magnitudes: Array, precision: Precision) -> Array:
     """For each magnitude, whether it looks like the rounding error that is left when terms cancel.
 
     Such an error is a few units in the last place of a larger number, so it has few significant bits. The test allows
     for printed numbers having only six digits.
     """
-    units = np.frexp(magnitudes)[0] * 2**_RESIDUE_BITS
+    units = np.frexp(magnitudes)[0] * 2**precision.residue_bits
     return np.asarray(np.abs(units - np.round(units)) <= 5e-6 * units)

@@ -2,7 +2,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from programs import LOWER, command, encoding, identity, lit_verdict
 
@@ -10,6 +10,7 @@ import testbench as tb
 from testbench.checks.numeric import compare
 from testbench.checks.printed import printed_difference
 from testbench.checks.standard import Standard
+from testbench.checks.tolerance import PRECISIONS, _is_residue
 from testbench.passes import PythonPass
 
 
@@ -136,6 +137,13 @@ def test_correct_long_sums_pass_beside_sentinels_and_a_wrong_one_does_not(seed):
     assert f"index ({seed},)" in difference(got, want)
 
 
+def test_a_small_bf16_is_no_residue_just_for_having_few_bits():
+    expected = np.array([1e-20, 1e-11, 5e-12], ml_dtypes.bfloat16)
+    assert "index (0,)" in difference(expected * np.array([0.5, 1, 1], expected.dtype), expected)
+    expected[0] = 2.0**-60
+    assert difference(expected * np.array([0, 1, 1], expected.dtype), expected) is None
+
+
 # The powers of ten that the ordinary elements may have, a sentinel, and a relative error that rounding cannot explain.
 FLOATS = {
     np.float16: (range(-3, 2), -6e4, 0.1),
@@ -167,6 +175,8 @@ def test_a_wrong_float_is_found_in_any_place_beside_anything(drawn, data):
     expected, scale, error = drawn
     position = data.draw(st.integers(0, len(expected) - 1))
     right = complex(expected[position]).real
+    # A tiny number with few significant bits is taken for the rounding residue of a sum that cancelled.
+    assume(not (0 < abs(right) < 1e-4 and _is_residue(np.abs(right), PRECISIONS[expected.dtype.name])))
     actual = expected.copy()
     actual[position] = right * (1 - error) if right and np.isfinite(right) else scale
     assert f"1 of {len(expected)} elements differ" in difference(actual, expected)
