@@ -24,6 +24,7 @@ def validate(
         int | None, Option(metavar="N", help="Inputs for each function.", show_default="100, or fewer if they are slow")
     ] = None,
     finite: Annotated[bool, Option("--finite", help="Leave infinities and NaN out of the inputs.")] = False,
+    alias: Annotated[bool, Option(help="--no-alias leaves out inputs whose memref arguments overlap.")] = True,
     allow_unchecked: AllowUnchecked = False,
     semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
     out: Annotated[
@@ -45,6 +46,7 @@ def validate(
             seed=seed,
             trials=trials,
             finite=finite,
+            alias=alias,
             allow_unchecked=allow_unchecked,
             semantics=semantics,
             gpu=gpu,

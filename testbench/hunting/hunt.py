@@ -39,6 +39,7 @@ def hunt(
     known: PathName | Sequence[PathName] = (),
     confirm: PathName | None = None,
     reduce: bool = True,
+    alias: bool = False,
     allow_unchecked: bool = False,
     semantics: PathName | None = None,
     gpu: Literal["emulated", "cuda"] | None = None,
@@ -57,6 +58,8 @@ def hunt(
     case = make_case("", pipeline, {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "gpu": gpu})
     if gpu and pipeline is None and family != "sparse":
         raise UsageError(f"the family '{family}' has no GPU pipeline of its own, so give one with -p")
+    if alias and pipeline is None:
+        raise UsageError("alias is for a hunt in your own pipeline, so give one with -p")
     located = builds.locate(toolchain)
     found = builds.probe(located)
     # Without bindings to run the cases, each would end as `unsupported`.
@@ -66,10 +69,12 @@ def hunt(
     own = None if pipeline is None else case.pipeline
     if own is not None:
         _check_pipeline(case)
-    template = Specimen(family, seed, 0, case.limits.timeout, located, pipeline=own, semantics=case.semantics, gpu=gpu)
+    template = Specimen(
+        family, seed, 0, case.limits.timeout, located, pipeline=own, semantics=case.semantics, gpu=gpu, alias=alias
+    )
     chunks = read_corpus(_paths(corpus), folder) if family == _CORPUS else []
     identity = {"family": family, "seed": seed, "toolchain": found.description} | _own_identity(template, chunks)
-    identity["gpu"] = gpu
+    identity |= {"gpu": gpu, "alias": alias or None}
     with executor_for(scheduler, workers) as (executor, slots):
         generator = (corpus_family if family == _CORPUS else FAMILIES[family]).GENERATOR
         ledger = Ledger(folder, identity, generator, signatures)

@@ -14,7 +14,6 @@ from testbench.hunting.corpus.population import Offspring
 from testbench.hunting.corpus.survey import Program
 from testbench.hunting.generators import bufferize, dealloc, sparse
 from testbench.hunting.generators.choices import Choices
-from testbench.hunting.leaks import leak_after
 from testbench.hunting.shrinking import traits_of
 from testbench.hunting.validated import HUNTING_EFFORT, validated
 from testbench.ir.source import Source
@@ -80,6 +79,7 @@ class Specimen:
     # For the family `corpus`, the program to mutate and another to take parts from.
     parents: tuple[Program, Program] | None = None
     gpu: Literal["emulated", "cuda"] | None = None
+    alias: bool = False
 
     def generate(self) -> tuple[Case, Choices]:
         """A generated program as a job of its usual pipeline."""
@@ -112,7 +112,7 @@ class Specimen:
 
     @property
     def _effort(self) -> Effort:
-        return HUNTING_EFFORT._replace(seed=random.Random(f"{self._name}/inputs").getrandbits(20))
+        return HUNTING_EFFORT._replace(seed=random.Random(f"{self._name}/inputs").getrandbits(20), alias=self.alias)
 
     def _run_as_usual(self) -> Examined:
         case, choices = self.generate()
@@ -130,12 +130,7 @@ class Specimen:
         return Examined(outcome, frozenset(choices.traits), choices)
 
     def _run_generated(self, comparer: Comparer) -> Examined:
-        usual, choices = self.generate()
-        examined = self._validated(usual.source.text, _ENTRY, comparer)
-        if self.family != "dealloc" or examined.outcome.status is not Status.OK:
-            return examined
-        leak = leak_after(examined.outcome, _ENTRY, usual.args)
-        return examined if leak is None else Examined(leak, frozenset(choices.traits), choices)
+        return self._validated(self.generate()[0].source.text, _ENTRY, comparer)
 
     def _run_a_mutant(self, comparer: Comparer, parent: Program, donor: Program) -> Examined:
         """Try mutants until one verifies and is defined, since only such a one counts as a case."""
@@ -154,6 +149,6 @@ class Specimen:
     def _validated(self, text: str, entry: str, comparer: Comparer) -> Examined:
         case = self.template.with_text(text)
         found = validated(case, entry, self._effort, comparer)
-        differs = found.status is Status.MISMATCH
+        differs = found.status.is_fault and found.phase == "check"
         traits = traits_of(found, comparer.extract(None)) if differs else frozenset()
         return Examined(found, traits, is_validated=True)

@@ -35,6 +35,13 @@ class Exhausted(Exception):
     """The run needs more steps or more memory than it was given."""
 
 
+class OutOfSteps(Exhausted):
+    def __init__(self, message: str, steps: float) -> None:
+        """The run takes more than `steps`."""
+        super().__init__(message)
+        self.steps = steps
+
+
 def require_equal(kind: Kind, what: str, got: Sequence[int], wanted: Sequence[int | None]) -> None:
     """Require that two shapes or lists of strides are the same. None in `wanted` stands for any number."""
     if len(got) != len(wanted):

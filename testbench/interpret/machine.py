@@ -12,7 +12,7 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.domain import Domain
-from testbench.interpret.faults import Exhausted, Misfits, Undefined, require_sizes, require_within
+from testbench.interpret.faults import Exhausted, Misfits, OutOfSteps, Undefined, require_sizes, require_within
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
 from testbench.interpret.registry import Trait, semantics_of
@@ -68,7 +68,11 @@ class Machine:
         self.globals: dict[Operation, View] = {}
         # The buffers that end with the innermost function or `alloca_scope`.
         self.stack_buffers: list[Buffer] = []
+        # The heap buffers that the program has made.
+        self.allocated: list[Buffer] = []
         self.printed: list[str] = []
+        # If it is a list, the floats that are printed go there too, with all their digits.
+        self.printed_floats: list[Data] | None = None
         self.write: Callable[[str], object] = self.printed.append
         # It gives the results of a call of a declared function that is none of the runner utilities.
         self.call_external: Callable[[Machine, Operation, Sequence[Value]], list[Value]] | None = None
@@ -167,7 +171,7 @@ class Machine:
     def afford(self, steps: float) -> None:
         """Stop now if this many more steps, which will be counted as they are taken, would pass the limit."""
         if self.steps + steps > self.settings.most_steps:
-            raise Exhausted(f"it takes more than {self.settings.most_steps:,.0f} steps")
+            raise OutOfSteps(f"it takes more than {self.settings.most_steps:,.0f} steps", self.settings.most_steps)
 
     def checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Check the shape of a value that is about to be made, and charge for making it."""

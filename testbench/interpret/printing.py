@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data, width_of
+from testbench.interpret.data import Data, moved, width_of
+from testbench.interpret.floats import widened
 from testbench.interpret.machine import Machine
 from testbench.ir.types import ComplexType, FloatType, IndexType, IntegerType, Type
 
@@ -43,6 +44,8 @@ def _float_text(number: float, bound: float) -> str:
 def for_printing(machine: Machine, value: Data) -> Data:
     """Charge for printing a value. A run that is to be compared drops the sign of each NaN, which never counts."""
     machine.charge(0, steps=math.prod(value.shape))
+    if machine.printed_floats is not None and np.asarray(value.array).dtype.kind in "fc":
+        machine.printed_floats.append(moved(lambda array: np.ravel(widened(array)), value))
     if not machine.settings.tracks_rounding or np.asarray(value.array).dtype.kind not in "fc":
         return value
     array = np.array(value.array)

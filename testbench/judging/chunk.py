@@ -19,6 +19,8 @@ from testbench.model.case import Case
 from testbench.model.comparison import Compare, Effort
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Origin, Reason
+from testbench.passes.freeing import freeing_after
+from testbench.passes.syntax import leaves
 from testbench.running.runner import rerun
 from testbench.toolchain import builds, programs
 
@@ -118,7 +120,8 @@ class ChunkCheck:
                 # Only the run on the whole chunk has the user's own lines in its message.
                 return not_compiled(whole if compiled.signature == whole.signature else compiled)
             result, kernels = compiled.ir.encode(), compiled._probed.kernels
-        judged = comparer.compare(request := Compare(name, self._effort), result, kernels)
+        request = Compare(name, self._effort, freeing=freeing_after(leaves(case.pipeline._steps)))
+        judged = comparer.compare(request, result, kernels)
         if case.pipeline._has_passes:
             judged = self._with_the_steps_looked_at(comparer, case, request, judged, result)
         if case.gpu and judged.is_compared:

@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 from testbench.judging.comparer import Comparer
 from testbench.judging.steps import Steps
 from testbench.model.comparison import Compare
-from testbench.model.verdict import Judgement, Verdict
+from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.passes.freeing import Freeing
 from testbench.passes.pipeline import Pipeline
 from testbench.passes.syntax import leaves
 
@@ -76,12 +77,16 @@ def culprit_of(comparer: Comparer, steps: Steps, request: Compare, final: Judgem
     """
 
     def judge(position: int, *, is_strict: bool = False) -> Judgement:
-        on_the_witness = replace(request, only=final.witness, is_strict=is_strict)
+        # A leak counts only at the end, so a step is held to that only if it is the fault that is looked for.
+        freeing = steps.freeing_after(position) if final.reason is Reason.LEAK else Freeing.LEFT
+        on_the_witness = replace(request, only=final.witness, is_strict=is_strict, freeing=freeing)
         return steps.judged(position, functools.partial(comparer.compare, on_the_witness))
 
     if not steps.changing:
         return None
     found = find_culprit(judge, range(source + 1, len(steps.changing) - 1), final)
+    if final.reason is Reason.LEAK and steps.freeing_after(found.position) is Freeing.LEFT:
+        return steps.last_deallocation
     return steps.names(found.last_right + 1, found.position + 1)
 
 

@@ -7,7 +7,9 @@ from testbench.errors import Halt, UsageError
 from testbench.model.case import Case, Probes
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Reason
+from testbench.passes.freeing import Freeing, deallocates, freeing_after
 from testbench.passes.pipeline import reading_in
+from testbench.passes.syntax import Step
 from testbench.running.runner import rerun
 
 
@@ -48,6 +50,15 @@ class Steps:
             return compare(self.text(position), self._kernels)
         except Halt as halt:
             return Judgement(Reason.UNREADABLE_RESULT, halt.message)
+
+    def freeing_after(self, position: int) -> Freeing:
+        """A trace has no options, so `expand-realloc` is taken to leave the freeing to a later pass."""
+        return freeing_after(Step(step.name, "emit-deallocs=false") for step in self.changing[: position + 1])
+
+    @property
+    def last_deallocation(self) -> str | None:
+        """The last pass that should free buffers, whether it changed anything or not."""
+        return next((step.name for step in reversed(self._traced) if deallocates(step.name)), None)
 
     def ir_before(self, position: int) -> str:
         return (self.changing[position - 1] if position else self._traced[0]).ir

@@ -4,7 +4,18 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-_OURS = ("sanitize", "validate", "allow_unchecked", "semantics", "opt", "gpu", "mlir_src_dir", "toolchain", "update")
+_OURS = (
+    "sanitize",
+    "validate",
+    "alias",
+    "allow_unchecked",
+    "semantics",
+    "opt",
+    "gpu",
+    "mlir_src_dir",
+    "toolchain",
+    "update",
+)
 
 
 def is_on(params: Mapping[str, str], name: str) -> bool:

@@ -15,6 +15,7 @@ from testbench.judging.chunk import Chunk, ChunkCheck
 from testbench.judging.comparer import Comparer
 from testbench.lit.coverage import UNCHECKED, Coverage, allows_unchecked
 from testbench.lit.own_compilers import Rewrite
+from testbench.lit.parameters import is_on
 from testbench.lit.shell import Shell
 from testbench.lit.workspace import Workspace
 from testbench.model.case import Case, make_case
@@ -48,8 +49,9 @@ def validate_test(test: Any, result: Any, shell: Shell, workspace: Workspace, pa
     rewrites, unseen_commands = _rewrites(shell, workspace)
     options = {"toolchain": workspace.tools.python or sys.executable, "semantics": params.get("semantics")}
     template = make_case("", None, options | {"allow_unregistered": True})
+    effort = _EFFORT._replace(alias=is_on({"alias": "1"} | dict(params), "alias"))
     functions, unwaived, through_callers = [], [], 0
-    for check, pipeline, found in _checked(rewrites, template):
+    for check, pipeline, found in _checked(rewrites, template, effort):
         through_callers += sum(check.functions.values())
         functions += found
         for function in (function for function in found if function.verdict is not Verdict.AGREES):
@@ -91,14 +93,16 @@ def _rewrites(shell: Shell, workspace: Workspace) -> tuple[list[Rewrite], int]:
     return rewrites, unseen
 
 
-def _checked(rewrites: Sequence[Rewrite], template: Case) -> Iterator[tuple[ChunkCheck, str, list[Judgement]]]:
+def _checked(
+    rewrites: Sequence[Rewrite], template: Case, effort: Effort
+) -> Iterator[tuple[ChunkCheck, str, list[Judgement]]]:
     # A suite often runs the same command twice, for two sets of CHECK lines.
     distinct = {(one.source, one.result): one for one in rewrites}
     with Comparer(template) as comparer:
         for rewrite in distinct.values():
             chunk = Chunk(Source(rewrite.source, rewrite.file, is_original_text=True))
             case, program = replace(template, pipeline=rewrite.pipeline), rewrite.pipeline._first_program
-            check = ChunkCheck(chunk, case, _EFFORT, rewrite.result, printed_by=program)
+            check = ChunkCheck(chunk, case, effort, rewrite.result, printed_by=program)
             yield check, rewrite.written, list(check.verdicts(comparer, entry=None))
 
 

@@ -7,9 +7,12 @@ from testbench.ir.source import Source
 from testbench.model.messages import Call, Message, Request
 from testbench.model.toolchain import Toolchain
 from testbench.model.verdict import Judgement
+from testbench.passes.freeing import Freeing
 
 # The kind of numbers that fill an input's arrays. `refinement/numbers.py` describes each.
 Style = Literal["plain", "fine", "signed", "specials", "edges", "close", "bits", "zeros"]
+# The positions of memref arguments that lie in one memory, each with the element of that at which its buffer starts.
+Overlap = tuple[tuple[int, int], ...]
 
 
 class Effort(NamedTuple):
@@ -22,6 +25,8 @@ class Effort(NamedTuple):
     # A single run that takes more is given up.
     steps_in_a_run: int = 200_000
     finite: bool = False
+    # Whether memref arguments are also tried as one buffer, and as views that overlap.
+    alias: bool = True
     # Whether a transform script gives vector sizes, and so promises that no dynamic size is larger.
     sizes_fit_vectors: bool = False
     # Whether to go on after an input on which the result is undefined, in the hope of one on which its values are
@@ -42,6 +47,9 @@ class Trial(NamedTuple):
     # How many elements each dynamic stride and offset skips.
     gap: int = 0
     vscale: int = 1
+    overlap: Overlap = ()
+    # If it is set, floats are 1 in about this share of their places and 0 in the rest, so that long sums are exact.
+    density: float | None = None
 
 
 class Observed(NamedTuple):
@@ -100,6 +108,8 @@ class Compare(Request[Judgement]):
     is_strict: bool = False
     # Judge this run in the place of the result. It may round as the result does.
     observed: Observed | None = None
+    # What the passes that gave the result do about freeing.
+    freeing: Freeing = Freeing.LEFT
 
 
 class CompareLooseOperations(Request[Judgement | None]):

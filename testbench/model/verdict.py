@@ -31,6 +31,10 @@ class Reason(Enum):
 
     WRONG_VALUES = Verdict.DIFFERS, Status.MISMATCH, "the result does something else"
     UNDEFINED_RESULT = Verdict.DIFFERS, Status.MISMATCH, "the result is undefined"
+    ENDLESS = Verdict.DIFFERS, Status.TIMEOUT, "the result does not end"
+    LEAK = Verdict.DIFFERS, Status.MEMORY_ERROR, "the result leaks a buffer"
+    NEW_ALIAS = Verdict.DIFFERS, Status.MISMATCH, "a returned memref shares memory that it did not"
+    LOST_ALIAS = Verdict.DIFFERS, Status.MISMATCH, "a returned view has become a copy"
 
     CRASH = Verdict.FAILED, Status.CRASH, "the compiler crashed"
     TIMEOUT = Verdict.FAILED, Status.TIMEOUT, "the compiler passed its time limit"
@@ -52,6 +56,11 @@ class Reason(Enum):
         "the result's types cannot be matched with the source's",
     )
     TOO_LARGE = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "it is too large or too slow to run"
+    ROOM_FOR_ROUNDING = (
+        Verdict.UNSUPPORTED,
+        Status.UNSUPPORTED,
+        "rounding could explain a difference as large as the values",
+    )
     INCONCLUSIVE = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "there is a difference, which may not be the pipeline's"
     UNREADABLE_SOURCE = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the source does not parse"
     UNREADABLE_RESULT = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "this toolchain cannot read the result"
@@ -95,6 +104,8 @@ class Judgement:
     origin: Origin | None = field(default=None, repr=False, compare=False)
     # Whether a GPU was asked for, and the result has no code for one.
     lacks_gpu_code: bool = field(default=False, repr=False)
+    # Whether the two sides agreed on an input only within their error bounds.
+    has_rounded: bool = field(default=False, repr=False)
     ran_on_jit: bool = field(default=False, repr=False)
     # Whether the function has only one input, and has something to show for it.
     is_exhaustive: bool = field(default=False, repr=False)
@@ -108,6 +119,11 @@ class Judgement:
     @property
     def is_fault(self) -> bool:
         return self.verdict in (Verdict.DIFFERS, Verdict.FAILED)
+
+    @property
+    def needs_aliasing(self) -> bool:
+        """Whether the difference showed only with memref arguments that overlap."""
+        return bool(self.witness and self.witness.overlap)
 
     @property
     def is_compared(self) -> bool:

@@ -1,7 +1,7 @@
 """Running a function on one input, and everything that its caller could then see."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,7 +17,9 @@ from testbench.interpret.speculation import SpeculatingMachine
 from testbench.ir.types import MemRefType, Type
 from testbench.model.comparison import Trial
 from testbench.model.verdict import Judgement, Reason
+from testbench.refinement.aliasing import in_one_memory
 from testbench.refinement.inputs import Contents, Input
+from testbench.refinement.ownership import Ownership
 from testbench.refinement.subject import Subject
 from testbench.values.views import from_regions
 
@@ -33,6 +35,9 @@ class ExternalCall(NamedTuple):
     results: Sequence[Contents]
     # What it left in its memref arguments, by position.
     written: dict[int, Data]
+    # What the public globals held when it was called, and what it left in them.
+    globals: dict[str, Data]
+    written_globals: dict[str, Data]
 
 
 @dataclass
@@ -45,6 +50,13 @@ class Behaviour:
     calls: list[ExternalCall] = field(default_factory=list)
     # For each result that is one of the memref arguments, the position of that argument.
     returned_arguments: dict[int, int] = field(default_factory=dict)
+    # The positions of the memref arguments that it wrote.
+    written: Collection[int] = ()
+    ownership: Ownership = field(default_factory=Ownership)
+    # The floats in `printed` with all their digits, if those are known.
+    printed_floats: Sequence[Data] | None = None
+    # What the calls that follow did. What they printed is in this one's text.
+    later: Sequence["Behaviour"] = ()
 
 
 class Misbehaved(Exception):
@@ -62,7 +74,9 @@ def new_machine(
 ) -> Machine:
     settings.setdefault("most_elements", MOST_ELEMENTS)
     limits = Settings(vscale=trial.vscale, most_steps=most_steps, **settings)
-    return (SpeculatingMachine if speculates else Machine)(subject.program, limits)
+    machine = (SpeculatingMachine if speculates else Machine)(subject.program, limits)
+    machine.printed_floats = []
+    return machine
 
 
 def passed_as(contents: Contents, type_: Type, gap: int, storage_class: StorageClass = "heap") -> Value:
@@ -73,10 +87,14 @@ def passed_as(contents: Contents, type_: Type, gap: int, storage_class: StorageC
     return holding(contents, type_, storage_class, gap=gap)
 
 
-def given_views(given: Input, types: Sequence[Type]) -> dict[int, View]:
-    """Fresh copies of the user's memref arguments by position, with the strides and the overlap that they have."""
-    call = given.call
-    return shared_views(from_regions(call.regions, call.views), dict(enumerate(map(str, types)))) if call else {}
+def memref_arguments(given: Input, types: Sequence[Type], trial: Trial) -> dict[int, View]:
+    """Fresh copies of the memref arguments that may overlap, by position. Each other gets a buffer of its own."""
+    if call := given.call:
+        return shared_views(from_regions(call.regions, call.views), dict(enumerate(map(str, types))))
+    apart = {
+        position: passed_as(given.arguments[position], types[position], trial.gap) for position, _ in trial.overlap
+    }
+    return in_one_memory(apart, trial.overlap) if apart else {}
 
 
 def run_function(machine: Machine, subject: Subject, arguments: Sequence[Value], given: Input) -> list[Value]:
@@ -85,6 +103,7 @@ def run_function(machine: Machine, subject: Subject, arguments: Sequence[Value],
         op = subject.symbols.get(name)
         if op is not None and op.name == "memref.global" and op.attribute("type").shape == contents.shape:
             machine.globals[op] = holding(contents, op.attribute("type"), "global", op)
+    machine.allocated.clear()
     try:
         return machine.run(subject.function, arguments)
     except FailedAssertion as failure:
@@ -98,7 +117,11 @@ def final_contents(view: Any) -> Contents | None:
     return None if view.buffer.owner.freed_by else view.read()
 
 
-def final_globals(machine: Machine, module: Operation, names: Sequence[str]) -> dict[str, Contents]:
-    """What these globals hold after the call, for those that the module has."""
+def global_views(machine: Machine, module: Operation, names: Iterable[str]) -> dict[str, View]:
+    """The buffers of those of these globals that the module has."""
     found = {name: module.symbols[name] for name in names if name in module.symbols}
-    return {name: global_buffer(machine, op).read() for name, op in found.items() if op.name == "memref.global"}
+    return {name: global_buffer(machine, op) for name, op in found.items() if op.name == "memref.global"}
+
+
+def final_globals(machine: Machine, module: Operation, names: Iterable[str]) -> dict[str, Contents]:
+    return {name: view.read() for name, view in global_views(machine, module, names).items()}

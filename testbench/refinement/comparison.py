@@ -2,16 +2,20 @@
 
 from dataclasses import replace
 
-from testbench.interpret.faults import Exhausted, Undecided
+from testbench.interpret.faults import Exhausted, OutOfSteps, Undecided
 from testbench.model.comparison import Observed
 from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.behaviour import Behaviour, Misbehaved
 from testbench.refinement.difference import Allowance, difference, largest_finite
 from testbench.refinement.inputs import Contents, Input, decoded, stored_values
+from testbench.refinement.ownership import OwnershipRules
 from testbench.refinement.result import Result, Runnable
 from testbench.refinement.source import DefinedRun, InterpretedSource
 
 _TAME_STYLES = ("plain", "fine", "bits", "zeros")
+_TIMES_THE_WORK_OF_THE_SOURCE = 1000
+_LARGEST_SMALL_NUMBER = 1024
+_WITHIN_ROUNDING = Judgement(Reason.NO_DIFFERENCE, "", has_rounded=True)
 _SAME = Judgement(Reason.NO_DIFFERENCE, "")
 
 
@@ -24,13 +28,22 @@ def compared(source: InterpretedSource, result: Runnable, run: DefinedRun, most_
     """Compare the two runs exactly. If they differ, run both again with error bounds."""
     try:
         exact = _compared_once(source, result, run, most_steps)
-        if not exact.is_fault:
+        if exact.reason not in (Reason.WRONG_VALUES, Reason.UNDEFINED_RESULT):
             return exact
         if run.machine.has_seen_an_address:
             return _inconclusive(exact, "the source depends on where its buffers lie")
         return _with_error_bounds(source, result, run, most_steps, exact)
     except Exhausted as limit:
+        if isinstance(limit, OutOfSteps) and _is_endless(run, limit.steps):
+            message = f"the result does not end: {limit}, where the source takes {run.work:,.0f} steps"
+            return Judgement(Reason.ENDLESS, message)
         return Judgement(Reason.TOO_LARGE, f"the result is too large to run: {limit}")
+
+
+def _is_endless(run: DefinedRun, steps: float) -> bool:
+    """A huge bound can rightly make an empty loop nest slow, once its loops stand one inside the other."""
+    is_small = all(abs(number) <= _LARGEST_SMALL_NUMBER for number in run.trial.numbers)
+    return is_small and steps >= _TIMES_THE_WORK_OF_THE_SOURCE * run.work and not run.input.call
 
 
 def _with_error_bounds(
@@ -70,6 +83,7 @@ def compared_observation(
 
 class _Observation:
     has_bounds = False
+    rules: OwnershipRules | None = None
 
     def __init__(self, source: InterpretedSource, observed: Observed) -> None:
         self._signature, self._observed = source.subject.function.function_type, observed
@@ -98,8 +112,17 @@ def _compared_once(source: InterpretedSource, result: Runnable, run: DefinedRun,
     if run.machine.settings.tracks_rounding:
         close = allowance._replace(scale_of_input=_largest_float(run.input))
         if far := _first_difference(source, run, readings, close):
-            return Judgement(Reason.INCONCLUSIVE, f"{far}\nbut the room for rounding is as large as that")
-    return _SAME
+            return Judgement(Reason.ROOM_FOR_ROUNDING, f"{far}\nbut the room for rounding is as large as that")
+    broken = [_broken_ownership(result, run.behaviour, reading) for reading in readings]
+    if all(broken) and broken[0]:
+        return broken[0]
+    return _WITHIN_ROUNDING if run.machine.settings.tracks_rounding else _SAME
+
+
+def _broken_ownership(result: Runnable, source: Behaviour, reading: Behaviour) -> Judgement | None:
+    calls = zip([source, *source.later], [reading, *reading.later], strict=True)
+    found = (result.rules.broken_by(one.ownership, other.ownership) for one, other in calls if result.rules)
+    return next(filter(None, found), None)
 
 
 def _first_difference(

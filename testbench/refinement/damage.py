@@ -17,6 +17,7 @@ from testbench.ir.types import (
     VectorType,
 )
 from testbench.model.verdict import EarlyVerdict, Judgement, Reason
+from testbench.refinement.state import settable_globals, visible_globals
 from testbench.refinement.subject import Subject, is_private, renumbered
 
 _PLAIN_VALUES = IntegerType | IndexType | FloatType | ComplexType | VectorType
@@ -54,8 +55,8 @@ def missing_function(function: Operation, result: Program) -> Judgement:
 
 def require_same_globals(source: Subject, result: Subject) -> None:
     """Raise an EarlyVerdict unless each global that the source can write can be compared."""
-    for name, old in source.mutable_globals.items():
-        new = result.module.symbols.get(name)
+    for name in {*visible_globals(source), *settable_globals(source)} & source.mutable_globals.keys():
+        old, new = source.mutable_globals[name], result.module.symbols.get(name)
         if new is None and not is_private(old):
             raise EarlyVerdict(Reason.LOST_SYMBOL, f"the public global @{name} is gone from the result")
         if new and new.name == "memref.global" and not stands_for(new.attribute("type"), old.attribute("type")):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from testbench.checks.placement import PLACEMENT
-from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, element_of, format_of
+from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, element_of, format_of, moved
 from testbench.interpret.rounding import distance_between
 from testbench.interpret.sparse import Entries, SparseValue, scattered
-from testbench.ir.types import Type
+from testbench.ir.types import FloatType, Type
 from testbench.refinement.behaviour import Behaviour
 from testbench.refinement.inputs import Contents, as_dense
 from testbench.refinement.showing import shown, shown_element
@@ -25,6 +25,7 @@ _LARGEST_GROWTH_OF_A_BOUND = 4
 _SPARE_ULPS = 64
 # A difference that is more than this share of the values is no evidence that the result is right, whatever the bounds.
 _LARGEST_SHARE_OF_ROUNDING = 1 / 16
+_F64 = FloatType("f64")
 # Six digits are printed, so two neighbouring numbers can print this far apart.
 _PRINTED_PRECISION = 1e-5
 _PRINTED_NUMBER = re.compile(r"(?<![\w.])(-?(?:\d+\.?\d*(?:e[-+]\d+)?|nan|inf))(?:±([\d.e+-]+|inf))?(?![\w.])")
@@ -44,6 +45,28 @@ class Allowance(NamedTuple):
 
 def difference(subject: Subject, source: Behaviour, result: Behaviour, allowance: Allowance) -> str | None:
     """Describe the first thing in which the result does not refine the source, or return None."""
+    for number, pair in enumerate(zip([source, *source.later], [result, *result.later], strict=True), start=1):
+        if found := _difference_in_a_call(subject, *pair, allowance):
+            return found if number == 1 else f"in call {number} of several in a row, {found}"
+    return _printed_difference(source.printed, result.printed, allowance) or _unprinted_digits(
+        source, result, allowance
+    )
+
+
+def _unprinted_digits(source: Behaviour, result: Behaviour, allowance: Allowance) -> str | None:
+    """Compare the printed floats in the digits that their text leaves out."""
+    if not (source.printed_floats and result.printed_floats):
+        return None
+    expected, got = (
+        moved(lambda *arrays: np.concatenate(arrays), *side.printed_floats or ()) for side in (source, result)
+    )
+    if expected.shape != got.shape or not (wrong := _wrong_elements(_F64, expected, got, allowance)).any():
+        return None
+    first = int(np.argmax(wrong))
+    return f"printed float {first + 1} is {got.array[first]}, and {expected.array[first]} in the source"
+
+
+def _difference_in_a_call(subject: Subject, source: Behaviour, result: Behaviour, allowance: Allowance) -> str | None:
     if len(result.calls) < len(source.calls):
         name = source.calls[len(result.calls)].callee.written.symbol
         return f"the result does not make external call {len(result.calls) + 1}, to @{name}"
@@ -54,7 +77,7 @@ def difference(subject: Subject, source: Behaviour, result: Behaviour, allowance
             return f"the result frees {what}, and the source does not"
         if found := _contents_difference(type_, expected, got, allowance):
             return f"{what} {found}"
-    return _printed_difference(source.printed, result.printed, allowance)
+    return None
 
 
 def _observations(
@@ -65,6 +88,9 @@ def _observations(
         for position, type_ in enumerate(expected.callee.function_type.inputs):
             what = f"argument {position + 1} of external call {number}, to @{expected.callee.written.symbol},"
             yield what, type_, expected.arguments[position], got.arguments[position]
+        for name, seen in got.globals.items():
+            what = f"the global @{name} at external call {number}, to @{expected.callee.written.symbol},"
+            yield what, subject.module.symbols[name].attribute("type"), expected.globals[name], seen
     signature = subject.function.function_type
     for number, type_ in enumerate(signature.results):
         yield f"returned value {number + 1}", type_, source.results[number], result.results[number]

@@ -1,7 +1,7 @@
 """Functions that a module only declares. A call of one is an event, which the result must repeat."""
 
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from testbench.interpret.memory import View, contents_of
 from testbench.interpret.program import Operation
 from testbench.ir.types import MemRefType, TensorType, Type
 from testbench.model.comparison import Trial
-from testbench.refinement.behaviour import ExternalCall, Misbehaved, passed_as
-from testbench.refinement.inputs import Contents, made_up, require_makeable, stored_values
+from testbench.refinement.behaviour import ExternalCall, Misbehaved, global_views, passed_as
+from testbench.refinement.inputs import Contents, made_up, require_makeable
+from testbench.refinement.subject import Subject, is_private
 
 _DYNAMIC_SIZE = 4
 # A call is slow beside an operation, and this keeps a loop around one within the same time.
@@ -21,10 +22,10 @@ _STEPS_IN_A_CALL = 10
 
 
 class Recorder:
-    """Answers the source's calls. What a call gives follows from the seed, its name and its arguments."""
+    """Answers the source's calls. What a call gives follows from the seed, and from how many came before it."""
 
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
+    def __init__(self, subject: Subject, trial: Trial) -> None:
+        self._subject, self._trial = subject, trial
         self.calls: list[ExternalCall] = []
 
     def __call__(self, machine: Machine, callee: Operation, values: Sequence[Value]) -> list[Value]:
@@ -33,8 +34,7 @@ class Recorder:
         for type_ in (*signature.inputs, *signature.results):
             require_makeable(type_)
         arguments = list(map(contents_of, values))
-        digests = [zlib.crc32(callee.written.symbol.encode(errors="replace")), *map(_digest, arguments)]
-        random = np.random.default_rng([self._trial.seed, *digests])
+        random = np.random.default_rng([self._trial.seed, len(self.calls)])
         results = [
             made_up(type_, _sizes(type_, arguments), self._trial, random, machine) for type_ in signature.results
         ]
@@ -44,8 +44,15 @@ class Recorder:
                 contents = made_up(signature.inputs[position], view.shape, self._trial, random, machine)
                 assert isinstance(contents, Data)
                 written[position] = contents
-        self.calls.append(ExternalCall(callee, arguments, results, written))
-        return _carried_out(self.calls[-1], callee, values)
+        public = {name: op for name, op in self._subject.mutable_globals.items() if not is_private(op)}
+        globals_ = global_views(machine, self._subject.module, public)
+        seen = {name: view.read() for name, view in globals_.items()}
+        types = {name: op.attribute("type") for name, op in public.items()}
+        left: dict[str, Any] = {
+            name: made_up(one, one.shape, self._trial, random, machine) for name, one in types.items()
+        }
+        self.calls.append(ExternalCall(callee, arguments, results, written, seen, left))
+        return _carried_out(self.calls[-1], callee, values, globals_)
 
 
 class Replayer:
@@ -54,8 +61,11 @@ class Replayer:
     So a legal change of rounding in an argument cannot change the answer. The arguments are compared afterwards.
     """
 
-    def __init__(self, expected: Sequence[ExternalCall]) -> None:
-        self._expected = expected
+    def __init__(
+        self, expected: Sequence[ExternalCall], globals_named: Callable[[Iterable[str]], Mapping[str, Any]]
+    ) -> None:
+        """`globals_named` gives the result's globals as something that has `read` and `write`, like a View."""
+        self._expected, self._globals_named = expected, globals_named
         self.calls: list[ExternalCall] = []
 
     def __call__(self, machine: Machine, callee: Operation, values: Sequence[Value]) -> list[Value]:
@@ -66,14 +76,20 @@ class Replayer:
         expected = self._expected[number - 1]
         if name != expected.callee.written.symbol:
             raise Misbehaved(f"makes external call {number} to @{name}, and not to @{expected.callee.written.symbol}")
-        self.calls.append(expected._replace(arguments=list(map(contents_of, values))))
+        globals_ = self._globals_named(expected.globals)
+        seen = {name: view.read() for name, view in globals_.items()}
+        self.calls.append(expected._replace(arguments=list(map(contents_of, values)), globals=seen))
         for position, contents in expected.written.items():
             if values[position].shape != contents.shape[: len(values[position].shape)]:
                 raise Misbehaved(f"passes a memref of another shape as argument {position + 1} of @{name}")
-        return _carried_out(expected, callee, values)
+        return _carried_out(expected, callee, values, globals_)
 
 
-def _carried_out(call: ExternalCall, callee: Operation, values: Sequence[Value]) -> list[Value]:
+def _carried_out(
+    call: ExternalCall, callee: Operation, values: Sequence[Value], globals_: Mapping[str, View]
+) -> list[Value]:
+    for name, view in globals_.items():
+        view.write(call.written_globals[name])
     for position, contents in call.written.items():
         values[position].write(contents)
     types = callee.function_type.results
@@ -85,13 +101,6 @@ def _may_write(callee: Operation, value: Value) -> bool:
     if not isinstance(value, View) or callee.has("arg_attrs"):
         return False
     return not value.buffer.owner.is_read_only and value.buffer.owner.storage_class != "borrowed"
-
-
-def _digest(contents: Contents) -> int:
-    data = stored_values(contents)
-    if data.array.dtype.hasobject:
-        return zlib.crc32(str(data.array.tolist()).encode())
-    return zlib.crc32(np.asarray(data.array).tobytes())
 
 
 def _sizes(type_: Type, arguments: Sequence[Contents]) -> list[int]:

@@ -11,13 +11,14 @@ from testbench.interpret.crossing import to_value
 from testbench.interpret.data import Data, dtype_of, element_of, splat, width_of
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine
-from testbench.interpret.program import Operation, is_sparse
+from testbench.interpret.program import is_sparse
 from testbench.interpret.sparse import SparseValue, encoding_of, explicit_value
 from testbench.ir.types import Extents, IndexType, IntegerType, MemRefType, TensorType, Type, VectorType
 from testbench.model.comparison import Trial
 from testbench.model.messages import Call
 from testbench.refinement.numbers import numbers
-from testbench.refinement.subject import Lacks, Subject, is_private
+from testbench.refinement.state import settable_globals
+from testbench.refinement.subject import Lacks, Subject
 from testbench.values.types import Array
 
 # The elements that an argument, a result or a buffer has.
@@ -60,6 +61,8 @@ class Input(NamedTuple):
     globals: dict[str, Data]
     # It is set if the input is the user's own.
     call: Call | None = None
+    # The inputs of the calls that follow at once, if the function has written a global.
+    later: Sequence["Input"] = ()
 
 
 class Inputs:
@@ -76,7 +79,7 @@ class Inputs:
             for type_, shape in zip(self._types, self._shapes, strict=True)
             for parameter in _parameters(type_, shape)
         ]
-        self._globals = {name: op for name, op in subject.symbols.items() if _is_set_from_outside(op)}
+        self._globals = {name: subject.symbols[name] for name in settable_globals(subject)}
 
     @property
     def can_vary(self) -> bool:
@@ -122,13 +125,6 @@ class GivenInputs:
 
     def make(self, trial: Trial, machine: Machine) -> Input:
         return self._input
-
-
-def _is_set_from_outside(symbol: Operation) -> bool:
-    """Whether it is a global that another module defines, or can write to."""
-    if symbol.name != "memref.global":
-        return False
-    return not symbol.has("initial_value") or not (is_private(symbol) or symbol.has("constant"))
 
 
 def require_makeable(type_: Type) -> None:

@@ -1,7 +1,8 @@
 """The verdict on one function, from as many inputs as the effort allows."""
 
+import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,21 +13,24 @@ from testbench.interpret.program import Operation
 from testbench.model.comparison import Compare, Observed, Trial
 from testbench.model.fingerprint import first_error
 from testbench.model.verdict import EarlyVerdict, Judgement, Reason, Verdict
+from testbench.refinement.aliasing import overlaps_to_try
 from testbench.refinement.behaviour import new_machine
 from testbench.refinement.comparison import compared, compared_observation, is_tame
 from testbench.refinement.damage import require_every_result, require_same_globals
 from testbench.refinement.inputs import as_dense
+from testbench.refinement.ownership import OwnershipRules
 from testbench.refinement.result import InterpretedResult, Result
 from testbench.refinement.showing import shown_input
 from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
 from testbench.refinement.subject import Lacks, Subject
-from testbench.refinement.trials import first_run, simpler, smaller_run, varied_runs
+from testbench.refinement.trials import exact_trials, first_run, simpler, smaller_run, varied_runs
 
 # A function gets this many inputs, however much work they take.
 _FEWEST_INPUTS = 3
 # For each input that was asked for, this many may turn out to be undefined.
 _ATTEMPTS_FOR_AN_INPUT = 3
 _MOST_SIMPLIFICATIONS = 40
+_MOST_INPUTS_TO_ALIAS = 3
 # A result that runs element by element takes fewer than this many steps for each element of the source's work.
 _STEPS_FOR_AN_ELEMENT = 20
 
@@ -37,7 +41,7 @@ class Judge:
         source: Subject,
         result: Subject,
         request: Compare,
-        on_jit: Callable[[], Result],
+        on_jit: Callable[[OwnershipRules | None], Result],
         place_of: Callable[[Operation | None], str],
         given: InterpretedSource | None = None,
     ) -> None:
@@ -50,12 +54,17 @@ class Judge:
         self._is_unchanged = source.is_same_as(result)
         self._request = request
         self._effort = request.effort
-        self._on_jit = on_jit
+        self._rules = None if given or self._is_unchanged else OwnershipRules(source, result, request.freeing)
+        self._on_jit = functools.partial(on_jit, self._rules)
         self._place_of = place_of
         self._agreed = 0
         # The first difference that proved nothing, and whether one came on an ordinary input.
         self._excused: Judgement | None = None
         self._is_in_doubt = False
+        # Whether rounding has hidden anything, so that inputs are needed on which nothing rounds.
+        self._has_rounded = self._needs_exact_input = self._has_exact_input = False
+        # A few of the runs that agreed, from which those with arguments that overlap are made.
+        self._ordinary: list[tuple[Trial, Collection[int]]] = []
         # The result cannot be run on an input that takes the source this much work.
         self._too_much_work = float("inf")
         # Whether the last input was of no use because of its sizes.
@@ -87,7 +96,7 @@ class Judge:
 
     def _on_observation(self, observed: Observed) -> Judgement:
         (source, result), most_steps = self._subjects, self._effort.steps_in_a_run
-        step = None if result.program is source.program else InterpretedResult(source, result, is_strict=False)
+        step = None if result.program is source.program else InterpretedResult(source, result, None, is_strict=False)
         run = self._source.run(Trial(), most_steps)
         if isinstance(run, StoppedRun):
             return self._without_a_defined_run(run)
@@ -99,7 +108,7 @@ class Judge:
         if result.function.name == "llvm.func" or any(name.startswith("llvm.") for name in result.operation_names):
             return self._on_jit()
         try:
-            return InterpretedResult(source, result, is_strict=self._request.is_strict)
+            return InterpretedResult(source, result, self._rules, is_strict=self._request.is_strict)
         except Halt as lack:
             if not (is_lowered or source.is_sparse or self._given):
                 raise
@@ -122,10 +131,10 @@ class Judge:
                 break
         if second_best:
             return self._differs(*second_best, simplifies=only is None)
-        if self._agreed and not self._is_in_doubt:
+        if self._agreed and not self._is_in_doubt and (self._has_exact_input or not self._needs_exact_input):
             source = self._source.subject
             has_output = source.function.function_type.results or "print" in source.text
-            is_exhaustive = bool(has_output) and not self._source.inputs.can_vary
+            is_exhaustive = bool(has_output) and not (self._source.inputs.can_vary or source.mutable_globals)
             return Judgement(Reason.NO_DIFFERENCE, self._coverage(), is_exhaustive=is_exhaustive)
         return self._excused or self._without_a_defined_run(stopped)
 
@@ -148,17 +157,32 @@ class Judge:
         for attempts in range(1, effort.trials * _ATTEMPTS_FOR_AN_INPUT):
             has_had_enough = source.steps + self._result.steps > effort.total_steps and attempts >= _FEWEST_INPUTS
             if self._agreed >= effort.trials or has_had_enough:
-                return
+                break
             yield next(runs)
+        if self._has_rounded:
+            yield from (source.run(trial, effort.steps_in_a_run) for trial in exact_trials(first.trial))
+        if effort.alias:
+            yield from self._runs_with_aliases()
+
+    def _runs_with_aliases(self) -> Iterator[DefinedRun | StoppedRun]:
+        """They come last, so that a difference which needs no aliasing is the one that is reported."""
+        source, effort, ordinary = self._source, self._effort, self._ordinary[:]
+        most_steps = source.steps + self._result.steps + effort.total_steps
+        overlaps = overlaps_to_try(source.subject, {position for _, written in ordinary for position in written})
+        for number, (overlap, (trial, _)) in enumerate(itertools.product(overlaps, ordinary)):
+            has_tried_each_pair = any(start for _, start in overlap)
+            if has_tried_each_pair and (number >= effort.trials or source.steps + self._result.steps > most_steps):
+                return
+            yield source.run(trial._replace(overlap=overlap), effort.steps_in_a_run)
 
     def _difference_on(self, run: DefinedRun) -> Judgement | None:
         """Compare on one input. Whatever comes of it but a proven difference is noted for the verdict."""
-        work = run.machine.steps + run.machine.elements
+        work = run.work
         self._wants_smaller_sizes = work >= self._too_much_work
         if self._wants_smaller_sizes or not self._result.takes(run):
             return None
         outcome = compared(self._source, self._result, run, self._effort.steps_in_a_run)
-        if outcome.reason is Reason.TOO_LARGE and self._has_moved_to_jit():
+        if outcome.reason in (Reason.TOO_LARGE, Reason.ENDLESS) and self._has_moved_to_jit():
             if not self._result.takes(run):
                 return None
             outcome = compared(self._source, self._result, run, self._effort.steps_in_a_run)
@@ -169,9 +193,11 @@ class Judge:
             return None
         if outcome.is_fault:
             return outcome
+        self._has_rounded |= outcome.has_rounded or outcome.reason is Reason.ROOM_FOR_ROUNDING
         if outcome.verdict is Verdict.AGREES:
-            self._agreed += 1
-            self._source.reached |= run.machine.reached
+            self._note_agreement(run)
+        elif outcome.reason is Reason.ROOM_FOR_ROUNDING:
+            self._excused, self._needs_exact_input = self._excused or outcome, self._needs_exact_input or is_tame(run)
         elif outcome.reason is Reason.TOO_LARGE:
             if work * _STEPS_FOR_AN_ELEMENT < self._effort.steps_in_a_run:
                 lines = [f"{outcome.message}, so it may never end", *shown_input(self._source.subject, run)]
@@ -182,6 +208,20 @@ class Judge:
             self._excused = outcome if is_tame(run) else self._excused or outcome
             self._is_in_doubt |= is_tame(run)
         return None
+
+    def _note_agreement(self, run: DefinedRun) -> None:
+        self._agreed += 1
+        self._has_exact_input |= run.trial.density is not None
+        # Aliasing shows where indices coincide, and in code that the first input does not reach.
+        integers = [
+            one
+            for one, kind in zip(run.trial.numbers, self._source.inputs.parameters, strict=False)
+            if not kind.is_size
+        ]
+        is_new = not self._source.reached.issuperset(run.machine.reached) or (len(integers) > 1 and not any(integers))
+        if is_new and len(self._ordinary) < _MOST_INPUTS_TO_ALIAS:
+            self._ordinary.append((run.trial, run.behaviour.written))
+        self._source.reached |= run.machine.reached
 
     def _breaks_a_promise(self) -> bool:
         """Whether the input that was just compared is one that the user's transform script rules out."""
@@ -200,7 +240,7 @@ class Judge:
     def _differs(self, run: DefinedRun, found: Judgement, *, simplifies: bool) -> Judgement:
         attempts = itertools.count(1)
         most_steps = self._source.steps + self._result.steps + self._effort.total_steps
-        candidates = simpler(run.trial) if simplifies else iter(())
+        candidates = simpler(run.trial) if simplifies and found.reason is not Reason.ENDLESS else iter(())
         while (trial := next(candidates, None)) and next(attempts) <= _MOST_SIMPLIFICATIONS:
             other = self._source.run(trial, self._effort.steps_in_a_run)
             if isinstance(other, DefinedRun) and self._result.takes(other):
@@ -234,8 +274,8 @@ class Judge:
         return Judgement(Reason.UNDEFINED_SOURCE, message, arguments=self._arguments(stopped.trial))
 
     def _arguments(self, trial: Trial) -> list[Any] | None:
-        """The trial's arguments as plain arrays, or None if they cannot be made or are the user's own."""
-        if self._given:
+        """The trial's arguments as plain arrays, or None if they cannot be made, overlap or are the user's own."""
+        if self._given or trial.overlap:
             return None
         subject = self._source.subject
         try:

@@ -59,7 +59,11 @@ def _integers(width: int, shape: tuple[int, ...], trial: Trial, random: np.rando
 
 
 def _floats(format_: Format, shape: tuple[int, ...], trial: Trial, random: np.random.Generator) -> Array:
-    if trial.style == "fine":
+    if trial.density is not None:
+        wide = np.array(random.random(shape) < trial.density, np.float64)
+        # The first and the last term are those that a wrong bound loses.
+        wide.flat[:1] = wide.flat[-1:] = 1
+    elif trial.style == "fine":
         wide = random.uniform(0.5, 2, shape)
     elif trial.style == "close":
         # The centre is the same for every argument of the trial.

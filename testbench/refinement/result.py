@@ -1,30 +1,36 @@
 """Running the result on the interpreter, with its signature matched up with the source's."""
 
+import functools
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Protocol
 
 from testbench.errors import unsupported
 from testbench.interpret.faults import Undefined
-from testbench.interpret.machine import Value
+from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import StorageClass, allocate, contents_of
 from testbench.interpret.program import is_sparse
 from testbench.interpret.runner_utilities import utility_named
 from testbench.interpret.speculation import may_be_speculated
 from testbench.ir.types import FunctionType, MemRefType, TensorType, Type
+from testbench.model.comparison import Trial
 from testbench.model.verdict import EarlyVerdict, Reason
 from testbench.refinement.behaviour import (
     Behaviour,
     Misbehaved,
     final_contents,
     final_globals,
-    given_views,
+    global_views,
+    memref_arguments,
     new_machine,
     passed_as,
     run_function,
 )
 from testbench.refinement.damage import dropped_result, stands_for
 from testbench.refinement.externals import Replayer
+from testbench.refinement.inputs import Input
+from testbench.refinement.ownership import OwnershipRules, ownership_after
 from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.sparse_parts import Parts
 from testbench.refinement.subject import Lacks, Subject
@@ -35,6 +41,8 @@ _MOST_READINGS = 64
 class Runnable(Protocol):
     # Whether its floats carry their own bounds when rounding is tracked.
     has_bounds: bool
+    # What it must keep of the source's ownership of memory. A run on the user's own input is not held to that.
+    rules: OwnershipRules | None
 
     def run(self, source_run: DefinedRun, most_steps: float) -> list[Behaviour]:
         """Run it as the source was run. It raises `Misbehaved` or `Exhausted`.
@@ -62,7 +70,8 @@ class InterpretedResult:
     has_bounds = True
     has_cut_a_mask = False
 
-    def __init__(self, source: Subject, result: Subject, *, is_strict: bool) -> None:
+    def __init__(self, source: Subject, result: Subject, rules: OwnershipRules | None, *, is_strict: bool) -> None:
+        self.rules = rules
         result.require_interpretable()
         _require_same_externals(source, result)
         self._source, self._result = source, result
@@ -102,26 +111,21 @@ class InterpretedResult:
             yield from itertools.product(*choices)
 
     def takes(self, source_run: DefinedRun) -> bool:
-        return True
+        """Under another layout, the same overlap of two buffers would join other elements."""
+        return all(self._after.inputs[n] == self._before.inputs[n] for n, _ in source_run.trial.overlap)
 
     def run(self, source_run: DefinedRun, most_steps: float) -> list[Behaviour]:
-        expected = source_run.behaviour
-        tracks_rounding = source_run.machine.settings.tracks_rounding
         machine = new_machine(
             self._result,
             source_run.trial,
             most_steps,
             speculates=self._may_have_hoisted(source_run),
-            tracks_rounding=tracks_rounding,
+            tracks_rounding=source_run.machine.settings.tracks_rounding,
             is_strict=self._is_strict,
             most_elements=source_run.machine.settings.most_elements,
         )
-        machine.call_external = replayer = Replayer(expected.calls)
-        arguments = self._arguments(source_run)
         try:
-            returned = run_function(machine, self._result, self._parameters.taken_apart(arguments), source_run.input)
-            values = [*arguments, *self._results.put_together(returned)]
-            readings = [[contents_of(values[place]) for place in places] for places in self._readings(expected)]
+            first, *later = (self._call(machine, source_run.trial, *call) for call in source_run.calls)
         except Undefined as fault:
             if fault.kind == "invalid-free" and self._may_free_a_tensor_argument:
                 raise unsupported("the source frees a tensor, and who owns a tensor argument is left open") from None
@@ -130,9 +134,29 @@ class InterpretedResult:
         finally:
             self.steps += machine.steps
             self.has_cut_a_mask = machine.has_cut_a_mask
-        memrefs = {position: final_contents(arguments[position]) for position in expected.memrefs}
-        globals_ = final_globals(machine, self._result.module, list(expected.globals))
-        return [Behaviour(one, memrefs, globals_, "".join(machine.printed), replayer.calls) for one in readings]
+        printed, floats = "".join(machine.printed), machine.printed_floats
+        return [
+            replace(reading, printed=printed, printed_floats=floats, later=[one[number % len(one)] for one in later])
+            for number, reading in enumerate(first)
+        ]
+
+    def _call(self, machine: Machine, trial: Trial, given: Input, expected: Behaviour) -> list[Behaviour]:
+        """Call the function once, and give a Behaviour for each way to read its signature."""
+        module = self._result.module
+        machine.call_external = replayer = Replayer(expected.calls, functools.partial(global_views, machine, module))
+        arguments = self._arguments(trial, given, expected)
+        returned = run_function(machine, self._result, self._parameters.taken_apart(arguments), given)
+        values = [*arguments, *self._results.put_together(returned)]
+        views = {position: arguments[position] for position in expected.memrefs}
+        memrefs = {position: final_contents(view) for position, view in views.items()}
+        globals_, readings = final_globals(machine, module, expected.globals), []
+        for places in self._readings(expected):
+            # An out-parameter is a copy by its nature.
+            compared = {n: values[places[n]] for n in expected.ownership.sharing if n not in self._out_parameters}
+            ownership = ownership_after(machine, returned, compared, views)
+            results = [contents_of(values[place]) for place in places]
+            readings.append(Behaviour(results, memrefs, globals_, calls=replayer.calls, ownership=ownership))
+        return readings
 
     @property
     def _may_free_a_tensor_argument(self) -> bool:
@@ -147,11 +171,11 @@ class InterpretedResult:
     def objection_to(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         return None
 
-    def _arguments(self, source_run: DefinedRun) -> list[Value]:
-        gap, arguments = source_run.trial.gap, []
-        views = given_views(source_run.input, self._before.inputs)
+    def _arguments(self, trial: Trial, given: Input, expected: Behaviour) -> list[Value]:
+        gap, arguments = trial.gap, []
+        views = memref_arguments(given, self._before.inputs, trial)
         may_free_tensors = "bufferization.dealloc_tensor" in self._source.operation_names
-        for position, contents in enumerate(source_run.input.arguments):
+        for position, contents in enumerate(given.arguments):
             was_tensor = isinstance(self._before.inputs[position], TensorType)
             is_owned = may_free_tensors or not was_tensor
             storage_class: StorageClass = "heap" if is_owned else "borrowed"
@@ -161,7 +185,7 @@ class InterpretedResult:
             arguments.append(value)
         types: Any = self._after.inputs[len(arguments) :]
         for number, type_ in zip(self._out_parameters, types, strict=True):
-            shape = source_run.behaviour.results[number].shape[: len(type_.shape)]
+            shape = expected.results[number].shape[: len(type_.shape)]
             arguments.append(allocate(type_, shape, "borrowed", gap=gap))
         return arguments
 

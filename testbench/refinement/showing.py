@@ -7,6 +7,7 @@ import numpy as np
 from testbench.interpret.data import Data, width_of
 from testbench.interpret.sparse import SparseValue
 from testbench.ir.types import Type
+from testbench.refinement.aliasing import in_words
 from testbench.refinement.inputs import Contents, as_dense
 from testbench.refinement.source import DefinedRun
 from testbench.refinement.subject import Subject
@@ -50,6 +51,11 @@ def shown_input(subject: Subject, run: DefinedRun) -> list[str]:
     for call in run.behaviour.calls[: _MOST_ELEMENTS_SHOWN // 8]:
         for result, type_ in zip(call.results, call.callee.function_type.results, strict=True):
             lines.append(f"@{call.callee.written.symbol} returns {shown(result, type_)}")
+    for number, later in enumerate(run.input.later, start=2):
+        given = ", ".join(map(shown, later.arguments, subject.function.function_type.inputs))
+        lines += [f"call {number} is given {given}"] if given else []
+    if run.trial.overlap:
+        lines.append(f"{in_words(run.trial.overlap)}; --no-alias leaves out such inputs")
     if run.trial.gap:
         lines.append(f"each dynamic stride and offset skips {run.trial.gap} element(s)")
     if subject.is_scalable:

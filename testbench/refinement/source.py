@@ -1,7 +1,7 @@
 """Running the source, which is held to the strictest reading of MLIR's documents."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from testbench.interpret.faults import Exhausted, Undefined
@@ -14,17 +14,21 @@ from testbench.refinement.behaviour import (
     Behaviour,
     final_contents,
     final_globals,
-    given_views,
+    memref_arguments,
     new_machine,
     passed_as,
     run_function,
 )
 from testbench.refinement.externals import Recorder
 from testbench.refinement.inputs import GivenInputs, Input, Inputs, require_makeable, stored_values
+from testbench.refinement.ownership import ownership_after
+from testbench.refinement.state import visible_globals
 from testbench.refinement.subject import Subject
 
 # Making an input and comparing what comes of it take about as long as this many steps.
 _STEPS_AROUND_A_RUN = 30
+# A function that writes a global is called this many more times, with each of these added to its integer arguments.
+_SHIFTS_OF_LATER_CALLS = (0, 1, 0)
 
 
 @dataclass
@@ -33,6 +37,15 @@ class DefinedRun:
     machine: Machine
     input: Input
     behaviour: Behaviour
+
+    @property
+    def work(self) -> float:
+        return self.machine.steps + self.machine.elements
+
+    @property
+    def calls(self) -> list[tuple[Input, Behaviour]]:
+        """Each call of the function in turn."""
+        return [(self.input, self.behaviour), *zip(self.input.later, self.behaviour.later, strict=True)]
 
 
 @dataclass
@@ -57,6 +70,7 @@ class InterpretedSource:
                 require_makeable(type_)
             self.inputs = Inputs(subject)
             self._settings = {"is_strict": True, "has_invented_inputs": self.inputs.can_vary}
+        self._visible_globals = visible_globals(subject)
         self.is_given = call is not None
         self._given_runs: dict[frozenset[tuple[str, bool]], DefinedRun | StoppedRun] = {}
         # The work of all its runs so far, and the operations that any defined run reached.
@@ -76,39 +90,66 @@ class InterpretedSource:
         machine = new_machine(self.subject, trial, most_steps, **self._settings, **settings)
         try:
             given = self.inputs.make(trial, machine)
-            return DefinedRun(trial, machine, given, self._behaviour(machine, trial, given))
+            given, behaviour = self._call(machine, trial, given)
+            if not self.is_given and any(view.buffer.is_written for view in machine.globals.values()):
+                given, behaviour = self._with_later_calls(machine, trial, given, behaviour)
+            return DefinedRun(trial, machine, given, behaviour)
         except (Undefined, Exhausted) as fault:
             return StoppedRun(trial, machine, fault.with_traceback(None))
         finally:
             self.steps += machine.steps + _STEPS_AROUND_A_RUN
 
-    def _behaviour(self, machine: Machine, trial: Trial, given: Input) -> Behaviour:
-        subject = self.subject
-        types = subject.function.function_type.inputs
-        views = given_views(given, types)
-        typed = enumerate(zip(given.arguments, types, strict=True))
-        arguments = [views.get(position) or passed_as(*pair, trial.gap) for position, pair in typed]
-        recorder = Recorder(trial)
+    def _with_later_calls(
+        self, machine: Machine, trial: Trial, given: Input, first: Behaviour
+    ) -> tuple[Input, Behaviour]:
+        """Call the function again on what it left in its globals, for as long as it is defined."""
+        inputs, behaviours = [], [first]
+        for number, shift in enumerate(_SHIFTS_OF_LATER_CALLS, start=1):
+            pairs = zip(trial.numbers, self.inputs.parameters, strict=True)
+            numbers = tuple(one if parameter.is_size else one + shift for one, parameter in pairs)
+            again = trial._replace(numbers=numbers, seed=trial.seed + number)
+            try:
+                later, behaviour = self._call(machine, again, self.inputs.make(again, machine)._replace(globals={}))
+            except Undefined:
+                break
+            inputs.append(later)
+            behaviours.append(behaviour)
+        printed, floats = behaviours[-1].printed, behaviours[-1].printed_floats
+        return given._replace(later=inputs), replace(
+            first, printed=printed, printed_floats=floats, later=behaviours[1:]
+        )
+
+    def _call(self, machine: Machine, trial: Trial, given: Input) -> tuple[Input, Behaviour]:
+        """Call the function once. The Input comes back with what arguments that overlap really held."""
+        subject, signature = self.subject, self.subject.function.function_type
+        shared = memref_arguments(given, signature.inputs, trial)
+        typed = enumerate(zip(given.arguments, signature.inputs, strict=True))
+        arguments = [shared.get(position) or passed_as(*pair, trial.gap) for position, pair in typed]
+        if trial.overlap:
+            given = given._replace(arguments=list(map(contents_of, arguments)))
+        recorder = Recorder(subject, trial)
         # Nothing may be made up in a run on the user's input.
         machine.call_external = None if given.call else recorder
         results = run_function(machine, subject, arguments, given)
-        views = {position: value for position, value in enumerate(arguments) if isinstance(value, View)}
+        views, returned = (
+            {position: value for position, value in enumerate(values) if isinstance(value, View)}
+            for values in (arguments, results)
+        )
         behaviour = Behaviour(
             results=list(map(contents_of, results)),
             memrefs={position: final_contents(view) for position, view in views.items()},
-            globals=final_globals(machine, subject.module, list(subject.mutable_globals)),
+            globals=final_globals(machine, subject.module, self._visible_globals),
             printed="".join(machine.printed),
+            printed_floats=list(machine.printed_floats or ()),
             calls=recorder.calls,
-            returned_arguments={
-                number: position
-                for number, result in enumerate(results)
-                for position, view in views.items()
-                if isinstance(result, View) and result == view
-            },
+            returned_arguments={n: p for n, result in returned.items() for p, view in views.items() if result == view},
+            written=[position for position, view in views.items() if view.buffer.is_written],
+            # With arguments that overlap, it is open which of them a result shares.
+            ownership=ownership_after(machine, results, {} if shared else returned, views),
         )
         if given.call:
             _require_known(behaviour)
-        return behaviour
+        return given, behaviour
 
 
 def _require_known(behaviour: Behaviour) -> None:

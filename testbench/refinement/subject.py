@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from testbench.errors import Halt
@@ -36,7 +36,9 @@ class Lacks(EarlyVerdict):
 
 
 class Subject:
-    def __init__(self, program: Program, function: Operation) -> None:
+    def __init__(self, program: Program, function: Operation, also: Sequence[str] = ()) -> None:
+        """`also` names globals that belong to it even if it no longer refers to them."""
+        self._also = also
         assert function.parent is not None
         self.program = program
         self.function = function
@@ -51,7 +53,7 @@ class Subject:
                 if name in self.module.symbols and name not in found:
                     found[name] = self.module.symbols[name]
                     pending.append(found[name])
-        return found
+        return found | {name: self.module.symbols[name] for name in self._also if name in self.module.symbols}
 
     @functools.cached_property
     def operations(self) -> list[Operation]:
@@ -94,10 +96,14 @@ class Subject:
     def is_scalable(self) -> bool:
         return bool(_SCALABLE.search(self.text))
 
+    def attributes_of(self, position: int) -> str:
+        """The text of a parameter's attributes."""
+        marks = self.function.attribute("arg_attrs")
+        return str(marks.items[position]) if marks else ""
+
     def is_read_only(self, position: int) -> bool:
         """Whether bufferization has been told not to write to this parameter."""
-        marks = self.function.attribute("arg_attrs")
-        return bool(marks and _MARKED_READ_ONLY.search(str(marks.items[position])))
+        return bool(_MARKED_READ_ONLY.search(self.attributes_of(position)))
 
     def require_interpretable(self) -> None:
         """Raise `Lacks` if any operation has no meaning, even one that no input may reach."""

@@ -21,7 +21,8 @@ _RUNS_FOR_A_SMALLER_INPUT = 30
 _RUNS_FOR_A_REPAIR = 6
 _VSCALES = (2, 1, 4, 2, 3)
 _LARGEST_VARIED_SIZE = 70
-_MOST_ZEROED_INTEGERS = 4
+_SHARE_OF_EXTREMES = 2 / 3
+_DENSITIES = (1 / 2, 1 / 8, 1 / 64, 0.0)
 
 
 class _Chance(random.Random):
@@ -68,7 +69,8 @@ def varied_runs(
     # An extreme integer can make a loop endless, and that input is not worth waiting for.
     most_steps = min(effort.steps_in_a_run, 8 * first.machine.steps + effort.steps_in_a_run / 40)
     ordinary = [first.trial.numbers]
-    with_a_zero = _with_one_zero(parameters, first.trial.numbers)
+    for numbers in _extremes(parameters, first.trial.numbers)[: int(effort.trials * _SHARE_OF_EXTREMES)]:
+        yield source.run(first.trial._replace(numbers=numbers), most_steps)
     for number in itertools.count():
         style = _STYLES[number % len(_STYLES)]
         if first.trial.style != "plain" and number % 3 == 2:
@@ -84,24 +86,36 @@ def varied_runs(
         if isinstance(run, DefinedRun) and all(0 < one <= _LARGEST_VARIED_SIZE for one in run.trial.numbers):
             ordinary.append(run.trial.numbers)
         yield run
-        if number % 2 and with_a_zero:
-            yield source.run(first.trial._replace(numbers=with_a_zero.pop(0)), most_steps)
 
 
-def _with_one_zero(parameters: Sequence[Parameter], defined: Numbers) -> list[Numbers]:
-    """Ordinary numbers in which one integer is zero. A stride of zero makes places coincide, so it is not left to luck.
+def _extremes(parameters: Sequence[Parameter], defined: Numbers) -> list[Numbers]:
+    """Ordinary numbers with an extreme in the place of one or of all. These are not left to luck.
 
-    The search for a defined input may have cut a loop short, so the numbers that it started from are used too.
+    Zeros and equal integers give loops of no trips. The search for a defined input may have cut a loop short, so the
+    numbers that it started from get a zero too.
     """
-    integers = [position for position, parameter in enumerate(parameters) if not parameter.is_size][
-        -_MOST_ZEROED_INTEGERS:
+    integers = [position for position, parameter in enumerate(parameters) if not parameter.is_size]
+    sizes = {number for number, parameter in zip(defined, parameters, strict=True) if parameter.is_size}
+    lowest = {position: -(1 << parameters[position].width - 1) for position in integers}
+    zeros, minus_ones = dict.fromkeys(integers, 0), dict.fromkeys(integers, -1)
+    highest = {position: ~number for position, number in lowest.items()}
+    changes: list[dict[int, int]] = [{position: 0} for position in reversed(integers)]
+    changes += [
+        {p: 0 for p, one in enumerate(defined) if one == size and parameters[p].is_size} for size in sorted(sizes)
     ]
-    zeroed = (
-        (*numbers[:position], 0, *numbers[position + 1 :])
-        for position in reversed(integers)
-        for numbers in (defined, first_numbers(parameters))
-    )
-    return [numbers for numbers in dict.fromkeys(zeroed) if numbers != defined]
+    changes += [{position: extreme[position]} for extreme in (lowest, minus_ones, highest) for position in integers]
+    changes += [lowest, highest, minus_ones, zeros]
+    changes += [minus_ones | {position: lowest[position]} for position in integers]
+    found = [tuple(change.get(position, one) for position, one in enumerate(defined)) for change in changes]
+    start = first_numbers(parameters)
+    found += [(*start[:position], 0, *start[position + 1 :]) for position in reversed(integers)]
+    return [numbers for numbers in dict.fromkeys(found) if numbers != defined]
+
+
+def exact_trials(first: Trial) -> Iterator[Trial]:
+    """Inputs whose floats are zeros and ones, and ever fewer ones. Even a narrow type sums some of these exactly."""
+    for number, density in enumerate(_DENSITIES, start=1):
+        yield first._replace(density=density, seed=first.seed + number)
 
 
 def _seed(effort: Effort, number: int) -> int:
@@ -155,6 +169,8 @@ def _integer(parameter: Parameter, first: Trial, style: Style, chance: _Chance) 
 
 def simpler(trial: Trial) -> Iterator[Trial]:
     """Inputs that a person would find easier to follow."""
+    if trial.overlap:
+        yield trial._replace(overlap=())
     if trial.gap:
         yield trial._replace(gap=0)
     if trial.style != "plain":

@@ -110,7 +110,7 @@ def is_a_wrong_result(ir: str, case: Case) -> bool:
 
 def _verdicts(case: Case, result: bytes | None = None) -> list[Judgement]:
     with Comparer(case) as comparer:
-        check = ChunkCheck(Chunk(case.source), case.compile_only(), Effort(), result)
+        check = ChunkCheck(Chunk(case.source), case.compile_only(), Effort(alias=False), result)
         return list(check.verdicts(comparer, entry=None))
 
 

@@ -42,7 +42,10 @@ class Validation(Displayable):
 
     def __str__(self) -> str:
         # The faults come last, next to the summary, where a terminal still shows them.
-        listed = (function for function in self.functions if function.verdict is not Verdict.AGREES)
+        # Most affine passes assume that there is no aliasing, so one example for each pass is enough.
+        examples = {one.culprit: one for one in reversed(self.functions) if one.needs_aliasing}
+        listed = [one for one in self.functions if one.verdict is not Verdict.AGREES and not one.needs_aliasing]
+        listed += examples.values()
         return "\n".join([*map(str, sorted(listed, key=lambda one: -SEVERITY.index(one.verdict))), self._summary()])
 
     def _summary(self) -> str:
@@ -81,6 +84,9 @@ def summary(functions: Sequence[Judgement], through_callers: int) -> Iterator[st
     if not counts[Verdict.INTERNAL_ERROR]:
         del parts[Verdict.INTERNAL_ERROR]
     yield f"{counts.total()} function(s): {', '.join(parts.values())}"
+    for culprit, count in Counter(one.culprit for one in functions if one.needs_aliasing).most_common():
+        after = f" after {culprit}" if culprit else ""
+        yield f"{count} differ{after} only if memref arguments overlap; --no-alias, or -Dalias=0, leaves those out"
     if through_callers:
         yield f"{through_callers} private function(s) were validated only through their callers"
     if chunks := Counter(function.verdict for function in functions if function.name is None):

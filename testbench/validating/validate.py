@@ -37,6 +37,7 @@ def validate(
     seed: int = 0,
     trials: int | None = None,
     finite: bool = False,
+    alias: bool = True,
     allow_unchecked: bool = False,
     semantics: str | os.PathLike[str] | None = None,
     gpu: Literal["emulated", "cuda"] | None = None,
@@ -52,7 +53,7 @@ def validate(
     """
     if (pipeline is None) == (against is None):
         raise UsageError("validate needs either a pipeline (-p) or a result to compare with (--against), and not both")
-    effort = _effort(seed, trials, finite)
+    effort = _effort(seed, trials)._replace(finite=finite, alias=alias)
     options = {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "allow_unregistered": True}
     template = make_case("", pipeline, options | {"gpu": gpu})
     folder = None if out is None else Path(out)
@@ -65,7 +66,7 @@ def validate(
     ]
     for check, function in _run(checks, template, entry, workers, progress):
         if folder and function.verdict is Verdict.DIFFERS:
-            function = _saved(function, check.chunk, _flags(seed, trials, finite), folder)
+            function = _saved(function, check.chunk, _flags(effort, trials), folder)
         # The results of a large suite would fill the memory.
         functions.append(replace(function, origin=None))
     listed = [function for check in checks for function in check.functions.items()]
@@ -91,20 +92,21 @@ def _saved(function: Judgement, chunk: Chunk, flags: list[str], folder: Path) ->
         return replace(function, message=f"{function.message}\nno test was saved: {error}")
 
 
-def _effort(seed: int, trials: int | None, finite: bool) -> Effort:
+def _effort(seed: int, trials: int | None) -> Effort:
     if type(seed) is not int:
         raise UsageError(f"seed must be an integer, not {seed!r}")
     if trials is None:
-        return Effort(seed, finite=finite)
+        return Effort(seed)
     if type(trials) is not int or trials < 1:
         raise UsageError(f"trials must be 1 or more, not {trials!r}")
     # Whoever asks for a number of inputs gets them, however long each takes.
     default = Effort()
-    return Effort(seed, trials, trials * default.steps_in_a_run, finite=finite)
+    return Effort(seed, trials, trials * default.steps_in_a_run)
 
 
-def _flags(seed: int, trials: int | None, finite: bool) -> list[str]:
-    return [f"--seed={seed}", *([f"--trials={trials}"] if trials else []), *(["--finite"] if finite else [])]
+def _flags(effort: Effort, trials: int | None) -> list[str]:
+    switches = {f"--trials={trials}": trials, "--finite": effort.finite, "--no-alias": not effort.alias}
+    return [f"--seed={effort.seed}", *(flag for flag, is_on in switches.items() if is_on)]
 
 
 def _checks(chunks: Sequence[Chunk], template: Case, effort: Effort, against: object) -> list[ChunkCheck]:

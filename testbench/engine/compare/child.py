@@ -9,13 +9,15 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from testbench.engine import native
-from testbench.interpret.faults import Exhausted
+from testbench.interpret.faults import Exhausted, OutOfSteps
 from testbench.refinement.behaviour import Misbehaved
 
 Value = TypeVar("Value")
 
 # The limit is on the processor's time, so that a busy machine does not change a verdict.
 _MOST_SECONDS = 2
+# Even under the memory checker, compiled code does more than this many of the interpreter's steps in that time.
+_STEPS_IN_THAT_TIME = 1e8
 # Code that waits for ever uses no processor time.
 _MOST_WAITING_SECONDS = 20
 _MOST_PRINTED_BYTES = 1 << 26
@@ -40,6 +42,8 @@ def in_child(work: Callable[[], Value], slowdown: int = 1) -> tuple[Value, str]:
     if -code in _FAULTS:
         said = "".join(f" after printing {line[-200:]!r}" for line in text.strip().splitlines()[-1:])
         raise Misbehaved(f"crashes on the JIT with {signal.Signals(-code).name}{said}")
+    if -code == signal.SIGPROF and slowdown == 1:
+        raise OutOfSteps(f"it takes more than {_MOST_SECONDS} s on the JIT", _STEPS_IN_THAT_TIME)
     if code or not pickled:
         raise Exhausted(f"it takes more than {_MOST_SECONDS * slowdown} s on the JIT, or too much memory or output")
     value, error = pickle.loads(pickled)

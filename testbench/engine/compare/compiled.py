@@ -1,8 +1,9 @@
 """A result that runs on the JIT, under the memory checker."""
 
 import ctypes
-import itertools
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,12 +11,14 @@ import numpy as np
 from testbench.engine.compare.child import in_child
 from testbench.engine.compare.externals import Externals
 from testbench.engine.compare.finishing import add_address_functions, is_lowered, lowered_module
+from testbench.engine.execute.checked_function import CheckedFunction
 from testbench.engine.execute.program import LoadedModule
 from testbench.errors import Halt, Status, UsageError, unsupported
 from testbench.interpret.crossing import to_encoded
-from testbench.interpret.faults import Undefined
+from testbench.interpret.faults import Exhausted, OutOfSteps, Undefined
 from testbench.interpret.runner_utilities import utility_named
 from testbench.ir.types import MemRefType, Type
+from testbench.model.comparison import Trial
 from testbench.model.findings import MemoryProbes
 from testbench.model.journal import Journal
 from testbench.model.messages import Declared, Load
@@ -25,7 +28,8 @@ from testbench.passes.finishing import finishing_pipeline
 from testbench.passes.pipeline import Pipeline
 from testbench.refinement.behaviour import Behaviour, Misbehaved, new_machine, passed_as
 from testbench.refinement.comparison import compared
-from testbench.refinement.inputs import Contents, as_tensor, decoded
+from testbench.refinement.inputs import Contents, Input, as_tensor, decoded
+from testbench.refinement.ownership import Ownership, OwnershipRules, shared_among
 from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.subject import Subject
 from testbench.values.types import parse_type
@@ -37,6 +41,8 @@ _SLOWDOWN_OF_CUDA = 10
 _FREES_AN_ARGUMENT = "the source frees an argument, which compiled code is never given to free"
 # With these a program can see a memref's offset, which is always zero on the JIT.
 _READ_LAYOUTS = frozenset({"memref.extract_strided_metadata", "memref.reinterpret_cast"})
+# The lowering gives a global this in the place of the pointer that `free` would take.
+_ALLOCATED_POINTER_OF_A_GLOBAL = 0xDEADBEEF
 _FLOAT_SUMS = frozenset({"arith.addf", "arith.subf", "math.fma", "vector.fma", "complex.add", "complex.sub"})
 
 
@@ -46,8 +52,22 @@ class _Returned(NamedTuple):
     results: list[Any]
     memrefs: dict[int, Any]
     globals: dict[str, Any]
-    # The arguments of each call of an external function, as the interpreter's values.
-    calls: list[list[Any]]
+    # The arguments and the globals of each call of an external function, as the interpreter's values.
+    calls: list[tuple[Any, Any]]
+    ownership: Ownership
+
+
+class _Global(NamedTuple):
+    """The memory of a global in compiled code."""
+
+    array: Any
+    type: Type
+
+    def read(self) -> Contents:
+        return decoded(self.array, self.type)  # type: ignore[no-any-return]
+
+    def write(self, contents: Contents) -> None:
+        self.array[...] = to_encoded(contents, as_tensor(self.type))
 
 
 class CompiledResult:
@@ -58,17 +78,21 @@ class CompiledResult:
         self,
         source: Subject,
         result: Subject,
+        rules: OwnershipRules | None,
         context: Any,
         toolchain: Toolchain,
         gpu: Literal["emulated", "cuda"] | None = None,
         kernels: Mapping[str, str] | None = None,
     ) -> None:
         _require_compilable(source)
-        self._source = source
+        self._source, self.rules = source, rules
         self._compiler = context, toolchain
         self._name = source.function.written.symbol
         self._signature = source.function.function_type
         self._finishing = _finishing_for(result, is_control=result is source)
+        self._finishing_allocates = self._finishing is not None and (
+            "tensor<" in result.text or "realloc" in result.text
+        )
         self.steps = 0.0
         self._gpu = gpu if "mgpu" in result.text or "gpu.launch_func" in result.operation_names else None
         self._calls_sparse_runtime = any("sparse" in name.lower() for name in result.declared_functions)
@@ -111,62 +135,89 @@ class CompiledResult:
             raise unsupported(_FREES_AN_ARGUMENT)
         slowdown = _SLOWDOWN_OF_CUDA if self._gpu == "cuda" else 1
         self.steps += _STEPS_IN_A_CALL * slowdown
-        returned, printed = in_child(lambda: self._call(source_run), slowdown)
+        try:
+            calls, printed = in_child(lambda: self._calls(source_run), slowdown)
+        except OutOfSteps as limit:
+            # The emulator is far slower than compiled code.
+            raise (Exhausted(str(limit)) if self._gpu else limit) from None
+        first, *later = map(self._behaviour, calls, (expected for _, expected in source_run.calls))
+        return [replace(first, printed=printed, later=later)]
+
+    def _behaviour(self, returned: _Returned, expected: Behaviour) -> Behaviour:
         try:
             results = list(map(decoded, returned.results, self._signature.results))
         except Undefined as fault:
             raise Misbehaved(f"returns a malformed value: {fault.message}") from None
-        memrefs = {
-            position: decoded(array, self._signature.inputs[position]) for position, array in returned.memrefs.items()
-        }
-        globals_ = {name: decoded(array, self._type_of_global(name)) for name, array in returned.globals.items()}
-        made = zip(source_run.behaviour.calls, returned.calls, strict=False)
-        calls = [expected._replace(arguments=arguments) for expected, arguments in made]
-        return [Behaviour(results, dict(memrefs), globals_, printed, calls)]
+        types = self._signature.inputs
+        memrefs = {position: decoded(array, types[position]) for position, array in returned.memrefs.items()}
+        made = zip(expected.calls, returned.calls, strict=False)
+        calls = [call._replace(arguments=arguments, globals=globals_) for call, (arguments, globals_) in made]
+        return Behaviour(results, memrefs, returned.globals, calls=calls, ownership=returned.ownership)
 
-    def _call(self, source_run: DefinedRun) -> _Returned:
+    def _calls(self, source_run: DefinedRun) -> list[_Returned]:
         if self._gpu == "cuda":
             self._program.start()
-        given = source_run.input
-        gaps = itertools.repeat(source_run.trial.gap)
-        if given.call:
-            arguments = given.call.joined_arguments()
-        else:
-            arguments = list(map(_encoded, given.arguments, self._signature.inputs, gaps))
-        globals_ = {name: self._memory_of_global(name) for name in self._address_functions}
-        for name in globals_.keys() & given.globals.keys():
-            globals_[name][...] = _encoded(given.globals[name], self._type_of_global(name), 0)
-        for position in source_run.behaviour.memrefs:
+        globals_ = {name: self._global(name) for name in self._address_functions}
+        for name in globals_.keys() & source_run.input.globals.keys():
+            globals_[name].write(source_run.input.globals[name])
+        return [self._call(source_run.trial, given, expected, globals_) for given, expected in source_run.calls]
+
+    def _call(self, trial: Trial, given: Input, expected: Behaviour, globals_: Mapping[str, _Global]) -> _Returned:
+        arguments = given.call.joined_arguments() if given.call else _encoded(given, self._signature.inputs, trial)
+        for position in expected.memrefs:
             # A pipeline cannot know where its caller's buffers lie, so they are within the device's reach.
             low, high = np.lib.array_utils.byte_bounds(arguments[position])
             if arguments[position].size and self._program.gpu:
                 self._program.gpu.lend(low, high - low)
-        self._externals.expect(source_run.behaviour.calls, new_machine(self._source, source_run.trial))
+        self._externals.expect(expected.calls, new_machine(self._source, trial), globals_)
+        function = self._program.function(self._name)
+        assert isinstance(function, CheckedFunction)
         try:
-            results = self._program.function(self._name).call(arguments, ())
+            results = function.call(arguments, ())
         except Halt as halt:
             if halt.status in (Status.MEMORY_ERROR, Status.MISMATCH, Status.CRASH):
                 raise Misbehaved(f"goes wrong on the JIT: {halt.message}") from None
             raise
-        memrefs = {position: np.array(arguments[position]) for position in source_run.behaviour.memrefs}
-        final_globals = {name: np.array(memory) for name, memory in globals_.items()}
-        return _Returned(results, memrefs, final_globals, self._externals.calls())
+        memrefs = {position: arguments[position] for position in expected.memrefs}
+        final_globals = {name: globals_[name].read() for name in expected.globals if name in globals_}
+        # The passes that we add may allocate, and they free nothing.
+        leak = "an allocation" if function.checker.has_leaked and not self._finishing_allocates else None
+        ownership = Ownership(leak, self._sharing(function.returned_pointers, memrefs, expected))
+        copies = {position: np.array(array) for position, array in memrefs.items()}
+        return _Returned(results, copies, final_globals, self._externals.calls(), ownership)
 
-    def _type_of_global(self, name: str) -> Any:
-        return self._source.symbols[name].attribute("type")
+    def _sharing(
+        self, pointers: Sequence[Sequence[int]], memrefs: Mapping[int, Any], expected: Behaviour
+    ) -> dict[int, frozenset[str]]:
+        """What each returned memref shares its buffer with, going by its pointers."""
+        numbers = [number for number, type_ in enumerate(self._signature.results) if isinstance(type_, MemRefType)]
+        buffers: dict[int, object] = {}
+        for number, (allocated, aligned) in zip(numbers, pointers, strict=True):
+            bounds = (
+                (position, np.lib.array_utils.byte_bounds(array.base))
+                for position, array in memrefs.items()
+                if array.size and array.base is not None
+            )
+            argument = next(
+                (f"argument {position + 1}" for position, (low, high) in bounds if low <= aligned < high), None
+            )
+            if number in expected.ownership.sharing:
+                buffers[number] = argument or allocated
+        in_globals = [number for number, buffer in buffers.items() if buffer == _ALLOCATED_POINTER_OF_A_GLOBAL]
+        return shared_among(buffers, {f"argument {n + 1}": f"argument {n + 1}" for n in memrefs}, in_globals)
 
-    def _memory_of_global(self, name: str) -> Any:
-        type_: Any = parse_type(str(self._type_of_global(name)))
+    def _global(self, name: str) -> _Global:
+        type_: Any = parse_type(str(self._source.symbols[name].attribute("type")))
         address = int.from_bytes(self._program.function(self._address_functions[name]).call([], ())[0], "little")
-        size = int(np.prod(type_.shape)) * type_.element.carrier.itemsize
-        return np.frombuffer((ctypes.c_char * size).from_address(address), type_.element.carrier).reshape(type_.shape)
+        memory = (ctypes.c_char * (math.prod(type_.shape) * type_.element.carrier.itemsize)).from_address(address)
+        return _Global(np.frombuffer(memory, type_.element.carrier).reshape(type_.shape), type_)
 
     def objection_to(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         """Put the source itself through the passes that we added, since a fault of theirs is not the pipeline's."""
         if self._finishing is None:
             return None
         try:
-            control = CompiledResult(self._source, self._source, *self._compiler)
+            control = CompiledResult(self._source, self._source, None, *self._compiler)
             is_right = compared(source, control, run, run.machine.settings.most_steps).verdict is Verdict.AGREES
         except Halt:
             is_right = False
@@ -200,16 +251,24 @@ def _require_compilable(source: Subject) -> None:
         raise unsupported(_FREES_AN_ARGUMENT)
 
 
-def _encoded(contents: Contents, type_: Type, gap: int) -> Any:
-    """An argument for compiled code. A memref has the strides that the source's had."""
-    if not isinstance(type_, MemRefType):
-        return to_encoded(contents, str(type_))
-    array = to_encoded(contents, as_tensor(type_))
-    if not array.size:
-        return array
-    view = passed_as(contents, type_, gap)
-    memory = np.zeros(len(view.buffer.array), array.dtype)
-    strides = [stride * array.itemsize for stride in view.strides]
-    strided: Any = np.ndarray(array.shape, array.dtype, memory, view.offset * array.itemsize, strides)
-    strided[...] = array
-    return strided
+def _encoded(given: Input, types: Sequence[Type], trial: Trial) -> list[Any]:
+    """The arguments for compiled code. The memrefs have the strides and the overlap that the source's had."""
+    arguments = list(map(to_encoded, given.arguments, map(as_tensor, types)))
+    typed = enumerate(zip(given.arguments, types, strict=True))
+    views = {
+        n: passed_as(*pair, trial.gap) for n, pair in typed if isinstance(pair[1], MemRefType) and arguments[n].size
+    }
+    starts = {position: start for position, start in trial.overlap if position in views}
+    if starts:
+        count = max(start + len(views[position].buffer.array) for position, start in starts.items())
+        shared = np.zeros(count, arguments[next(iter(starts))].dtype)
+    for position, view in views.items():
+        array = arguments[position]
+        memory = shared if position in starts else np.zeros(len(view.buffer.array), array.dtype)
+        offset, strides = (
+            (starts.get(position, 0) + view.offset) * array.itemsize,
+            np.multiply(view.strides, array.itemsize),
+        )
+        arguments[position] = np.ndarray(array.shape, array.dtype, memory, offset, [int(one) for one in strides])
+        arguments[position][...] = array
+    return arguments

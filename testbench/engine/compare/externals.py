@@ -2,7 +2,7 @@
 
 import ctypes
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -41,16 +41,19 @@ class Externals:
                 "an external function is not lowered in the usual way, so its calls cannot be seen"
             ) from None
 
-    def expect(self, calls: Sequence[ExternalCall], machine: Machine) -> None:
+    def expect(self, calls: Sequence[ExternalCall], machine: Machine, globals_: Mapping[str, Any]) -> None:
         """Get ready for a run that should make these calls."""
-        self._replayer, self._machine = Replayer(calls), machine
+        self._replayer, self._machine = (
+            Replayer(calls, lambda names: {one: globals_[one] for one in names if one in globals_}),
+            machine,
+        )
         self._errors: list[Exception] = []
 
-    def calls(self) -> list[list[Any]]:
-        """The arguments of each call that was made. It raises what went wrong in one, which no callback can."""
+    def calls(self) -> list[tuple[Any, Any]]:
+        """The arguments and globals of each call so far. It raises what went wrong in one, which no callback can."""
         if self._errors:
             raise self._errors[0]
-        return [list(call.arguments) for call in self._replayer.calls]
+        return [(call.arguments, call.globals) for call in self._replayer.calls]
 
     def _answer(self, number: int, row: int) -> None:
         declaration = self._declarations[number]

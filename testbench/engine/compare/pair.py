@@ -14,6 +14,7 @@ from testbench.model.journal import OUR_CODE, Journal
 from testbench.model.verdict import Judgement
 from testbench.refinement import damage
 from testbench.refinement.judge import Judge
+from testbench.refinement.ownership import OwnershipRules
 from testbench.refinement.result import Result
 from testbench.refinement.source import InterpretedSource
 from testbench.refinement.subject import Subject, called_functions, is_private
@@ -71,7 +72,7 @@ class Pair:
         source = self._subject(request.name)
         if request.name not in self._result.functions:
             return damage.missing_function(source.function, self._result)
-        result = Subject(self._result, self._result.functions[request.name])
+        result = Subject(self._result, self._result.functions[request.name], list(source.mutable_globals))
         on_jit = functools.partial(self._on_jit, source, result)
         judge = Judge(source, result, request, on_jit, self._place_of, self._given)
         self._journal.set_activity(OUR_CODE)
@@ -84,13 +85,13 @@ class Pair:
         assert self._result is not None
         return damage.changed_outside_functions(self._source, self._result)
 
-    def _on_jit(self, source: Subject, result: Subject) -> Result:
+    def _on_jit(self, source: Subject, result: Subject, rules: OwnershipRules | None) -> Result:
         from testbench.engine.compare.compiled import CompiledResult
 
         # If the process dies while LLVM compiles the result, that is no fault of ours.
         self._journal.set_activity("")
         request = self._request
-        compiled = CompiledResult(source, result, self._context, request.toolchain, request.gpu, self._kernels)
+        compiled = CompiledResult(source, result, rules, self._context, request.toolchain, request.gpu, self._kernels)
         self._journal.set_activity(OUR_CODE)
         return compiled
 

@@ -1,7 +1,7 @@
 """A call under the memory checker, which has to know the arguments and own the results."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from testbench.engine.execute.descriptors import BORROWED, described_bytes, strided_at
@@ -10,7 +10,7 @@ from testbench.engine.execute.sparse_buffers import buffer_dtypes, buffers_of
 from testbench.engine.execute.sparse_runtime import value_type
 from testbench.engine.sanitize.checker import Checker
 from testbench.ir.types import OtherType, ScalarType
-from testbench.values.types import Shaped, Vector, has_encoding
+from testbench.values.types import MemRef, Shaped, Vector, has_encoding
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,13 @@ class CheckedFunction(Function):
     read_only: Sequence[bool]
     # This is false with the async runtime, which frees its tasks after the call has returned.
     leaks_show_at_once: bool
+    # The allocated and the aligned pointer of each memref that the last call returned.
+    returned_pointers: list[Sequence[int]] = field(default_factory=list)
 
     def call(self, arguments: Sequence[Any], frozen: Collection[int]) -> list[Any]:
         """Make the call, and raise what the checker found. `frozen` has the positions of read-only memrefs."""
         finished = False
+        self.returned_pointers.clear()
         try:
             results = super().call(arguments, frozen)
             finished = True
@@ -58,6 +61,8 @@ class CheckedFunction(Function):
         return returned
 
     def _before_reading(self, type_: Shaped, descriptors: Sequence[Sequence[int]]) -> None:
+        if isinstance(type_, MemRef):
+            self.returned_pointers.append(descriptors[0][:2])
         if has_encoding(type_) and self.runtime:
             self.checker.returned_tensor(descriptors[0][0])
             return

@@ -49,6 +49,8 @@ class Checker:
         self.sites = Sites()
         self.device: DeviceRules | None = None
         self._reports_leaks = not probes.ignores_leaks
+        # Whether any call has leaked, even if that was not reported.
+        self.has_leaked = False
         self.report = Findings(self.sites)
         self.ledger = Ledger()
         self.heap = Heap(self.ledger, self.report, self.fill)
@@ -216,6 +218,7 @@ class Checker:
             if handle not in reachable:
                 leaked.append((tensor, self.tensors.size(handle)))
         for (site, noun), leaked in lost.items():
+            self.has_leaked |= bool(leaked)
             if leaked and self._reports_leaks:
                 size, count = sum(size for _, size in leaked), len(leaked)
                 what = f"{count} {noun}s of {size} bytes in all" if count > 1 else f"a {noun} of {size} bytes"

@@ -65,7 +65,9 @@ def clone(machine: Machine, op: Operation, view: View) -> View:
     if op.type.shape is not None:
         require_equal("invalid-cast", f"the result of {op.name} has the wrong sizes", view.shape, op.type.shape)
     machine.checked_shape(view.shape)
-    return holding(view.read(), op.type, "heap", op)
+    copy = holding(view.read(), op.type, "heap", op)
+    machine.allocated.append(copy.buffer)
+    return copy
 
 
 @operation("bufferization.dealloc")

@@ -31,8 +31,7 @@ def alloc(machine: Machine, op: Operation, *operands: Data) -> View:
         fixed = VectorType(machine.shape_of(element), element.element, (False,) * len(element.shape))
         type_ = dataclasses.replace(type_, element=fixed)
     view = allocate(type_, machine.shape_of(type_, sizes), "heap" if op.name == "memref.alloc" else "stack", op)
-    if view.buffer.storage_class == "stack":
-        machine.stack_buffers.append(view.buffer)
+    (machine.allocated if op.name == "memref.alloc" else machine.stack_buffers).append(view.buffer)
     return view
 
 
@@ -57,6 +56,7 @@ def realloc(machine: Machine, op: Operation, view: View, *sizes: Data) -> View:
     kept = (min(view.shape[0], new.shape[0]),)
     View(new.buffer, 0, kept, (1,)).write(View(view.buffer, view.offset, kept, (1,)).read())
     view.buffer.free(op)
+    machine.allocated.append(new.buffer)
     return new
 
 

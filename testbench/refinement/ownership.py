@@ -1,0 +1,87 @@
+"""Who owns which memory after a call: the buffers that it leaked, and those that its results share."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from testbench.interpret.machine import Machine, Value
+from testbench.interpret.memory import View
+from testbench.model.verdict import Judgement, Reason
+from testbench.passes.freeing import Freeing
+from testbench.refinement.subject import Subject
+
+_A_GLOBAL = "a global"
+_FREES = re.compile(r'"(?:memref|bufferization)\.dealloc"|callee = @free\b')
+_ALLOCATES = re.compile(r'"memref\.alloc"|callee = @(?:malloc|aligned_alloc)\b')
+
+
+class Ownership(NamedTuple):
+    # The operation that made a buffer which was neither freed nor returned, if there is one.
+    leak: str | None = None
+    # By the number of a returned memref, what it shares its buffer with. One of which that is not known is left out.
+    sharing: Mapping[int, frozenset[str]] = {}
+
+
+def ownership_after(
+    machine: Machine, results: Iterable[Value], memrefs: Mapping[int, View], arguments: Mapping[int, View]
+) -> Ownership:
+    """`memrefs` and `arguments` have those results and arguments that are memrefs in the source, by position."""
+    returned = {result.buffer.owner for result in results if isinstance(result, View)}
+    leaked = (one.made_by.name for one in machine.allocated if not one.freed_by and one not in returned and one.made_by)
+    owners = {number: view.buffer.owner for number, view in memrefs.items() if _has_an_identity(view)}
+    others = {f"argument {position + 1}": view.buffer.owner for position, view in arguments.items()}
+    in_globals = [number for number, owner in owners.items() if owner.storage_class == "global"]
+    return Ownership(next(leaked, None), shared_among(owners, others, in_globals))
+
+
+def shared_among(
+    results: Mapping[int, object], arguments: Mapping[str, object], in_globals: Iterable[int]
+) -> dict[int, frozenset[str]]:
+    """For each result, the names of what has the same buffer. The mappings' values identify the buffers."""
+    named = {**arguments, **{f"returned value {number + 1}": buffer for number, buffer in results.items()}}
+    sharing = {
+        number: frozenset(name for name, other in named.items() if other == buffer) - {f"returned value {number + 1}"}
+        for number, buffer in results.items()
+    }
+    # Which global it is does not count, since a pass may merge or rename the constant ones.
+    return sharing | dict.fromkeys(in_globals, frozenset({_A_GLOBAL}))
+
+
+def _has_an_identity(view: View) -> bool:
+    """A clone may be its source, a tensor's buffer may be any, and nobody can write to an empty one."""
+    made_by = view.buffer.owner.made_by
+    return 0 not in view.shape and not (made_by and made_by.name.startswith("bufferization."))
+
+
+class OwnershipRules:
+    """What a result must keep of the source's ownership, given what its pipeline does about freeing."""
+
+    def __init__(self, source: Subject, result: Subject, freeing: Freeing) -> None:
+        def has_more(pattern: re.Pattern[str]) -> bool:
+            return len(pattern.findall(result.text)) > len(pattern.findall(source.text))
+
+        self._deallocates = freeing is Freeing.DONE or has_more(_FREES)
+        # A pass that we do not know by name has bufferized, and left the freeing to a later one.
+        has_only_bufferized = "tensor<" in source.text and has_more(_ALLOCATES) and not self._deallocates
+        self._frees_all = freeing is Freeing.DONE and "manual_deallocation" not in source.text
+        # The interpreter's sparse tensors have no memory, so nothing tells whether the source frees them.
+        self._judges_leaks = not (freeing is Freeing.LEFT or has_only_bufferized or source.is_sparse)
+
+    def forbids_leaks(self, source: Ownership) -> bool:
+        return self._judges_leaks and (source.leak is None or self._frees_all)
+
+    def broken_by(self, source: Ownership, result: Ownership) -> Judgement | None:
+        for number in sorted(source.sharing.keys() & result.sharing.keys()):
+            before, after, what = source.sharing[number], result.sharing[number], f"returned value {number + 1}"
+            if gained := after - before:
+                return Judgement(
+                    Reason.NEW_ALIAS, f"{what} shares memory with {min(gained)}, and does not in the source"
+                )
+            if (lost := before - after) and not self._deallocates:
+                return Judgement(
+                    Reason.LOST_ALIAS, f"{what} is a copy, and shares memory with {min(lost)} in the source"
+                )
+        if result.leak and self.forbids_leaks(source):
+            why = "deallocation should have freed it" if source.leak else "the source leaks nothing"
+            return Judgement(Reason.LEAK, f"the result leaks a buffer from {result.leak}, and {why}")
+        return None
