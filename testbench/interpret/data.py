@@ -13,7 +13,8 @@ from testbench.interpret.floats import Format, format_named
 from testbench.ir.types import ComplexType, FloatType, IndexType, IntegerType, MemRefType, TensorType, Type, VectorType
 from testbench.values.types import Array
 
-# These are the smallest and the largest error bound. The first only leaves the sign of a zero open.
+# These are the smallest and the largest error bound. The first only leaves the sign of a zero open. It is also the
+# bound of a number that needed no rounding, and might have needed some in another legal order.
 EITHER_ZERO = 5e-324
 ANYTHING = np.inf
 

@@ -10,6 +10,7 @@ from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, computed, moved
 from testbench.interpret.faults import require_equal
 from testbench.interpret.floats import Format
+from testbench.interpret.liberties import REGROUPING, Liberty, fast_math, liberty_of
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Function, operation
@@ -17,7 +18,6 @@ from testbench.interpret.rounding import TO_THE_BIT, Accuracy
 from testbench.ir.types import TensorType, VectorType
 
 _SHAPED = TensorType, VectorType
-_ALL_FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 # `afn` allows an approximation, and says nothing of how good. We allow the loss of half the digits.
 _SHARE_OF_DIGITS_UNDER_AFN = 0.5
 
@@ -54,9 +54,8 @@ def selected(machine: Machine, condition: Data, chosen: Data, other: Data) -> Da
     return computed(result.array, result, condition, bits=np.bitwise_or)
 
 
-def fast_math(op: Operation) -> frozenset[str]:
-    flags = op.keywords("fastmath")
-    return _ALL_FAST_MATH if "fast" in flags else flags
+def liberty(machine: Machine, op: Operation) -> Liberty:
+    return liberty_of(machine.program, op, machine.settings.granted)
 
 
 def float_result(
@@ -71,13 +70,26 @@ def float_result(
     format_, flags = format_ or op.format, fast_math(op)
     result = computed(machine.domain.round(function(*[operand.array for operand in operands]), format_), *operands)
     if machine.settings.tracks_rounding:
-        if "afn" in flags and accuracy.ulps and accuracy.is_exact is None:
-            approximate = 2 ** (format_.fraction_bits * _SHARE_OF_DIGITS_UNDER_AFN)
-            accuracy = accuracy._replace(ulps=max(accuracy.ulps, approximate))
+        accuracy, taken = _allowed(machine, op, accuracy, format_)
+        machine.liberties |= taken
         inherited = rounding.spread(function, operands, has_pole=accuracy.has_pole)
         error = rounding.error_of(result.array, operands, inherited, format_, accuracy)
-        result = Data(result.array, result.marks._replace(error=error))
+        least = EITHER_ZERO if taken & REGROUPING else np.minimum(result.error_bounds, EITHER_ZERO)
+        result = Data(result.array, result.marks._replace(error=np.maximum(error, least)))
     return _under_flags(machine, result, operands, flags) if flags else result
+
+
+def _allowed(machine: Machine, op: Operation, accuracy: Accuracy, format_: Format) -> tuple[Accuracy, Liberty]:
+    """How accurate this operation must be, and the liberty from which that follows."""
+    if not accuracy.ulps:
+        return accuracy, Liberty.NONE
+    if accuracy.is_exact is not None:
+        taken = liberty(machine, op)
+        return accuracy if taken else TO_THE_BIT, taken
+    if "afn" in fast_math(op):
+        approximate = 2 ** (format_.fraction_bits * _SHARE_OF_DIGITS_UNDER_AFN)
+        accuracy = accuracy._replace(ulps=max(accuracy.ulps, approximate))
+    return accuracy, Liberty.FORMULAS
 
 
 def integer_result(machine: Machine, op: Operation, function: Callable[..., Any], *operands: Data) -> Data:

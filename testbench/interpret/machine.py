@@ -12,7 +12,12 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.domain import Domain
+<<<<<<< HEAD
 from testbench.interpret.faults import Exhausted, Misfits, OutOfSteps, Undefined, require_sizes, require_within
+=======
+from testbench.interpret.faults import Exhausted, Misfits, Undefined, require_sizes, require_within
+from testbench.interpret.liberties import Liberty
+>>>>>>> 8392579 (Give room for rounding only where something allows it)
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
 from testbench.interpret.registry import Trait, semantics_of
@@ -45,6 +50,8 @@ class Settings:
     has_invented_inputs: bool = False
     # Whether floats carry how far a legal change of rounding could move them.
     tracks_rounding: bool = False
+    # In a run of a result, the liberties with rounding that the source's run took.
+    granted: Liberty = Liberty.NONE
     # Whether iterations whose order is unspecified run backwards. A program whose result then changes has a race.
     runs_backwards: bool = False
     most_steps: float = math.inf
@@ -82,6 +89,8 @@ class Machine:
         self.has_seen_an_address = False
         # Whether a mask has been asked for more lanes than its vector has.
         self.has_cut_a_mask = False
+        # The liberties that its operations had, in a run that tracks rounding.
+        self.liberties = Liberty.NONE
         self.steps = 0.0
         # How many elements its operations on whole arrays have gone through. They are counted in `steps` too.
         self.elements = 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
-from testbench.interpret.elementwise import float_result
+from testbench.interpret.elementwise import float_result, liberty
 from testbench.interpret.floats import Format, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
@@ -89,11 +89,11 @@ def _is_exact_fma(result: Any, left: Any, right: Any, addend: Any) -> Any:
 
 class _FusedMultiplyAdd(RealFunction):
     def apply(self, machine: Machine, op: Operation, *operands: Data, format_: Format | None = None) -> Data:
-        """Round `left * right + addend` once. The error bound also covers a program that rounds the product first."""
+        """Round `left * right + addend` once. With a liberty, the bound covers rounding the product first."""
         format_ = format_ or op.format
         fuse = _each(_wide_fma) if format_.width == 64 else self.compute
         result = RealFunction(self.name, fuse, self.accuracy).apply(machine, op, *operands, format_=format_)
-        if not machine.settings.tracks_rounding:
+        if not (machine.settings.tracks_rounding and liberty(machine, op)):
             return result
         left, right = (widened(operand.array) for operand in operands[:2])
         product = format_.round(np.asarray(left * right))
@@ -110,7 +110,7 @@ _FUNCTIONS = [
     *(RealFunction(name, getattr(np, name), is_periodic=True) for name in ("cos", "sin", "tan")),
     *(RealFunction(name, getattr(np, name), _WITH_A_POLE) for name in ("log", "log10", "log2")),
     *(RealFunction(name, getattr(np, name), passes_through_one=True) for name in ("expm1", "log1p")),
-    *(RealFunction(name, getattr(np, name), TO_THE_BIT) for name in ("ceil", "fabs", "floor", "sqrt", "trunc")),
+    *(RealFunction(name, getattr(np, name), TO_THE_BIT) for name in ("ceil", "fabs", "floor", "trunc")),
     *(RealFunction(name, np.rint, TO_THE_BIT) for name in ("nearbyint", "rint", "roundeven")),
     *(RealFunction(name, _each(getattr(math, name))) for name in ("erf", "erfc")),
     RealFunction("atan2", np.arctan2, _WITH_A_POLE, arity=2),
@@ -120,6 +120,7 @@ _FUNCTIONS = [
     # Unlike `np.power`, this never takes a root for a power of a half, which differs at -0 and at minus infinity.
     RealFunction("pow", np.float_power, _WITH_A_POLE, arity=2),
     RealFunction("round", _round_half_away, TO_THE_BIT),
+    RealFunction("sqrt", np.sqrt, Accuracy(1, rounding.is_exact_root)),
     RealFunction("rsqrt", lambda numbers: 1 / np.sqrt(numbers), _WITH_A_POLE),
 ]
 FUNCTIONS = {function.name: function for function in _FUNCTIONS}

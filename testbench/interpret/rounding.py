@@ -1,8 +1,9 @@
 """How far a legal change of rounding could move a float.
 
-A run that tracks rounding gives each float a bound on its distance from what real arithmetic would give. Two programs
-that differ only in the order of their sums, or in which products they fuse, both lie within their bounds of that one
-number. Exact arithmetic adds nothing to a bound, so where the inputs allow it no tolerance applies at all.
+A run that tracks rounding gives each float a bound on its distance from what it would be if the operations that have
+a liberty (see `liberties.py`) were done in real arithmetic. Two programs that differ only in the order of such sums, or
+in which of their products they fuse, both lie within their bounds of that one number. Exact arithmetic adds nothing to
+a bound, so where the inputs allow it no tolerance applies at all.
 """
 
 import functools
@@ -26,6 +27,7 @@ class Accuracy(NamedTuple):
     # How far a legal implementation may be from the rounded result. It is 0 if that is fixed to the last bit.
     ulps: float = 0
     # It takes the result and the operands in float64, and says where nothing was rounded, so `ulps` does not apply.
+    # An operation that has this is fixed to the last bit too, unless it has a liberty.
     is_exact: Callable[..., Any] | None = None
     # Whether the function jumps or grows without limit near zero, where the ends of a bound tell nothing.
     has_pole: bool = False
@@ -70,6 +72,11 @@ def _ends(operand: Data) -> list[Array]:
     return [*ends, np.where((bound > 0) & (centre == 0), -centre, centre)]
 
 
+def is_open(value: Data) -> Any:
+    """Whether an element could have other bits."""
+    return value.error_bounds > np.where(value.array == 0, 0.0, EITHER_ZERO)
+
+
 def may_be_zero(value: Data) -> Any:
     """Whether rounding leaves it open that an element is zero."""
     return (value.error_bounds > EITHER_ZERO) & (value.error_bounds >= np.abs(value.array))
@@ -104,6 +111,14 @@ def is_exact_difference(difference: Array, minuend: Array, subtrahend: Array) ->
 
 def is_exact_product(product: Array, left: Array, right: Array) -> Any:
     return (product == left * right) & _is_short(left) & _is_short(right)
+
+
+def is_exact_quotient(quotient: Array, dividend: Array, divisor: Array) -> Any:
+    return is_exact_product(dividend, quotient, divisor) | (divisor == 0) | np.isinf(divisor)
+
+
+def is_exact_root(root: Array, square: Array) -> Any:
+    return is_exact_product(square, root, root)
 
 
 def _is_short(numbers: Array) -> Any:

@@ -140,6 +140,8 @@ def _wrong_elements(type_: Type, expected: Data, got: Data, allowance: Allowance
     with np.errstate(all="ignore"):
         bound = expected.error_bounds
         other_bound = got.error_bounds if allowance.result_has_bounds else bound
+        # The result cannot give itself room. It can only show that rounding decides a comparison or a conversion.
+        other_bound = np.where((bound > 0) | (other_bound == ANYTHING), other_bound, 0.0)
         if allowance.is_tame:
             other_bound = np.minimum(other_bound, _LARGEST_GROWTH_OF_A_BOUND * bound + _spare(type_, wanted))
         allowed = np.maximum(bound + other_bound, 0.0 if allowance.signed_zeros else EITHER_ZERO)

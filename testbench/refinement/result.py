@@ -121,6 +121,7 @@ class InterpretedResult:
             most_steps,
             speculates=self._may_have_hoisted(source_run),
             tracks_rounding=source_run.machine.settings.tracks_rounding,
+            granted=source_run.machine.liberties,
             is_strict=self._is_strict,
             most_elements=source_run.machine.settings.most_elements,
         )

@@ -90,11 +90,11 @@ def test_the_jit_lies_within_the_bound_and_the_bound_is_tight(executors, operati
 
 SCALARS = """
 func.func @fma32(%a: f32, %b: f32, %c: f32) -> f32 {
-  %r = math.fma %a, %b, %c : f32
+  %r = math.fma %a, %b, %c fastmath<contract> : f32
   return %r : f32
 }
 func.func @fma64(%a: f64, %b: f64, %c: f64) -> f64 {
-  %r = math.fma %a, %b, %c : f64
+  %r = math.fma %a, %b, %c fastmath<contract> : f64
   return %r : f64
 }
 func.func @root(%a: f32) -> f32 {
@@ -106,7 +106,7 @@ func.func @power(%a: i32, %b: i32) -> i32 {
   return %r : i32
 }
 func.func @floor_of_product(%a: f32, %b: f32) -> f32 {
-  %product = arith.mulf %a, %b : f32
+  %product = arith.mulf %a, %b fastmath<reassoc> : f32
   %r = math.floor %product : f32
   return %r : f32
 }
@@ -147,7 +147,7 @@ def test_zero_has_no_negative_power(run):
 
 def test_a_jump_that_rounding_could_cross_is_in_the_bound(run):
     assert run("floor_of_product", np.float32(0.1), np.float32(10), tracks_rounding=True).error_bounds >= 1
-    assert run("floor_of_product", np.float32(0.1), np.float32(15), tracks_rounding=True).is_exact
+    assert run("floor_of_product", np.float32(0.1), np.float32(15), tracks_rounding=True).error_bounds < 1e-9
 
 
 def test_a_logarithm_on_its_branch_cut_is_left_open(run):

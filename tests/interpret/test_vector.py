@@ -7,6 +7,7 @@ import pytest
 from bare_machine import call, program_of
 
 import testbench as tb
+from testbench.interpret.data import EITHER_ZERO
 from testbench.interpret.faults import Undefined
 from testbench.passes import Pipeline
 
@@ -299,7 +300,7 @@ def test_one_runs_bound_covers_every_other_order(run, name, combine, terms):
 @pytest.mark.parametrize(("name", "expected"), [("sum", 21), ("product", 720)])
 def test_a_reduction_that_is_exact_in_every_order_has_no_tolerance(run, name, expected):
     total = run(name, COUNTING[1:7], tracks_rounding=True)
-    assert (total.array, total.is_exact) == (expected, True)
+    assert (total.array, total.error_bounds) == (expected, EITHER_ZERO)
 
 
 @pytest.mark.parametrize("position", [-1, 4])

@@ -49,7 +49,9 @@ PLAIN_SUM = scalar("i8", "%r = arith.addi %a, %b : i8")
 SUM_WITHOUT_OVERFLOW = scalar("i8", "%r = arith.addi %a, %b overflow<nsw> : i8")
 FRESH = function("() -> tensor<2xi8>", "%r = tensor.empty() : tensor<2xi8>", "return %r : tensor<2xi8>")
 ONES = function("() -> tensor<2xi8>", "%r = arith.constant dense<1> : tensor<2xi8>", "return %r : tensor<2xi8>")
-UNFUSED = scalar("f32", "%p = arith.mulf %a, %b : f32", "%r = arith.addf %p, %a : f32")
+UNFUSED = scalar(
+    "f32", "%p = arith.mulf %a, %b fastmath<contract> : f32", "%r = arith.addf %p, %a fastmath<contract> : f32"
+)
 SELF_DIFFERENCE = scalar("f32", "%r = arith.subf %a, %a : f32")
 ZERO = scalar("f32", "%r = arith.constant 0.0 : f32")
 LOAD = function("(%m: memref<4xi8>, %i: index)", "%x = memref.load %m[%i] : memref<4xi8>", "return")

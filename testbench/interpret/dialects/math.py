@@ -9,9 +9,10 @@ import numpy as np
 from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, computed, format_of
 from testbench.interpret.dialects.arith.floating import maximumf, minimumf
-from testbench.interpret.elementwise import elementwise, fast_math, integer_result
+from testbench.interpret.elementwise import elementwise, integer_result
 from testbench.interpret.floats import widened
 from testbench.interpret.integers import from_truth, wrap
+from testbench.interpret.liberties import fast_math
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.real_functions import FUNCTIONS, RealFunction

@@ -15,6 +15,7 @@ from testbench import semantics
 from testbench.errors import Halt, unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.faults import Undefined
+from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, contents_of, holding
 from testbench.interpret.own import estimating
@@ -87,6 +88,7 @@ class _Call:
 
         marks = estimating.from_unknown_operands(again, data, outputs)
         if self._machine.settings.tracks_rounding:
+            self._machine.liberties |= Liberty.FORMULAS
             types = [self._op.operand_types[position] for position in self._numeric]
             bounds = estimating.from_rounding(again, data, types, outputs, self._output_types)
             marks = [one._replace(error=bound) for one, bound in zip(marks, bounds, strict=True)]

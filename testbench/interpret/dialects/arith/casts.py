@@ -13,6 +13,7 @@ from testbench.interpret.floats import widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN
+from testbench.interpret.rounding import Accuracy, is_open
 from testbench.ir.types import FloatType, MemRefType, Type
 
 # Each rounds to an integer. They are in the order of the numbers that `arith.truncf` has for its rounding modes.
@@ -48,7 +49,8 @@ def extf(machine: Machine, op: Operation, value: Data) -> Data:
 @elementwise("arith.truncf")
 def truncf(machine: Machine, op: Operation, value: Data) -> Data:
     domain, format_, to_whole = machine.domain, op.format, _ROUNDING_MODES[op.integer("roundingmode")]
-    result = float_result(machine, op, lambda number: domain.round(number, format_, to_whole), value)
+    accuracy = Accuracy(1, np.equal)
+    result = float_result(machine, op, lambda number: domain.round(number, format_, to_whole), value, accuracy=accuracy)
     if format_.specials != "ieee" and machine.settings.tracks_rounding:
         # A type without infinities may saturate or give NaN, and MLIR's lowerings do both.
         result = result.with_error(np.abs(widened(value.array)) > format_.largest, ANYTHING)
@@ -59,7 +61,7 @@ def _scale_as(type_: Type, op: Operation, scale: Data) -> Data:
     """Convert a scale, which is cut down to a bare exponent. MLIR does not say how that rounds, so it must be one."""
     wide = widened(scale.array)
     is_power_of_two = (np.frexp(wide)[0] == 0.5) & (np.abs(np.log2(wide)) <= _LARGEST_SCALE_EXPONENT)
-    if not np.all((is_power_of_two & (scale.error_bounds == 0)) | np.isnan(wide) | scale.is_unknown):
+    if not np.all((is_power_of_two & ~is_open(scale)) | np.isnan(wide) | scale.is_unknown):
         raise unsupported(f"the interpreter has {op.name} only for scales that are powers of two")
     return computed(format_of(type_).round(wide), scale)
 
@@ -97,7 +99,8 @@ def to_bits(machine: Machine, value: Data, type_: Type) -> Data:
     if not machine.settings.tracks_rounding:
         return bits
     # A NaN's payload never counts.
-    return bits.with_error(np.isnan(value.array) | (value.error_bounds > 0), ANYTHING)
+    error = np.where(np.isnan(value.array) | is_open(value), ANYTHING, 0.0)
+    return Data(bits.array, bits.marks._replace(error=error))
 
 
 def from_bits(machine: Machine, bits: Data, type_: Type) -> Data:

@@ -7,7 +7,8 @@ import numpy as np
 
 from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
-from testbench.interpret.elementwise import elementwise, fast_math, float_result, integer_result
+from testbench.interpret.elementwise import elementwise, float_result, integer_result
+from testbench.interpret.liberties import fast_math
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.rounding import TO_THE_BIT, Accuracy
@@ -36,8 +37,8 @@ elementwise("arith.negf", "complex.neg")(functools.partial(_primitive, "fp.neg",
 @elementwise("arith.divf")
 def divf(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
     # With these flags it may become a product with the reciprocal, which rounds twice.
-    ulps = 2 if fast_math(op) & {"arcp", "reassoc", "afn"} else 0
-    quotient = _primitive("fp.div", Accuracy(ulps), machine, op, left, right)
+    accuracy = Accuracy(2) if fast_math(op) & {"arcp", "reassoc", "afn"} else Accuracy(1, rounding.is_exact_quotient)
+    quotient = _primitive("fp.div", accuracy, machine, op, left, right)
     return quotient if right.marks.error is None else quotient.with_error(rounding.may_be_zero(right), ANYTHING)
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret.data import ANYTHING, Data, format_of
+from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, format_of
 from testbench.interpret.floats import Format, widened
+from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Block
 from testbench.ir.types import Type
@@ -79,6 +80,8 @@ class Reduction:
     def __init__(self, machine: Machine, kind: str | None, start: Data) -> None:
         """`kind` names the operation of `arith` that combines the terms, and `start` has the shape of the totals."""
         self._terms = _KINDS[kind](start.shape) if machine.settings.tracks_rounding and kind in _KINDS else None
+        if self._terms:
+            machine.liberties |= Liberty.PRODUCTS if kind == "mulf" else Liberty.SUMS
         self.take(start)
 
     def take(self, terms: Data, where: Any = ...) -> None:
@@ -88,7 +91,9 @@ class Reduction:
 
     def with_bound(self, totals: Data, type_: Type) -> Data:
         """Add to the totals the error bound that covers every order."""
-        return totals.with_error_added(self._terms.bound(format_of(type_))) if self._terms else totals
+        if not self._terms:
+            return totals
+        return totals.with_error_added(self._terms.bound(format_of(type_))).with_error(True, EITHER_ZERO)
 
 
 def accumulation(body: Block, total: str, yielded: str) -> tuple[str | None, str]:

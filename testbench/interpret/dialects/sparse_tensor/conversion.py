@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data, computed, filled, format_of, moved, width_of
+from testbench.interpret.data import EITHER_ZERO, Data, computed, filled, format_of, moved, width_of
 from testbench.interpret.dialects.sparse_tensor.constants import constant_operation, listed_elements
 from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, sparse_operation
 from testbench.interpret.elementwise import with_either_zero
@@ -94,7 +94,9 @@ def _cast(values: Data, old: Type, new: Type) -> Data:
         return values
     if isinstance(old, FloatType) and isinstance(new, FloatType):
         rounded = format_of(new).round(values.array)
-        return computed(rounded, values).with_error_added((values.error_bounds > 0) * format_of(new).step_at(rounded))
+        return computed(rounded, values).with_error_added(
+            (values.error_bounds > EITHER_ZERO) * format_of(new).step_at(rounded)
+        )
     are_integers = isinstance(old, IntegerType | IndexType) and isinstance(new, IntegerType | IndexType)
     if are_integers and (np.all(values.array >= 0) or width_of(new) <= width_of(old)):
         return computed(wrap(values.array, width_of(new)), values)

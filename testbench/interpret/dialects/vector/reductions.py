@@ -10,7 +10,8 @@ from testbench.interpret.data import ANYTHING, Data, element_of, moved, splat
 from testbench.interpret.dialects.arith import combining
 from testbench.interpret.dialects.arith.reordering import Reduction
 from testbench.interpret.dialects.vector.access import mask_around
-from testbench.interpret.elementwise import fast_math, float_result, selected, with_either_zero
+from testbench.interpret.elementwise import float_result, selected, with_either_zero
+from testbench.interpret.liberties import fast_math
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation

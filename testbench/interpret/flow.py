@@ -1,0 +1,156 @@
+"""Where the floats of a module go between the operations that compute with them, read from its text alone.
+
+The graph has a node for each SSA value that holds floats. That of a memref stands for its contents. An edge means that
+numbers may pass unchanged, so arithmetic has none.
+"""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from testbench.interpret.program import Operation
+from testbench.ir import tree
+from testbench.ir.affine import Dimension
+
+# A dialect's own type may be represented by floats.
+_HAS_FLOATS = re.compile(r"f\d|!")
+_ARITHMETIC = ("arith.", "math.", "complex.", "vector.fma")
+_ONLY_MOVING = ("arith.select", "arith.extf", "arith.truncf", "complex.create", "complex.re", "complex.im")
+_COUNTED_LOOPS = ("scf.for", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
+# Their regions take what they yielded the time before.
+_OTHER_LOOPS = (
+    *("scf.while", "scf.reduce", "memref.generic_atomic_rmw", "linalg.reduce"),
+    *("sparse_tensor.reduce", "sparse_tensor.foreach", "sparse_tensor.iterate", "sparse_tensor.coiterate"),
+)
+# In these dialects, the last of an operation's operands, arguments, yielded values and results belong together.
+_IN_ORDER = ("scf.", "affine.", "linalg.", "func.", "cf.", "vector.mask")
+
+Values = Sequence[tree.Value]
+
+
+class Flow:
+    def __init__(self, module: Operation) -> None:
+        self._edges: dict[str, list[str]] = defaultdict(list)
+        self._arithmetic: dict[str, list[Operation]] = defaultdict(list)
+        self._callers: dict[Operation, list[Operation]] = defaultdict(list)
+        operations = list(module.walk())
+        for op in operations:
+            if op.name == "func.call":
+                self._callers[op.resolve(op.attribute("callee"))].append(op)
+        for op in operations:
+            self._add(op)
+
+    def users(self, op: Operation, through: Callable[[Operation], bool] = lambda _: False) -> Iterator[Operation]:
+        """The arithmetic that uses an operation's result, and in turn that of each user which `through` accepts."""
+        pending, seen = list(op.results), set(op.results)
+        while pending:
+            name = pending.pop()
+            users = self._arithmetic.get(name, ())
+            yield from users
+            following = {
+                *self._edges.get(name, ()),
+                *(result for one in users if through(one) for result in one.results),
+            }
+            pending += following - seen
+            seen |= following
+
+    def may_repeat(self, op: Operation, callees: tuple[Operation, ...] = ()) -> bool:
+        """Whether it lies in a loop, or in a function that a loop or a recursion calls."""
+        for outer in _around(op):
+            if _is_loop(outer) or outer in callees:
+                return True
+            if any(self.may_repeat(call, (*callees, outer)) for call in self._callers.get(outer, ())):
+                return True
+        return False
+
+    def _add(self, op: Operation) -> None:
+        operands, results = op.written.operands, op.written.results
+        if op.name.startswith(_ARITHMETIC) and op.name not in _ONLY_MOVING:
+            for name in op.operands:
+                self._arithmetic[name].append(op)
+        elif op.name == "memref.get_global":
+            self._join(op, [tree.Value(str(op.attribute("name")), results[0].type)], results)
+        elif op.written.regions:
+            self._add_regions(op)
+        elif op.name == "func.call" and op.resolve(op.attribute("callee")).has_body:
+            # The callee adds the edges of its calls.
+            pass
+        elif op.name.endswith(".load"):
+            self._link([] if self._has_its_own_element(op) else [(operands[0], results[0])])
+        elif results:
+            self._link(itertools.product(operands, results))
+        else:
+            # A store or a copy writes to the last of its memrefs.
+            self._link(itertools.product(operands, list(filter(_is_memref, operands))[-1:]), are_copied=True)
+
+    def _add_regions(self, op: Operation) -> None:
+        regions = [region for region in op.written.regions if region]
+        users = [one.written for one in self._callers.get(op, [op])]
+        for region, following in zip(regions, [*regions[1:], *regions[:1]], strict=True):
+            for user in users:
+                self._join(op, user.operands, region[0].arguments)
+            arguments = {block.label: block.arguments for block in region}
+            for last in (block.operations[-1] for block in region if block.operations):
+                if last.successors:
+                    self._join(op, last.operands, [one for label in last.successors for one in arguments[label]])
+                    continue
+                for user in users:
+                    self._join(op, last.operands, user.results or user.operands * op.name.startswith("linalg."))
+                if _is_loop(op) and op not in self._callers:
+                    self._join(op, last.operands, following[0].arguments)
+
+    def _has_its_own_element(self, load: Operation) -> bool:
+        """Whether each iteration of the loops around a load reads an element that no earlier one has written."""
+        loops = list(filter(_is_loop, _around(load)))
+        if not loops or self.may_repeat(loops[-1]):
+            return not self.may_repeat(load)
+        if not load.has("map") or all(isinstance(one, Dimension) for one in load.affine_map("map").results):
+            indices = load.operands[1:]
+            counters = (one for loop in loops for one in loop.written.regions[0][0].arguments if one.type == "index")
+            stores = (one for one in loops[-1].walk() if not one.results and any(map(_is_memref, one.written.operands)))
+            return (
+                all(loop.name in _COUNTED_LOOPS for loop in loops)
+                and all(counter.name in indices for counter in counters)
+                and all((one.operands[2:], one.attribute("map")) == (indices, load.attribute("map")) for one in stores)
+            )
+        return False
+
+    def _join(self, op: Operation, sources: Values, targets: Values) -> None:
+        in_order = zip(reversed(sources), reversed(targets), strict=False)
+        self._link(in_order if op.name.startswith(_IN_ORDER) else itertools.product(sources, targets))
+
+    def _link(self, pairs: Iterable[tuple[tree.Value, tree.Value]], *, are_copied: bool = False) -> None:
+        for source, target in pairs:
+            if _HAS_FLOATS.search(source.type) and _HAS_FLOATS.search(target.type):
+                self._edges[source.name].append(target.name)
+                if _is_memref(source) and _is_memref(target) and not are_copied:
+                    self._edges[target.name].append(source.name)
+
+
+def _is_memref(value: tree.Value) -> bool:
+    return value.type.startswith("memref<")
+
+
+def _around(op: Operation) -> Iterator[Operation]:
+    while op.parent is not None:
+        yield (op := op.parent)
+
+
+def _is_loop(op: Operation) -> bool:
+    if op.name in _COUNTED_LOOPS or op.name in _OTHER_LOOPS:
+        return True
+    if op.name.startswith("linalg."):
+        maps = op.attribute("indexing_maps") or op.attribute("linalg.memoized_indexing_maps")
+        output = maps and maps.items[-1]
+        return bool(output) and sum(isinstance(one, Dimension) for one in output.results) < output.dimensions
+    return any(map(_branches_back, op.written.regions))
+
+
+def _branches_back(region: Sequence[tree.Block]) -> bool:
+    passed = set()
+    for block in region:
+        passed.add(block.label)
+        if block.operations and not passed.isdisjoint(block.operations[-1].successors):
+            return True
+    return False
