@@ -159,7 +159,8 @@ class Judge:
             if self._agreed >= effort.trials or has_had_enough:
                 break
             yield next(runs)
-        if self._has_rounded:
+        # In a narrow type, a long sum can swallow a term and give the same bits without it.
+        if self._has_rounded or source.subject.has_arrays_of_narrow_floats:
             yield from (source.run(trial, effort.steps_in_a_run) for trial in exact_trials(first.trial))
         if effort.alias:
             yield from self._runs_with_aliases()

@@ -23,6 +23,7 @@ _VALUE_NAME = re.compile(rf"{STRING}|([%^]\w+)")
 _RESOURCE_USE = re.compile(r"dense_resource<([^>]*)>")
 _MARKED_READ_ONLY = re.compile(r'bufferization\.(writable = false|access = "read")')
 _SCALABLE = re.compile(r'vector<[^<>]*\[|"vector\.vscale"')
+_NARROW_FLOATS = re.compile(r"[\d?\]]x(?:b?f16|tf32|f[468]E)")
 _RUN_BY_SPARSE_KERNELS = frozenset(f"sparse_tensor.{name}" for name in ("unary", "binary", "reduce", "select"))
 _LONGEST_CONSTANT = 200
 _MOST_CONSTANTS = 40
@@ -91,6 +92,10 @@ class Subject:
     @property
     def is_sparse(self) -> bool:
         return "#sparse_tensor.encoding" in self.text
+
+    @property
+    def has_arrays_of_narrow_floats(self) -> bool:
+        return bool(_NARROW_FLOATS.search(self.text))
 
     @functools.cached_property
     def is_scalable(self) -> bool:

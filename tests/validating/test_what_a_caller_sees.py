@@ -1,0 +1,194 @@
+"""Leaks, shared memory, aliased arguments, state and printing: each wrong result beside a right one."""
+
+import pytest
+from programs import CASES, EXAMPLES, LOWER, command, lit_verdict, replaced
+
+import testbench as tb
+from testbench.model.verdict import Reason
+
+M = "memref<4xi32>"
+LOAD = "%g = memref.get_global @g : memref<i32> %old = memref.load %g[] : memref<i32>"
+STORE = "memref.store %x, %g[] : memref<i32>"
+PRIVATE, PUBLIC = (f"memref.global {word} @g : memref<i32> = dense<0>\n" for word in ('"private"', ""))
+GETTER = f"func.func @get() -> i32 {{ {LOAD} return %old : i32 }}\n"
+SETTER = f"func.func @set(%x: i32) {{ {LOAD} {STORE} return }}\n"
+NOTIFY = "func.func private @notify()\n"
+CALL = "call @notify() : () -> ()"
+COPY = f"%a = memref.alloc() : {M} memref.copy %m, %a : {M} to {M}"
+TABLE = f'memref.global "private" constant @t : {M} = dense<7>\n'
+FIRST = "%i = arith.constant 0 : index %j = arith.constant 1 : index"
+
+
+def function(signature, body, before=""):
+    return f"{before}func.func @f{signature} {{ {body} }}"
+
+
+def pair(signature, source, result, before=""):
+    return function(signature, source, before), function(signature, result, before)
+
+
+def shifted(order):
+    """Each element is copied to the same place in another buffer, forwards or backwards."""
+    return f"affine.for %k = 0 to 4 {{ %v = affine.load %m[{order}] : {M} affine.store %v, %n[{order}] : {M} }} return"
+
+
+CASES_BY_NAME = {
+    "a leak on one path": (
+        Reason.LEAK,
+        *pair(
+            f"(%c: i1, %m: {M})",
+            f"{COPY} memref.dealloc %a : {M} return",
+            f"{COPY} scf.if %c {{ memref.dealloc %a : {M} }} return",
+        ),
+    ),
+    "a leak that the source has too": (None, *pair(f"(%m: {M})", f"{COPY} return", f"{FIRST} {COPY} return")),
+    "a buffer that moved to the stack": (
+        None,
+        *pair(f"(%m: {M})", f"{COPY} memref.dealloc %a : {M} return", f"{COPY.replace('alloc', 'alloca')} return"),
+    ),
+    "a returned buffer is no leak": (
+        None,
+        *pair(f"(%m: {M}) -> {M}", f"{COPY} return %a : {M}", f"{FIRST} {COPY} return %a : {M}"),
+    ),
+    "a copy that became its argument": (
+        Reason.NEW_ALIAS,
+        *pair(f"(%m: {M}) -> {M}", f"{COPY} return %a : {M}", f"return %m : {M}"),
+    ),
+    "a copy that became a global": (
+        Reason.NEW_ALIAS,
+        *pair(
+            f"() -> {M}",
+            f"%m = memref.get_global @t : {M} {COPY} return %a : {M}",
+            f"%m = memref.get_global @t : {M} return %m : {M}",
+            TABLE,
+        ),
+    ),
+    "two copies that became one": (
+        Reason.NEW_ALIAS,
+        *pair(
+            f"(%m: {M}) -> ({M}, {M})",
+            f"{COPY} {COPY.replace('%a', '%b')} return %a, %b : {M}, {M}",
+            f"{COPY} return %a, %a : {M}, {M}",
+        ),
+    ),
+    "a view that became a copy": (
+        Reason.LOST_ALIAS,
+        *pair(f"(%m: {M}) -> {M}", f"return %m : {M}", f"{COPY} return %a : {M}"),
+    ),
+    "a loop reversed over views that overlap": (
+        Reason.WRONG_VALUES,
+        *pair(f"(%m: {M}, %n: {M})", shifted("%k"), shifted("3 - %k")),
+    ),
+    "the same, where the source rules that out": (
+        None,
+        *pair(f"(%m: {M} {{llvm.noalias}}, %n: {M})", shifted("%k"), shifted("3 - %k")),
+    ),
+    "a global that lags a call behind": (
+        Reason.WRONG_VALUES,
+        *pair("(%x: i32) -> i32", f"{LOAD} {STORE} return %old : i32", f"{LOAD} return %old : i32", PRIVATE),
+    ),
+    "a scratch global": (
+        None,
+        *pair(
+            "(%x: i32) -> i32",
+            f"{LOAD} {STORE} %new = memref.load %g[] : memref<i32> return %new : i32",
+            "return %x : i32",
+            PRIVATE,
+        ),
+    ),
+    "a store that another function would read": (
+        Reason.WRONG_VALUES,
+        *pair("(%x: i32)", f"{LOAD} {STORE} return", "return", PRIVATE + GETTER),
+    ),
+    "a load of what another function may have stored": (
+        Reason.WRONG_VALUES,
+        *pair(
+            "() -> i32", f"{LOAD} return %old : i32", "%r = arith.constant 0 : i32 return %r : i32", PRIVATE + SETTER
+        ),
+    ),
+    "the only store to a public global": (
+        Reason.WRONG_VALUES,
+        *pair("(%x: i32)", f"{LOAD} {STORE} return", "return", PUBLIC),
+    ),
+    "a dead load of a public global": (None, *pair("()", f"{LOAD} return", "return", PUBLIC)),
+    "a load moved past an external call": (
+        Reason.WRONG_VALUES,
+        *pair("() -> i32", f"{CALL} {LOAD} return %old : i32", f"{LOAD} {CALL} return %old : i32", PUBLIC + NOTIFY),
+    ),
+    "the same with a private global": (
+        None,
+        *pair("() -> i32", f"{CALL} {LOAD} return %old : i32", f"{LOAD} {CALL} return %old : i32", PRIVATE + NOTIFY),
+    ),
+}
+
+
+def verdict(source, result, **options):
+    (found,) = tb.validate(source, against=result, entry="f", **options).functions
+    return found
+
+
+@pytest.mark.parametrize("is_lowered", [False, True], ids=["interpreted", "compiled"])
+@pytest.mark.parametrize("name", CASES_BY_NAME)
+def test_the_verdict(name, is_lowered):
+    reason, source, result = CASES_BY_NAME[name]
+    found = verdict(source, tb.run(result, LOWER).ir if is_lowered else result, trials=6)
+    assert (found.reason, found.ran_on_jit) == (reason or Reason.NO_DIFFERENCE, is_lowered), found
+
+
+def test_a_printed_float_counts_in_all_its_digits():
+    source = function("()", "%x = arith.constant 1.0000001 : f64 vector.print %x : f64 return")
+    assert "printed float 1 is 1.0000002" in verdict(source, source.replace("01 :", "02 :")).message
+
+
+def test_a_long_loop_that_ends_is_not_endless():
+    loop = "%r = affine.for %k = 0 to 300000 iter_args(%s = %x) -> i32 { affine.yield %s : i32 } return %r : i32"
+    assert verdict(*pair("(%x: i32) -> i32", "return %x : i32", loop), trials=2).verdict == "agrees"
+
+
+def test_a_long_narrow_sum_agrees_only_on_the_evidence_of_exact_inputs():
+    source = (CASES / "judge" / "long-narrow-product-doubled.mlir").read_text()
+    assert tb.validate(source, "bufferize,convert-linalg-to-loops").functions[0].verdict == "agrees"
+    one_short = "bufferize,convert-linalg-to-affine-loops" + replaced("0 to 512", "0 to 511")
+    assert tb.validate(source, one_short).functions[0].verdict == "differs"
+
+
+def test_bufferization_may_leave_freeing_to_a_later_pass_which_must_then_do_it():
+    stale = EXAMPLES / "stale.mlir"
+    temporary = """func.func @f(%t: tensor<4xi32>, %i: index, %x: i32) -> (i32, i32) {
+      %u = tensor.insert %x into %t[%i] : tensor<4xi32>
+      %first = arith.constant 0 : index
+      %a = tensor.extract %u[%first] : tensor<4xi32>
+      %b = tensor.extract %t[%first] : tensor<4xi32>
+      return %a, %b : i32, i32
+    }"""
+    for pipeline in ("bufferize", "bufferize,dealloc", "end-to-end"):
+        tb.validate([stale, temporary], pipeline, trials=3).assert_ok()
+    (found,) = tb.validate(temporary, "bufferize,dealloc" + replaced("memref.dealloc", "// ") + "cse").functions
+    assert (found.reason, found.culprit) == (Reason.LEAK, "edit")
+
+
+def test_differences_that_need_aliasing_are_told_once_for_each_pass(tmp_path):
+    source = (CASES / "judge" / "fusion-of-aliased-arguments.mlir").read_text()
+    (file := tmp_path / "t.mlir").write_text(source + source.replace("snapshot", "twin"))
+    done = command("validate", file, "-p", "func.func(affine-loop-fusion)")
+    assert (done.returncode, done.stdout.count("differs after")) == (1, 1)
+    assert "2 differ after affine-loop-fusion only if memref arguments overlap; --no-alias" in done.stdout
+    assert command("validate", file, "-p", "func.func(affine-loop-fusion)", "--no-alias").returncode == 0
+    file.write_text(f"// RUN: mlir-opt %s --affine-loop-fusion\n{source}")
+    assert [lit_verdict(file, "-Dvalidate=1", *flags) for flags in ([], ["-Dalias=0"])] == ["FAIL", "PASS"]
+
+
+@pytest.mark.slow
+def test_a_hunt_tries_aliasing_only_if_it_is_asked_to(tmp_path):
+    corpus = CASES / "judge" / "fusion-of-aliased-arguments.mlir"
+    options = {"corpus": corpus, "cases": 6, "reduce": False}
+    fusion = "func.func(affine-loop-fusion)"
+    hunts = [tb.hunt("corpus", fusion, out=tmp_path / str(alias), alias=alias, **options) for alias in (False, True)]
+    assert [hunt.status for hunt in hunts] == ["ok", "mismatch"]
+
+
+@pytest.mark.parametrize("needed", ["-128", "127", "-1", "0"])
+def test_the_first_few_inputs_have_each_extreme_of_each_integer(needed):
+    only_there = f"%k = arith.constant {needed} : i8 %c = arith.cmpi eq, %b, %k : i8 %r = arith.select %c, %b, %a : i8"
+    source, result = pair("(%a: i8, %b: i8) -> i8", "return %a : i8", f"{only_there} return %r : i8")
+    assert verdict(source, result, trials=12).verdict == "differs"
