@@ -12,12 +12,8 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret.data import Data
 from testbench.interpret.domain import Domain
-<<<<<<< HEAD
 from testbench.interpret.faults import Exhausted, Misfits, OutOfSteps, Undefined, require_sizes, require_within
-=======
-from testbench.interpret.faults import Exhausted, Misfits, Undefined, require_sizes, require_within
 from testbench.interpret.liberties import Liberty
->>>>>>> 8392579 (Give room for rounding only where something allows it)
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
 from testbench.interpret.registry import Trait, semantics_of
