@@ -147,9 +147,9 @@ def test_a_long_loop_that_ends_is_not_endless():
 
 def test_a_long_narrow_sum_agrees_only_on_the_evidence_of_exact_inputs():
     source = (CASES / "judge" / "long-narrow-product-doubled.mlir").read_text()
-    assert tb.validate(source, "bufferize,convert-linalg-to-loops").functions[0].verdict == "agrees"
-    one_short = "bufferize,convert-linalg-to-affine-loops" + replaced("0 to 512", "0 to 511")
-    assert tb.validate(source, one_short).functions[0].verdict == "differs"
+    loops = tb.run(source, "bufferize,convert-linalg-to-affine-loops").ir
+    results = (loops, loops.replace("0 to 512", "0 to 511"))
+    assert [tb.validate(source, against=one).functions[0].verdict for one in results] == ["agrees", "differs"]
 
 
 def test_bufferization_may_leave_freeing_to_a_later_pass_which_must_then_do_it():
