@@ -1,5 +1,6 @@
 """The ways in which a run ends early, and the checks of shapes and strides, which are always concrete numbers."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,13 @@ class OutOfSteps(Exhausted):
         """The run takes more than `steps`."""
         super().__init__(message)
         self.steps = steps
+
+
+class Endless(OutOfSteps):
+    """The run has come back to a state that it was in."""
+
+    def __init__(self) -> None:
+        super().__init__("a loop comes back to a state that it was in", math.inf)
 
 
 def require_equal(kind: Kind, what: str, got: Sequence[int], wanted: Sequence[int | None]) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -17,6 +17,7 @@ from testbench.interpret.liberties import Liberty
 from testbench.interpret.memory import Buffer, View
 from testbench.interpret.program import Operation, Program, Region
 from testbench.interpret.registry import Trait, semantics_of
+from testbench.interpret.repetition import TRIPS_BETWEEN_LOOKS, Repetition
 from testbench.ir.types import MemRefType, TensorType, VectorType
 from testbench.model.findings import Kind
 from testbench.values.types import Array
@@ -48,7 +49,9 @@ class Settings:
     tracks_rounding: bool = False
     # In a run of a result, the liberties with rounding that the source's run took.
     granted: Liberty = Liberty.NONE
-    # Whether iterations whose order is unspecified run backwards. A program whose result then changes has a race.
+    # In a run of a result, the alignments that the source's run assumed.
+    assumed_alignments: Mapping[str, int] | None = None
+    # Whether iterations whose order is unspecified run backwards, to show whether the result depends on it.
     runs_backwards: bool = False
     most_steps: float = math.inf
     most_elements: float = math.inf
@@ -87,6 +90,9 @@ class Machine:
         self.has_cut_a_mask = False
         # The liberties that its operations had, in a run that tracks rounding.
         self.liberties = Liberty.NONE
+        # The buffer of each argument of the outermost call, and what `alignment.py` has seen the program assume.
+        self.argument_buffers: list[Buffer | None] = []
+        self.assumed_alignments: dict[str, int] = {}
         self.steps = 0.0
         # How many elements its operations on whole arrays have gone through. They are counted in `steps` too.
         self.elements = 0
@@ -96,6 +102,7 @@ class Machine:
     def run(self, function: Operation, arguments: Sequence[Value]) -> list[Value]:
         """Call a function from outside. It raises what `faults.py` has, or `unsupported`."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+        self.argument_buffers = [one.buffer.owner if isinstance(one, View) else None for one in arguments]
         with np.errstate(all="ignore"):
             return self.call(function, arguments)
 
@@ -123,7 +130,7 @@ class Machine:
 
     def run_region(self, region: Region, arguments: Sequence[Value] = ()) -> list[Value]:
         """Run from the entry block, and return what the terminator that leaves the region gives."""
-        block = region[0]
+        block, jumps, repetition = region[0], 0, None
         while True:
             self.values.update(zip(block.arguments, arguments, strict=True))
             for op in block.body:
@@ -134,6 +141,9 @@ class Machine:
                 return outcome  # type: ignore[no-any-return]
             label, arguments = outcome
             block = next(block for block in region if block.label == label)
+            if (jumps := jumps + 1) % TRIPS_BETWEEN_LOOKS == 0:
+                repetition = repetition or Repetition()
+                repetition.look_at([block, *arguments, *self.values.values()])
 
     def execute(self, op: Operation) -> None:
         """Run one operation, and bind its results."""

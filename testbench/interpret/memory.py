@@ -1,6 +1,7 @@
 """Buffers, and the strided views of them that memrefs are."""
 
 import copy
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -10,9 +11,11 @@ from typing import Any, Literal
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import EXACT, Data, Marks, dtype_of, mark_dtypes
+from testbench.interpret import races
+from testbench.interpret.data import EXACT, Data, Marks, dtype_of, mark_dtypes, width_of
 from testbench.interpret.faults import Misfits, Undefined, listed, require_equal, require_within
 from testbench.interpret.program import Operation
+from testbench.interpret.races import Access
 from testbench.ir.affine import AffineMap, linear_form
 from testbench.ir.attributes import Strided
 from testbench.ir.types import Extents, MemRefType, Type, VectorType
@@ -23,6 +26,15 @@ from testbench.values.types import Array
 StorageClass = Literal["heap", "stack", "global", "borrowed"]
 
 _buffer_numbers = itertools.count(1)
+
+
+@dataclass
+class _Effects:
+    # It grows with each write to memory and each call of an external function, in any run.
+    count: int = 0
+
+
+EFFECTS = _Effects()
 
 
 class Cells:
@@ -38,9 +50,26 @@ class Cells:
         self._marks[1].fill(-1)
         # The fields that have ever been set. The others are still zero, and need be neither read nor written.
         self._used = {1}
+        # If these are a view of other cells, those and the view.
+        self._origin: tuple[Cells, Callable[[Array], Array]] | None = None
+        self._times: list[Array] = []
+
+    def _access_times(self) -> list[Array]:
+        """The arrays of `races.py`, which are made only for memory that a parallel loop touches."""
+        if not self._times and self._origin:
+            self._times = list(map(self._origin[1], self._origin[0]._access_times()))
+        elif not self._times:
+            self._times = [np.zeros(self.array.shape, np.int64) for _ in Access]
+        return self._times
+
+    def note(self, access: Access, where: Any = ..., view: Callable[[Array], Array] = np.asarray) -> None:
+        """Require that an access races with no other."""
+        if loops := races.running.get():
+            loops.note(access, list(map(view, self._access_times())), where)
 
     def read(self, where: Any = ..., view: Callable[[Array], Array] = np.asarray) -> Data:
         """A copy of the elements at `where`."""
+        self.note(Access.READ, where, view)
         array, found = view(self.array)[where].copy(), {field: view(self._marks[field])[where] for field in self._used}
         marks = {Marks._fields[field]: one.copy() for field, one in found.items() if np.count_nonzero(one)}
         return Data(array, Marks(**marks) if marks else EXACT)
@@ -48,10 +77,13 @@ class Cells:
     def element(self, place: int) -> Data:
         """Read one place, with a short cut for a scalar that has no marks."""
         if self.array.ndim == 1 and len(self._used) == 1 and not self._marks[1][place] and self.array.dtype.kind != "O":
+            self.note(Access.READ, place)
             return Data(self.array[place])
         return self.read((place, ...))
 
     def write(self, where: Any, value: Data, view: Callable[[Array], Array] = np.asarray) -> None:
+        self.note(Access.WRITE, where, view)
+        EFFECTS.count += 1
         view(self.array)[where] = value.array[()]
         if value.marks is not EXACT:
             self._used.update(field for field, one in enumerate(value.marks) if one is not None)
@@ -62,6 +94,7 @@ class Cells:
         """Other cells in the same memory, so that writing to either changes both."""
         other = copy.copy(self)
         other.array, other._marks = view(self.array), list(map(view, self._marks))
+        other._origin, other._times = (self, view), []
         return other
 
 
@@ -84,6 +117,19 @@ class Buffer:
         # `memref.view` gives bytes another type by making a buffer that lives and dies with this one.
         self.owner = self
         self.retyped: list[tuple[range, Buffer]] = []
+        # How many bytes after its owner's first element its own lies.
+        self.start = 0
+        self._shifted: dict[int, Buffer] = {}
+        # Each is a buffer that `bufferization.clone` may have made one with this, and one that ends with that scope.
+        self.twins: list[tuple[Buffer, Buffer]] = []
+
+    def shifted(self, count: int) -> "Buffer":
+        """The same memory without its first `count` elements."""
+        if count and count not in self._shifted:
+            self._shifted[count] = other = copy.copy(self)
+            other.cells = self.cells.viewed(lambda whole: whole[count:])
+            other.start, other._shifted = self.start + count * byte_size(self.element), {}
+        return self._shifted.get(count, self)
 
     @property
     def array(self) -> Array:
@@ -107,6 +153,8 @@ class Buffer:
     def require_writable(self) -> None:
         if self.owner.is_read_only:
             raise self.fault("input-written", "a constant or read-only buffer is written")
+        if self.owner.twins and any(not (twin.freed_by or scope.freed_by) for twin, scope in self.owner.twins):
+            raise self.fault("input-written", "the operand or the result of bufferization.clone is written")
         self.is_written = self.owner.is_written = True
 
     def free(self, op: Operation) -> None:
@@ -116,6 +164,7 @@ class Buffer:
             raise self.fault("invalid-free", f"the program frees a buffer that {whose}")
         if owner.freed_by is not None:
             raise self.fault("double-free", "a buffer is freed twice")
+        owner.cells.note(Access.WRITE)
         owner.freed_by = op
 
     def fault(self, kind: Kind, message: str, misfits: Misfits = ()) -> Undefined:
@@ -190,6 +239,11 @@ class View:
         may_overlap = np.may_share_memory(self.buffer.array, other.buffer.array)
         return may_overlap and np.shares_memory(self.numbers(), other.numbers())
 
+    def is_same_memory(self, other: "View") -> bool:
+        """Whether both have each element in the same place. They must overlap."""
+        one, two = (view.numbers().__array_interface__ for view in (self, other))
+        return bool(one == two)
+
     def _strided(self, flat: Array) -> Array:
         shape = self.shape + flat.shape[1:]
         if 0 in self.shape:
@@ -213,6 +267,13 @@ def delivered(result: Data, destination: View | Data) -> list[Data]:
         destination.write(result)
         return []
     return [result]
+
+
+@functools.cache
+def byte_size(element: Type) -> int:
+    """How far apart neighbouring elements lie. LLVM pads each, or each row of a vector, to a power of two."""
+    *rows, length = (element.shape if isinstance(element, VectorType) else ()) or (1,)
+    return math.prod(rows) << (-(-length * width_of(element) // 8) - 1).bit_length()
 
 
 def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
@@ -259,7 +320,8 @@ def holding(
     """A new buffer with a copy of this value, seen as this type."""
     inner_rank = len(type_.element.shape) if isinstance(type_.element, VectorType) else 0
     view = allocate(type_, value.shape[: len(value.shape) - inner_rank], storage_class, made_by, gap)
-    view.write(value)
+    with races.unchecked():
+        view.write(value)
     view.buffer.is_written = False
     return view
 

@@ -25,8 +25,13 @@ class Trait(Flag):
     FUNCTION = auto()
     # MLIR declares it free of undefined behaviour, so a pass may run it where the source does not.
     SPECULATABLE = auto()
-    # The same, provided that it has results and no memref operand.
+    # The same, provided that it has no memref operand.
     SPECULATABLE_ON_VALUES = auto()
+    # The same, provided that its second operand is a constant, or a constant by which any number can be divided.
+    SPECULATABLE_BY_A_CONSTANT = auto()
+    SPECULATABLE_BY_A_SAFE_DIVISOR = auto()
+    # It is an exception to what its whole dialect is declared to be.
+    NOT_SPECULATABLE = auto()
 
 
 class Semantics(NamedTuple):

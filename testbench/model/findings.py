@@ -31,6 +31,7 @@ Kind = Literal[
     "size-mismatch",
     "invalid-cast",
     "invalid-operand",
+    "misaligned",
     "poison",
     "uninitialised",
     "unreachable",

@@ -232,6 +232,9 @@ class Judge:
         """A result with long loops is too slow to interpret, and may still be compiled."""
         if not isinstance(self._result, InterpretedResult) or self._excused:
             return False
+        # Compiled code would not show a race.
+        if self._subjects[1].operation_names & {"scf.parallel", "scf.forall", "affine.parallel"}:
+            return False
         try:
             self._result = self._on_jit()
         except Halt:

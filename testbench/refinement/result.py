@@ -76,7 +76,6 @@ class InterpretedResult:
         _require_same_externals(source, result)
         self._source, self._result = source, result
         self._is_strict = is_strict
-        self._speculable = list(filter(may_be_speculated, source.operations))
         self._before, written = source.function.function_type, result.function.function_type
         self._parameters = Parts(written.inputs, self._before.inputs)
         self._results = Parts(written.results, self._before.results)
@@ -119,8 +118,9 @@ class InterpretedResult:
             self._result,
             source_run.trial,
             most_steps,
-            speculates=self._may_have_hoisted(source_run),
+            speculates=self._may_have_hoisted,
             tracks_rounding=source_run.machine.settings.tracks_rounding,
+            assumed_alignments=source_run.machine.assumed_alignments,
             granted=source_run.machine.liberties,
             is_strict=self._is_strict,
             most_elements=source_run.machine.settings.most_elements,
@@ -165,9 +165,11 @@ class InterpretedResult:
         takes_tensors = any(isinstance(type_, TensorType) and not is_sparse(type_) for type_ in self._after.inputs)
         return takes_tensors and "bufferization.dealloc_tensor" in self._source.operation_names
 
-    def _may_have_hoisted(self, source_run: DefinedRun) -> bool:
-        """Whether this run of the source has passed over an operation that the result may run all the same."""
-        return not source_run.machine.reached.issuperset(self._speculable)
+    @functools.cached_property
+    def _may_have_hoisted(self) -> bool:
+        """Whether the source can pass over an operation that the result may run all the same."""
+        always_run = set(self._source.function.regions[0][0].operations)
+        return any(may_be_speculated(op) for op in self._source.operations if op not in always_run)
 
     def objection_to(self, source: InterpretedSource, run: DefinedRun) -> str | None:
         return None

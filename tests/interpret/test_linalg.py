@@ -74,15 +74,13 @@ def test_a_generic_with_two_outputs_and_an_index(choice):
     assert_gives([a.max(axis=1), a.argmax(axis=1)], body, a, takes=f"%a: {T}")
 
 
-def test_an_iteration_on_buffers_sees_what_earlier_ones_wrote():
+def test_an_output_that_overlaps_an_input_is_undefined():
     later = "memref<4xf32, strided<[1], offset: 1>>"
     body = f"""%later = memref.subview %m[1] [4] [1] : memref<5xf32> to {later}
       %earlier = memref.subview %m[0] [4] [1] : memref<5xf32> to memref<4xf32, strided<[1]>>
       {generic(["(i) -> (i)"] * 2, ["reduction"])} ins(%earlier : memref<4xf32, strided<[1]>>) outs(%later : {later}) {{
         ^bb0(%x: f32, %y: f32): %sum = arith.addf %x, %y : f32 linalg.yield %sum : f32 }}"""
-    given = numbers(5)
-    values(body, given, takes="%m: memref<5xf32>")
-    np.testing.assert_array_equal(given, numbers(5).cumsum())
+    assert_undefined("invalid-operand", body.replace("\n", " "), numbers(5), takes="%m: memref<5xf32>")
 
 
 def test_softmax():

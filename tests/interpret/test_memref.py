@@ -123,6 +123,7 @@ def test_a_use_after_free_names_the_allocation_and_the_free():
 
 def test_uninitialised_memory_may_be_copied_masked_and_overwritten():
     body = f"""{HEAP} %copy = bufferization.clone %h : {ROW} to {ROW}
+      {FREE}
       %unset = memref.load %copy[%c0] : {ROW}
       %masked = arith.andi %unset, %i0 : i32
       memref.store %i1, %copy[%c1] : {ROW}

@@ -46,7 +46,7 @@ def test_a_registered_dialect_runs_with_its_types_and_traits(registry):
     (result,) = machine.run(function, [index(5)])
     assert result.array == 5**4 % 2**8
     assert function.function_type.inputs == (IntegerType(8),)
-    assert [op.name for op in function.walk() if may_be_speculated(op)] == ["my.twice"]
+    assert [op.name for op in function.walk() if may_be_speculated(op)] == ["my.twice", "arith.muli"]
     assert machine.steps == 105
 
 

@@ -166,7 +166,7 @@ def test_a_race_in_the_source_blames_no_pass(judged):
     )
     found = judged(source, "(3)", "(1)")["f"]
     assert found.verdict == "undefined"
-    assert "any order" in found.message
+    assert "data-race" in found.message
 
 
 def test_dynamic_strides_are_not_taken_for_contiguous(judged):
@@ -299,10 +299,9 @@ def test_a_result_may_become_an_out_parameter():
     [
         (scalar("i16", "%r = arith.addi %a, %b : i16"), "signature"),
         (PLAIN_SUM.replace("return", '"mine.effect"() : () -> ()\nreturn'), "mine.effect"),
-        (PLAIN_SUM.replace("%r =", "cf.br ^again\n^again:\ncf.br ^again\n^never:\n%r ="), "may never end"),
         (PLAIN_SUM.replace("arith.addf", "mine.add").replace("arith.addi", "mine.add"), "Dialect `mine' not found"),
     ],
-    ids=["signature", "unknown", "endless", "another dialect"],
+    ids=["signature", "unknown", "another dialect"],
 )
 def test_a_result_that_cannot_be_compared_never_agrees(result, words):
     found = verdict(PLAIN_SUM, result)

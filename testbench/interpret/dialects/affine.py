@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret import constants
+from testbench.interpret import constants, races
 from testbench.interpret.data import EXACT, POISON, Data, computed, filled, index
 from testbench.interpret.dialects.arith import combining
 from testbench.interpret.dialects.arith.integer import extreme
@@ -129,9 +129,11 @@ def parallel(machine: Machine, op: Operation, *operands: Data) -> list[Value]:
     uppers = map(min, bounds("upper", operands[lower_count:]))
     kinds = [combining.atomic_kind(machine, number) for number in op.integers("reductions")]
     totals = list(map(combining.identity, kinds, op.result_types))
-    for point in grid(machine, list(map(range, lowers, uppers, steps))):
-        parts = machine.run_region(op.regions[0], point)
-        totals = list(map(functools.partial(combining.combine, machine), kinds, op.result_types, totals, parts))
+    with races.parallel_loop(op.name) as start_iteration:
+        for point in grid(machine, list(map(range, lowers, uppers, steps))):
+            start_iteration()
+            parts = machine.run_region(op.regions[0], point)
+            totals = list(map(functools.partial(combining.combine, machine), kinds, op.result_types, totals, parts))
     return [with_either_zero(machine, total) for total in totals]
 
 
@@ -165,15 +167,14 @@ def vector_store(machine: Machine, op: Operation, value: Data, view: View, *oper
 def _basis(machine: Machine, op: Operation, dynamic: Sequence[Data]) -> list[int]:
     _numbers(machine, dynamic)
     # Before the basis had a static part, all of it was operands.
-    basis = machine.mixed(op, "static_basis", dynamic) if op.has("static_basis") else machine.indices(dynamic)
-    misfits = [(size, 1) for size in basis if size <= 0]
-    machine.require(not misfits, "invalid-operand", f"the basis of {op.name} has a size that is not positive", misfits)
-    return basis
+    return machine.mixed(op, "static_basis", dynamic) if op.has("static_basis") else machine.indices(dynamic)
 
 
 @operation("affine.delinearize_index")
 def delinearize_index(machine: Machine, op: Operation, linear: Data, *dynamic: Data) -> list[Data]:
     basis, (rest,) = _basis(machine, op, dynamic), _numbers(machine, [linear])
+    misfits = [(size, 1) for size in basis if size <= 0]
+    machine.require(not misfits, "invalid-operand", f"the basis of {op.name} has a size that is not positive", misfits)
     has_outer_bound = len(basis) == len(op.results)
     if has_outer_bound and not machine.decide((rest >= 0) & (rest < math.prod(basis))):
         message = "the index that is delinearized lies outside its basis"
@@ -189,11 +190,16 @@ def delinearize_index(machine: Machine, op: Operation, linear: Data, *dynamic: D
 def linearize_index(machine: Machine, op: Operation, *operands: Data) -> Data:
     digits, dynamic = op.groups(operands)
     basis = _basis(machine, op, dynamic)
-    sizes = basis if len(basis) == len(digits) else [_LARGEST_SAFE, *basis]
-    total, is_outside = 0, False
-    for digit, size in zip(_numbers(machine, digits), sizes, strict=True):
+    total, *others = _numbers(machine, digits)
+    is_outside = False
+    if len(basis) == len(digits):
+        bound, *basis = basis
+        # The first index may be negative, but the folders take one whose bound is 1 for zero.
+        is_outside = (total >= bound) | (bound < 0) | ((total < 0) & (bound == 1 and machine.settings.is_strict))
+    for digit, size in zip(others, basis, strict=True):
         total = total * size + digit
         is_outside = is_outside | (digit < 0) | (digit >= size)
+        machine.require_if_strict((total < 2**63) & (total >= -(2**63)), "overflow", f"{op.name} overflows")
     # Unlike a unit attribute, this property is printed when it is absent too.
     is_disjoint = op.has("disjoint") and str(op.attribute("disjoint")) != "false"
     return computed(machine.domain.from_int(total), *digits).poisoned(is_disjoint and is_outside)

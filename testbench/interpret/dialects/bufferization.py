@@ -1,14 +1,29 @@
 """The `bufferization` dialect, which joins the tensors and the buffers of half-lowered IR."""
 
 import contextlib
+from collections.abc import Sequence
 
+from testbench.interpret import races
 from testbench.interpret.data import UNINITIALISED, Data, filled
+from testbench.interpret.dialects.linalg.loops import inputs_and_outputs
 from testbench.interpret.faults import Undefined, require_equal
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View, delivered, holding, require_type
+from testbench.interpret.memory import Buffer, View, delivered, holding, require_type
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
+
+# These only read a tensor, give a part of it in place, or read their first operand and write their second.
+_READERS = (
+    "tensor.extract",
+    "tensor.dim",
+    "tensor.rank",
+    "vector.transfer_read",
+    "bufferization.to_buffer",
+    "func.return",
+)
+_VIEWS = ("tensor.extract_slice", "tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape")
+_COPIERS = ("tensor.insert_slice", "tensor.parallel_insert_slice", "bufferization.materialize_in_destination")
 
 
 class _TensorOfBuffer(Data):
@@ -38,7 +53,30 @@ def dealloc_tensor(machine: Machine, op: Operation, tensor: Data) -> None:
 @operation("bufferization.to_tensor")
 def to_tensor(machine: Machine, op: Operation, view: View) -> Data:
     machine.checked_shape(view.shape)
-    return _TensorOfBuffer(view)
+    tensor = _TensorOfBuffer(view)
+    if op.memo is None:
+        op.memo = op.has("writable") and _may_be_written_in_place(op)
+    if op.memo and machine.settings.is_strict and not view.buffer.owner.is_read_only:
+        # Bufferization may now compute in this buffer, so nothing says what it will hold.
+        with races.unchecked():
+            view.write(Data(tensor.array, UNINITIALISED))
+    return tensor
+
+
+def _may_be_written_in_place(op: Operation) -> bool:
+    """Whether an operation's result, or a part of it, may be the destination of another."""
+    assert op.parent is not None
+    for user in (one for one in op.parent.walk() if op.results[0] in one.operands):
+        destinations: Sequence[str] = user.operands
+        if user.name in _READERS or (user.name in _VIEWS and not _may_be_written_in_place(user)):
+            continue
+        if user.name in _COPIERS:
+            destinations = user.operands[1:]
+        elif user.name.startswith("linalg.") and user.regions:
+            destinations = inputs_and_outputs(user, user.operands)[1]
+        if op.results[0] in destinations:
+            return True
+    return False
 
 
 @operation("bufferization.to_buffer", "bufferization.to_memref")
@@ -67,6 +105,12 @@ def clone(machine: Machine, op: Operation, view: View) -> View:
     machine.checked_shape(view.shape)
     copy = holding(view.read(), op.type, "heap", op)
     machine.allocated.append(copy.buffer)
+    if machine.settings.is_strict:
+        # The two may be one buffer, so neither may be written. Deallocation returns a clone to a caller who may write
+        # it, or frees the original at once, so the ban ends with the function or with either buffer.
+        machine.stack_buffers.append(scope := Buffer(op.type.element, 0, "stack"))
+        copy.buffer.twins.append((view.buffer.owner, scope))
+        view.buffer.owner.twins.append((copy.buffer, scope))
     return copy
 
 

@@ -1,7 +1,9 @@
 """The `func` dialect."""
 
 from testbench.errors import unsupported
+from testbench.interpret import races
 from testbench.interpret.machine import Machine, Value
+from testbench.interpret.memory import EFFECTS
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Trait, declare, operation, terminators
 from testbench.interpret.runner_utilities import utility_named
@@ -29,4 +31,7 @@ def call_indirect(machine: Machine, op: Operation, callee: Operation, *arguments
         return utility(machine, callee, *arguments)
     if machine.call_external is None:
         raise unsupported(f"the interpreter cannot call @{name}, which the module only declares")
-    return machine.call_external(machine, callee, arguments)
+    EFFECTS.count += 1
+    # What such a function reads and writes is made up, and it may well take a lock.
+    with races.unchecked():
+        return machine.call_external(machine, callee, arguments)

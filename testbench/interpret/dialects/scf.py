@@ -1,22 +1,20 @@
-"""The `scf` dialect. Parallel iterations run one after another."""
+"""The `scf` dialect. Parallel iterations run one after another, and their accesses are checked for races."""
 
 import itertools
 from collections.abc import Iterator, Sequence
 
+from testbench.interpret import races
 from testbench.interpret.data import Data, index, width_of
-from testbench.interpret.dialects.tensor.slices import inserted
-from testbench.interpret.faults import Undefined
 from testbench.interpret.integers import exact, fits, wrap
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation, terminators
+from testbench.interpret.repetition import TRIPS_BETWEEN_LOOKS, Repetition
 
 terminators("scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return", "scf.forall.in_parallel")
-# `scf.forall` runs these itself, since they change its results and not their operands.
-terminators("tensor.parallel_insert_slice")
 
 
-def _trips(machine: Machine, lower: int, upper: int, step: int, width: int = 64, *, unsigned: bool = False) -> range:
+def trips_of(machine: Machine, lower: int, upper: int, step: int, width: int = 64, *, unsigned: bool = False) -> range:
     machine.require(step > 0, "invalid-operand", f"a loop's step is {step}, and must be positive", [(step, 1)])
     machine.afford((upper - lower) // step)
     trips = range(lower, upper, step)
@@ -42,15 +40,17 @@ def for_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     bounds = (machine.concrete(bound, "bounds a loop") for bound in operands[:3])
     lower, upper, step = (exact(bound, width, unsigned=unsigned) for bound in bounds)
     carried = list(operands[3:])
-    for number in _trips(machine, lower, upper, step, width, unsigned=unsigned):
+    for number in trips_of(machine, lower, upper, step, width, unsigned=unsigned):
         carried = machine.run_region(op.regions[0], [Data(wrap(number, width)), *carried])
     return carried
 
 
 @operation("scf.while")
 def while_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
-    carried = list(operands)
+    carried, trips, repetition = list(operands), 0, Repetition()
     while True:
+        if (trips := trips + 1) % TRIPS_BETWEEN_LOOKS == 0:
+            repetition.look_at(carried)
         goes_on, *forwarded = machine.run_region(op.regions[0], carried)
         if not machine.branch(goes_on):
             return forwarded
@@ -76,33 +76,13 @@ def execute_region(machine: Machine, op: Operation) -> list[Value]:
 @operation("scf.parallel")
 def parallel(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     lowers, uppers, steps, totals = op.groups(operands)
-    axes = [_trips(machine, *machine.indices(bounds)) for bounds in zip(lowers, uppers, steps, strict=True)]
+    axes = [trips_of(machine, *machine.indices(bounds)) for bounds in zip(lowers, uppers, steps, strict=True)]
     reductions = op.regions[0][0].terminator.regions
-    for point in grid(machine, axes):
-        parts = machine.run_region(op.regions[0], point)
-        totals = [machine.run_region(region, pair)[0] for region, *pair in zip(reductions, totals, parts, strict=True)]
+    with races.parallel_loop(op.name) as start_iteration:
+        for point in grid(machine, axes):
+            start_iteration()
+            parts = machine.run_region(op.regions[0], point)
+            totals = [
+                machine.run_region(region, pair)[0] for region, *pair in zip(reductions, totals, parts, strict=True)
+            ]
     return list(totals)
-
-
-@operation("scf.forall")
-def forall(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
-    *dynamic, shared = op.groups(operands)
-    names = ("staticLowerBound", "staticUpperBound", "staticStep")
-    bounds = (machine.mixed(op, name, values) for name, values in zip(names, dynamic, strict=True))
-    axes = [_trips(machine, *axis) for axis in zip(*bounds, strict=True)]
-    block = op.regions[0][0]
-    outputs = dict(zip(block.arguments[len(axes) :], shared, strict=True))
-    for point in grid(machine, axes):
-        # An iteration that reads what another one inserts has a race. It sees that here, so running backwards shows it.
-        machine.run_region(op.regions[0], [*point, *outputs.values()])
-        for insertion in block.terminator.regions[0][0].operations:
-            if insertion.name != "tensor.parallel_insert_slice" or insertion.has_sparse_tensors:
-                raise insertion.lacking("in scf.forall.in_parallel")
-            source, _, *place = machine.evaluate(insertion)
-            destination = insertion.operands[1]
-            try:
-                outputs[destination] = inserted(machine, insertion, source, outputs[destination], *place)
-            except Undefined as fault:
-                fault.at = insertion
-                raise
-    return list(outputs.values())

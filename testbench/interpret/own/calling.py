@@ -13,6 +13,7 @@ import numpy as np
 
 from testbench import semantics
 from testbench.errors import Halt, unsupported
+from testbench.interpret import races
 from testbench.interpret.data import Data
 from testbench.interpret.faults import Undefined
 from testbench.interpret.liberties import Liberty
@@ -21,6 +22,7 @@ from testbench.interpret.memory import View, contents_of, holding
 from testbench.interpret.own import estimating
 from testbench.interpret.own.converting import holds_numbers, plain_attribute, result_type, shape_of, to_held, to_plain
 from testbench.interpret.program import Operation
+from testbench.interpret.rounding import distance_between
 from testbench.ir.types import MemRefType, Type
 from testbench.values.types import Array, fits
 
@@ -71,7 +73,9 @@ class _Call:
         self._operands = operands
         self._numeric = [position for position, type_ in enumerate(op.operand_types) if holds_numbers(type_)]
         self._memrefs = [position for position in self._numeric if isinstance(operands[position], View)]
-        self._data = {n: contents_of(operands[n]) for n in self._numeric}
+        # Nothing tells which elements the function reads, so only those that it changes can be seen to race.
+        with races.unchecked():
+            self._data = {n: contents_of(operands[n]) for n in self._numeric}
         self._output_types = [*filter(holds_numbers, op.result_types), *(op.operand_types[n] for n in self._memrefs)]
 
     def results(self) -> list[Value]:
@@ -113,7 +117,12 @@ class _Call:
         before = self._data[position]
         is_same = np.array_equal(before.array, contents.array, equal_nan=before.array.dtype.kind in "fc")
         if not is_same or np.any(before.is_unknown != contents.is_unknown):
-            self._operands[position].write(contents)
+            view = self._operands[position]
+            with races.unchecked():
+                view.write(contents)
+            is_changed = distance_between(before.array, contents.array) > 0
+            places = view.places()[is_changed.reshape(*view.shape, -1).any(axis=-1)]
+            view.buffer.cells.note(races.Access.WRITE, places)
 
     def _run(self, arrays: Sequence[Array]) -> tuple[Sequence[Any], list[Array], str]:
         """Call the function on these numbers. Give what it returned, its outputs, and what it printed."""

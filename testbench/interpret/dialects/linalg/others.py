@@ -9,9 +9,15 @@ from testbench.interpret.data import Data, moved, splat
 from testbench.interpret.dialects.arith.combining import apply
 from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import contents_of, delivered
+from testbench.interpret.memory import View, contents_of, delivered
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
+
+
+def _require_apart(machine: Machine, op: Operation, source: Value, destination: Value) -> None:
+    if isinstance(source, View) and isinstance(destination, View) and source.overlaps(destination):
+        message = f"the output of {op.name} overlaps its input"
+        machine.require(source.is_same_memory(destination), "invalid-operand", message)
 
 
 @operation("linalg.softmax")
@@ -19,6 +25,7 @@ def softmax(machine: Machine, op: Operation, source: Value, destination: Value) 
     require_equal("size-mismatch", "the operands of linalg.softmax differ in shape", source.shape, destination.shape)
     if 0 in machine.checked_shape(source.shape):
         return delivered(contents_of(source), destination)
+    _require_apart(machine, op, source, destination)
     axis, element = op.integer("dimension"), op.operand_types[0].element
     rows = moved(lambda array: np.moveaxis(array, axis, 0), contents_of(source))
 
@@ -59,6 +66,7 @@ def pack(machine: Machine, op: Operation, *operands: Value) -> list[Data]:
     tiling, padded = _Tiling(machine, op, source.shape, dynamic_tiles), contents_of(source)
     what = f"the destination of {op.name} has the wrong shape"
     require_equal("size-mismatch", what, destination.shape, tiling.packed_shape)
+    _require_apart(machine, op, source, destination)
     if padding:
         inside = (*map(slice, source.shape), ...)
         padded = splat(padding[0], machine.checked_shape(tiling.padded_shape)).with_part(inside, padded)
@@ -71,6 +79,7 @@ def pack(machine: Machine, op: Operation, *operands: Value) -> list[Data]:
 def unpack(machine: Machine, op: Operation, source: Value, destination: Value, *dynamic_tiles: Data) -> list[Data]:
     tiling = _Tiling(machine, op, destination.shape, dynamic_tiles)
     require_equal("size-mismatch", f"the source of {op.name} has the wrong shape", source.shape, tiling.packed_shape)
+    _require_apart(machine, op, source, destination)
     tiles = contents_of(source).reshaped(tuple(tiling.split_shape[axis] for axis in tiling.order))
     padded = tiles.transposed(np.argsort(tiling.order)).reshaped(tiling.padded_shape)
     return delivered(padded[(*map(slice, destination.shape), ...)], destination)

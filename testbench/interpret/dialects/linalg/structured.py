@@ -19,7 +19,7 @@ from testbench.interpret.lanes import takes_lanes
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, contents_of, delivered, holding
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import Trait, operation, terminators
+from testbench.interpret.registry import operation, terminators
 from testbench.ir.affine import AffineMap, Dimension, evaluate, linear_form
 from testbench.ir.types import MemRefType, TensorType
 from testbench.values.types import Array
@@ -41,7 +41,7 @@ def loop_index(machine: Machine, op: Operation) -> Value:
     return machine.offered[LOOP_INDEX](op.integer("dim"))
 
 
-@operation("linalg.*", traits=Trait.SPECULATABLE_ON_VALUES, steps=15)
+@operation("linalg.*", steps=15)
 def structured(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     if not op.regions:
         raise op.lacking()
@@ -54,8 +54,20 @@ def structured(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     inputs, outputs = inputs_and_outputs(op, operands)
     if 0 in sizes:
         return [output.value for output in outputs if not isinstance(output.value, View)]
+    _require_outputs_apart(machine, op, operands, outputs)
     run = _on_whole_arrays if has_lanes and _are_independent(inputs, outputs) else _element_by_element
     return run(machine, op, inputs, outputs, sizes)
+
+
+def _require_outputs_apart(
+    machine: Machine, op: Operation, operands: Sequence[_Operand], outputs: Sequence[_Operand]
+) -> None:
+    """The iterations may run in any order, or many at once, so each may share with an output only its own element."""
+    for output in (one for one in outputs if isinstance(one.value, View)):
+        for other in operands:
+            if other is not output and isinstance(other.value, View) and other.value.overlaps(output.value):
+                is_in_place = other.map == output.map and other.value.is_same_memory(output.value)
+                machine.require(is_in_place, "invalid-operand", f"an output of {op.name} overlaps another operand")
 
 
 def _are_independent(inputs: Sequence[_Operand], outputs: Sequence[_Operand]) -> bool:
@@ -68,12 +80,9 @@ def _are_independent(inputs: Sequence[_Operand], outputs: Sequence[_Operand]) ->
         if isinstance(output.value, View):
             if 0 in output.value.strides:
                 return False
-            is_elementwise = len(direct_loops(output.map)) == output.map.dimensions
-            for other in (*inputs, *outputs):
-                is_other_memref = other is not output and isinstance(other.value, View)
-                shares_memory = is_other_memref and other.value.overlaps(output.value)
-                if shares_memory and not (is_elementwise and (other.value, other.map) == (output.value, output.map)):
-                    return False
+            others = (one.value for one in (*inputs, *outputs) if one is not output and isinstance(one.value, View))
+            if len(direct_loops(output.map)) < output.map.dimensions and any(map(output.value.overlaps, others)):
+                return False
     return bool(outputs)
 
 

@@ -4,7 +4,8 @@ import dataclasses
 import math
 
 from testbench.errors import unsupported
-from testbench.interpret import constants
+from testbench.interpret import constants, races
+from testbench.interpret.alignment import aligned_position, require_aligned
 from testbench.interpret.data import POISON, Data, element_of, filled, index
 from testbench.interpret.dialects.arith import combining
 from testbench.interpret.faults import require_equal
@@ -85,12 +86,12 @@ def get_global(machine: Machine, op: Operation) -> View:
 
 @operation("memref.load")
 def load(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
-    return view.load(machine.position(indices, view))
+    return view.load(aligned_position(machine, op, view, indices))
 
 
 @operation("memref.store")
 def store(machine: Machine, op: Operation, value: Data, view: View, *indices: Data) -> None:
-    view.store(machine.position(indices, view), value)
+    view.store(aligned_position(machine, op, view, indices), value)
 
 
 @operation("memref.copy", steps=4)
@@ -105,18 +106,19 @@ def copy(machine: Machine, op: Operation, source: View, target: View) -> None:
 @operation("memref.atomic_rmw")
 def atomic_rmw(machine: Machine, op: Operation, value: Data, view: View, *indices: Data) -> Data:
     place = machine.position(indices, view)
-    old = view.load(place)
     kind = combining.atomic_kind(machine, op.integer("kind"))
-    view.store(place, combining.combine(machine, kind, op.type, old, value))
+    with races.atomically():
+        old = view.load(place)
+        view.store(place, combining.combine(machine, kind, op.type, old, value))
     return old
 
 
 @operation("memref.generic_atomic_rmw")
 def generic_atomic_rmw(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
     place = machine.position(indices, view)
-    old = view.load(place)
-    new: Data = machine.run_region(op.regions[0], [old])[0]
-    view.store(place, new)
+    with races.atomically():
+        old = view.load(place)
+        view.store(place, machine.run_region(op.regions[0], [old])[0])
     # MLIR describes the result as the new value and lowers it to the old one, so a program can rely on neither.
     return filled(op.type, (), POISON) if machine.settings.is_strict else old
 
@@ -128,6 +130,7 @@ def prefetch(machine: Machine, op: Operation, *operands: Value) -> None:
 
 @operation("memref.assume_alignment")
 def assume_alignment(machine: Machine, op: Operation, view: View) -> list[View]:
+    require_aligned(machine, op, view.buffer, [view.offset])
     # It had no result before LLVM 21.
     return [view for _ in op.results]
 
@@ -142,4 +145,4 @@ def distinct_objects(machine: Machine, op: Operation, *views: View) -> list[View
 @operation("memref.extract_aligned_pointer_as_index")
 def aligned_pointer(machine: Machine, op: Operation, view: View) -> Data:
     machine.has_seen_an_address = True
-    return index(view.buffer.owner.number * _ADDRESS_STEP)
+    return index(view.buffer.owner.number * _ADDRESS_STEP + view.buffer.start)

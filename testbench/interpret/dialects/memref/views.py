@@ -6,14 +6,14 @@ import math
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret import constants, shapes
+from testbench.interpret import constants, races, shapes
 from testbench.interpret.data import Data, Marks, element_of, index, width_of
 from testbench.interpret.dialects.tensor.slices import checked_reshape
 from testbench.interpret.faults import require_sizes
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import Buffer, View, layout_of, require_type, row_major
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import Trait, operation
+from testbench.interpret.registry import operation
 from testbench.ir.affine import evaluate
 from testbench.ir.types import ComplexType, IntegerType
 
@@ -22,13 +22,13 @@ def _typed(op: Operation, view: View) -> View:
     return require_type(view, op.type, f"the result of {op.name}")
 
 
-@operation("memref.cast", traits=Trait.SPECULATABLE)
+@operation("memref.cast")
 @operation("memref.memory_space_cast")
 def cast(machine: Machine, op: Operation, view: View) -> View:
     return _typed(op, view)
 
 
-@operation("memref.subview", traits=Trait.SPECULATABLE, steps=4)
+@operation("memref.subview", steps=4)
 def subview(machine: Machine, op: Operation, *operands: Value) -> View:
     (view,), *dynamic = op.groups(operands)
     part = shapes.slice_of(machine, op, dynamic, view.shape)
@@ -52,7 +52,7 @@ def _kept_by_subview(op: Operation, strides: list[int]) -> list[int]:
     return kept
 
 
-@operation("memref.reinterpret_cast", traits=Trait.SPECULATABLE)
+@operation("memref.reinterpret_cast")
 def reinterpret_cast(machine: Machine, op: Operation, *operands: Value) -> View:
     (view,), offsets, sizes, strides = op.groups(operands)
     shape = machine.mixed(op, "static_sizes", sizes)
@@ -78,7 +78,7 @@ def transpose(machine: Machine, op: Operation, view: View) -> View:
     return View(view.buffer, view.offset, shape, strides)
 
 
-@operation("memref.expand_shape", traits=Trait.SPECULATABLE)
+@operation("memref.expand_shape")
 def expand_shape(machine: Machine, op: Operation, view: View, *sizes: Data) -> View:
     shape = shapes.expanded_shape(machine, op, view.shape, sizes)
     strides = [1] * len(shape)
@@ -88,7 +88,7 @@ def expand_shape(machine: Machine, op: Operation, view: View, *sizes: Data) -> V
     return View(view.buffer, view.offset, shape, tuple(strides))
 
 
-@operation("memref.collapse_shape", traits=Trait.SPECULATABLE)
+@operation("memref.collapse_shape")
 def collapse_shape(machine: Machine, op: Operation, view: View) -> View:
     strides = []
     for group in shapes.reassociation(op):
@@ -102,20 +102,25 @@ def collapse_shape(machine: Machine, op: Operation, view: View) -> View:
     return View(view.buffer, view.offset, shapes.collapsed_shape(op, view.shape), tuple(strides))
 
 
-@operation("memref.reshape", traits=Trait.SPECULATABLE)
+@operation("memref.reshape")
 def reshape(machine: Machine, op: Operation, view: View, sizes: View) -> View:
     shape = checked_reshape(machine, op, view.shape, sizes.read())
     return _typed(op, View(view.buffer, view.offset, shape, row_major(shape)))
 
 
-@operation("memref.view", traits=Trait.SPECULATABLE)
+@operation("memref.view")
 def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Data) -> View:
-    """See bytes as another type. They get a buffer of that type, which later views of that type share."""
-    element, whole, shape = op.type.element, view.buffer, machine.shape_of(op.type, sizes)
+    """See bytes as another type. They get a buffer of that type, which later views of that type share.
+
+    The shift moves the base, so the offset of the result is zero.
+    """
+    # A view of a view of bytes starts from the same bytes.
+    whole = view.buffer.owner if view.buffer.start else view.buffer
+    element, shape = op.type.element, machine.shape_of(op.type, sizes)
     if element != element_of(element) or width_of(element) not in (8, 16, 32, 64, 128):
         raise op.lacking(f"to {op.type}")
     size, skipped = width_of(element) // 8, machine.index(shift)
-    start = view.offset + skipped
+    start = view.buffer.start + view.offset + skipped
     used = range(start, start + math.prod(shape) * size)
     if skipped < 0 or skipped + len(used) > view.shape[0]:
         misfit = (skipped, 0) if skipped < 0 else (skipped + len(used), view.shape[0])
@@ -123,13 +128,14 @@ def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Da
     if start % size:
         raise whole.fault("invalid-cast", "memref.view starts at a misaligned byte", [(start, start - start % size)])
     if element == whole.element:
-        return View(whole, start, shape, row_major(shape))
+        return View(whole.shifted(start), 0, shape, row_major(shape))
     for other_bytes, other in whole.retyped:
         if other.element != element and max(used.start, other_bytes.start) < min(used.stop, other_bytes.stop):
             raise unsupported("the interpreter cannot see the same bytes as two types through memref.view")
-    typed = next((other for _, other in whole.retyped if other.element == element), None) or _converted(whole, op, size)
+    with races.unchecked():
+        typed = next((one for _, one in whole.retyped if one.element == element), None) or _converted(whole, op, size)
     whole.retyped.append((used, typed))
-    return View(typed, start // size, shape, row_major(shape))
+    return View(typed.shifted(start // size), 0, shape, row_major(shape))
 
 
 def _converted(whole: Buffer, op: Operation, size: int) -> Buffer:

@@ -11,7 +11,7 @@ from testbench.interpret.faults import listed, require_within
 from testbench.interpret.lanes import generated
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import BUILT_IN, Trait, declare, operation, terminators
+from testbench.interpret.registry import BUILT_IN, operation, terminators
 from testbench.ir.types import TensorType, VectorType
 
 
@@ -20,7 +20,6 @@ def _has_tensors_of_vectors(op: Operation) -> bool:
 
 
 BUILT_IN.variant("on tensors of vectors", ("tensor.", "linalg."), _has_tensors_of_vectors)
-declare("tensor.*", traits=Trait.SPECULATABLE_ON_VALUES)
 terminators("tensor.yield")
 
 

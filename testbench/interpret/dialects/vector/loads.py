@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from testbench.interpret.data import UNINITIALISED, Data, element_of, filled, width_of
+from testbench.interpret.alignment import aligned_position, require_aligned
+from testbench.interpret.data import UNINITIALISED, Data, element_of, filled
 from testbench.interpret.dialects.vector import access
 from testbench.interpret.elementwise import selected
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View, row_major
+from testbench.interpret.memory import View, byte_size, row_major
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import declare, operation
 from testbench.ir.types import VectorType
@@ -44,15 +45,8 @@ def _places(machine: Machine, op: Operation, base: Value, indices: Sequence[Data
         (machine.require_if_strict if is_open else machine.require)(False, fault.kind, fault.message, fault.misfits)
     if op.has("alignment") and isinstance(base, View):
         first = places if op.name in ("vector.gather", "vector.scatter") else access.places_in(base, starts, 1)
-        _require_alignment(machine, op, first, -(-width_of(base_type) // 8))
+        require_aligned(machine, op, base.buffer, first)
     return places
-
-
-def _require_alignment(machine: Machine, op: Operation, places: Array, element_size: int) -> None:
-    """Check the stated alignment. A buffer has no address here, and is taken to have every alignment."""
-    multiple = max(op.integer("alignment") // element_size, 1)
-    misfits = [(int(place), int(place - place % multiple)) for place in places if place % multiple]
-    machine.require_if_strict(not misfits, "invalid-operand", f"{op.name} lacks the alignment that it states", misfits)
 
 
 def _block(machine: Machine, op: Operation, view: View, indices: Sequence[Data], lanes: Array) -> Array:
@@ -69,7 +63,7 @@ def _block(machine: Machine, op: Operation, view: View, indices: Sequence[Data],
 @operation("vector.load")
 def load(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
     if isinstance(view.buffer.element, VectorType):
-        return view.load(machine.indices(indices))
+        return view.load(aligned_position(machine, op, view, indices))
     lanes = np.ones(machine.shape_of(op.type), bool)
     places = _block(machine, op, view, indices, lanes)
     exists = (places >= 0) & (places < len(view.buffer.array))
@@ -80,7 +74,7 @@ def load(machine: Machine, op: Operation, view: View, *indices: Data) -> Data:
 @operation("vector.store")
 def store(machine: Machine, op: Operation, vector: Data, view: View, *indices: Data) -> None:
     if isinstance(view.buffer.element, VectorType):
-        view.store(machine.indices(indices), vector)
+        view.store(aligned_position(machine, op, view, indices), vector)
         return
     lanes = np.ones(vector.shape, bool)
     access.write(machine, view, len(indices), _block(machine, op, view, indices, lanes), lanes, vector)
@@ -136,6 +130,7 @@ def type_cast(machine: Machine, op: Operation, view: View) -> View:
         raise op.lacking(f"from {op.operand_types[0]}")
     used = slice(view.offset, view.offset + math.prod(view.shape))
     buffer = copy.copy(view.buffer)
+    buffer.start += view.offset * byte_size(buffer.element)
     buffer.element = op.type.element
     buffer.cells = buffer.cells.viewed(lambda whole: whole[used].reshape(-1, *inner))
     return View(buffer, 0, op.type.shape, row_major(op.type.shape))

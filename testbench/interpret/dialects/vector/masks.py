@@ -11,10 +11,9 @@ from testbench.interpret.elementwise import selected
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import Trait, declare, operation, terminators
+from testbench.interpret.registry import operation, terminators
 from testbench.values.types import Array
 
-declare("vector.*", traits=Trait.SPECULATABLE_ON_VALUES)
 terminators("vector.yield")
 
 _MASKABLE = (
