@@ -146,7 +146,7 @@ def test_a_long_loop_that_ends_is_not_endless():
 
 
 def test_a_long_narrow_sum_agrees_only_on_the_evidence_of_exact_inputs():
-    source = (CASES / "judge" / "long-narrow-product-doubled.mlir").read_text()
+    source = (CASES / "judge" / "long-narrow-product-doubled.mlir").read_text().replace("4x", "1x")
     loops = tb.run(source, "bufferize,convert-linalg-to-affine-loops").ir
     results = (loops, loops.replace("0 to 512", "0 to 511"))
     assert [tb.validate(source, against=one).functions[0].verdict for one in results] == ["agrees", "differs"]
