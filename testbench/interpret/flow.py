@@ -1,7 +1,7 @@
 """Where the floats of a module go between the operations that compute with them, read from its text alone.
 
 The graph has a node for each SSA value that holds floats. That of a memref stands for its contents. An edge means that
-numbers may pass unchanged, so arithmetic has none.
+numbers may pass unchanged, so only some of `arith` has any.
 """
 
 import itertools
@@ -66,9 +66,10 @@ class Flow:
 
     def _add(self, op: Operation) -> None:
         operands, results = op.written.operands, op.written.results
-        if op.name.startswith(_ARITHMETIC) and op.name not in _ONLY_MOVING:
+        if op.name.startswith(_ARITHMETIC):
             for name in op.operands:
                 self._arithmetic[name].append(op)
+            self._link(itertools.product(operands, results) if op.name in _ONLY_MOVING else ())
         elif op.name == "memref.get_global":
             self._join(op, [tree.Value(str(op.attribute("name")), results[0].type)], results)
         elif op.written.regions:
@@ -87,7 +88,7 @@ class Flow:
     def _add_regions(self, op: Operation) -> None:
         regions = [region for region in op.written.regions if region]
         users = [one.written for one in self._callers.get(op, [op])]
-        for region, following in zip(regions, [*regions[1:], *regions[:1]], strict=True):
+        for region, following in zip(regions, regions[::-1] if op.name == "scf.while" else regions, strict=True):
             for user in users:
                 self._join(op, user.operands, region[0].arguments)
             arguments = {block.label: block.arguments for block in region}
@@ -118,7 +119,8 @@ class Flow:
 
     def _join(self, op: Operation, sources: Values, targets: Values) -> None:
         in_order = zip(reversed(sources), reversed(targets), strict=False)
-        self._link(in_order if op.name.startswith(_IN_ORDER) else itertools.product(sources, targets))
+        is_in_order = op.name.startswith(_IN_ORDER) and op.name != "scf.reduce"
+        self._link(in_order if is_in_order else itertools.product(sources, targets))
 
     def _link(self, pairs: Iterable[tuple[tree.Value, tree.Value]], *, are_copied: bool = False) -> None:
         for source, target in pairs:

@@ -93,8 +93,13 @@ class _FusedMultiplyAdd(RealFunction):
         format_ = format_ or op.format
         fuse = _each(_wide_fma) if format_.width == 64 else self.compute
         result = RealFunction(self.name, fuse, self.accuracy).apply(machine, op, *operands, format_=format_)
-        if not (machine.settings.tracks_rounding and liberty(machine, op)):
+        if not machine.settings.tracks_rounding:
             return result
+        if not liberty(machine, op):
+            # A narrow type may be computed in f32, and only this operation can show that it was rounded twice.
+            wide = np.asarray(fuse(*(widened(operand.array) for operand in operands)))
+            twice = format_.round(wide.astype(np.result_type(format_.dtype, np.float32)))
+            return result.with_error_added(rounding.distance_between(twice, np.asarray(result.array)))
         left, right = (widened(operand.array) for operand in operands[:2])
         product = format_.round(np.asarray(left * right))
         is_exact = rounding.is_exact_product(widened(product), left, right) & np.isfinite(product)

@@ -57,6 +57,15 @@ BLOCKS = """cf.br ^loop(%c0, %a : index, T)
   cf.cond_br %more, ^loop(%next, %r : index, T), ^end
   ^end:"""
 
+BESIDE_A_MAXIMUM = """%r, %top = scf.parallel (%i) = (%c0) to (%c8) step (%c1) init(%a, %a) -> (T, T) {
+  %x = memref.load %m[%i] : memref<8xT>
+  scf.reduce(%x, %x : T, T) { ^bb0(%s: T, %y: T): %t = arith.addf %s, %y : T scf.reduce.return %t : T },
+    { ^bb0(%s: T, %y: T): %t = arith.maximumf %s, %y : T scf.reduce.return %t : T } }"""
+WHILE = f"""%end, %r = scf.while (%j = %c0, %u = %a) : (index, T) -> (index, T) {{
+    %more = arith.cmpi slt, %j, %c8 : index scf.condition(%more) %j, %u : index, T
+  }} do {{ ^bb0(%i: index, %s: T): %x = memref.load %m[%i] : memref<8xT> {ADD}
+    %next = arith.addi %i, %c1 : index scf.yield %next, %t : index, T }}"""
+
 ALLOWED = {
     "contracted": (fusable(CONTRACT, CONTRACT), FUSED),
     "contracted and split": (f"%r = math.fma %a, %b, %c {CONTRACT} : T", fusable()),
@@ -75,6 +84,8 @@ ALLOWED = {
     ),
     "term fused": (carried(ADD_PRODUCT), carried(ADD_FUSED)),
     "term fused in memory": (updating("%c0", ADD_PRODUCT), updating("%c0", ADD_FUSED)),
+    "sum beside another reduction": (BESIDE_A_MAXIMUM, unrolled(range(7, -1, -1))),
+    "sum in a while loop": (WHILE, unrolled(range(7, -1, -1))),
     "narrow type widened": (fusable(), WIDE, "bf16"),
 }
 FORBIDDEN = {
@@ -87,6 +98,7 @@ FORBIDDEN = {
     "reassociated beside a sum": (SUM + grouped("%b", "%c"), SUM + grouped("%c", "%b")),
     "reciprocal after a sum": (f"{SUM} %r = arith.divf %sum, %three : T", f"{SUM} %r = arith.mulf %sum, %third : T"),
     "reciprocal in a narrow type": ("%r = arith.divf %a, %three : T", "%r = arith.mulf %a, %third : T", "f16"),
+    "split in a narrow type": (FUSED, fusable(), "f16"),
     "casts cancelled": (CASTS.replace("FLAGS", ""), "%r = arith.negf %a : T"),
     "written sum reordered": (unrolled(range(8)), unrolled(range(7, -1, -1))),
     "fused in each element": (updating("%i", ADD_PRODUCT), updating("%i", ADD_FUSED)),
@@ -106,6 +118,22 @@ def validated(source, result, *type_):
 @pytest.mark.parametrize("name", ALLOWED)
 def test_a_change_of_rounding_that_something_allows_agrees(name):
     assert (found := validated(*ALLOWED[name])).verdict == "agrees", found.message
+
+
+def test_a_narrow_fma_may_be_rounded_twice():
+    # The product lies halfway between two numbers of the type, and f32 loses the addend that breaks the tie.
+    numbers = "%x = arith.constant 683.0 : T %y = arith.constant 1.0e-7 : T"
+    wide = WIDE.replace("%x", "%u").replace("%y", "%v").replace("%a :", "%x :").replace("%b :", "%three :")
+    source, result = f"{numbers} %r = math.fma %x, %three, %y : T", f"{numbers} {wide.replace('%c :', '%y :')}"
+    assert validated(source, result, "f16").verdict == "agrees"
+    assert validated(result, source, "f16").verdict == "differs"
+
+
+@pytest.mark.slow
+def test_compiled_code_may_multiply_in_another_order():
+    backwards = unrolled(range(7, -1, -1)).replace("addf", "mulf")
+    lowered = tb.run(function(backwards), "lower-to-llvm").ir
+    tb.validate(function(carried(MULTIPLY)), against=lowered, trials=60).assert_ok()
 
 
 @pytest.mark.parametrize("name", FORBIDDEN)

@@ -148,6 +148,16 @@ def test_a_loop_that_repeats_a_state_is_endless_unless_it_writes(form):
         assert not isinstance(limit.value, Endless)
 
 
+def test_bufferization_may_put_an_input_that_is_never_read_in_the_output():
+    square = "tensor<2x2xi32>"
+    body = f"""%e = tensor.empty() : {square}
+      %r = linalg.generic {{indexing_maps = [affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i, j)>],
+          iterator_types = ["parallel", "parallel"]}} ins(%e : {square}) outs(%e : {square}) {{
+        ^bb0(%x: i32, %y: i32): linalg.yield %d : i32 }} -> {square}
+      return %r : {square}"""
+    assert verdict(body, pipeline="one-shot-bufferize") == "agrees"
+
+
 def test_an_output_may_be_an_input_only_element_for_element():
     square = "memref<2x2xi32>"
     add = f"linalg.add ins(%m, %m : {square}, {square}) outs(%m : {square})"

@@ -16,6 +16,7 @@ from testbench.engine.execute.program import LoadedModule
 from testbench.errors import Halt, Status, UsageError, unsupported
 from testbench.interpret.crossing import to_encoded
 from testbench.interpret.faults import Exhausted, OutOfSteps, Undefined
+from testbench.interpret.liberties import Liberty, liberty_of
 from testbench.interpret.runner_utilities import utility_named
 from testbench.ir.types import MemRefType, Type
 from testbench.model.comparison import Trial
@@ -123,6 +124,9 @@ class CompiledResult:
             return False
         if trial.style == "edges" and not self._takes_extreme_floats:
             return False
+        # The neighbours of zero are tiny too.
+        if trial.style == "close" and "bf16" in self._source.text:
+            return False
         has_empty_argument = any(0 in argument.shape for argument in source_run.input.arguments)
         return not (has_empty_argument and self._uses_sparse_runtime())
 
@@ -225,13 +229,14 @@ class CompiledResult:
 
 
 def _sums_in_a_loop(source: Subject) -> bool:
-    """Whether it may sum floats in a way for which the interpreter has no bound that holds in every order."""
+    """Whether it may sum or multiply floats where the interpreter has no bound that holds in every order."""
     for op in source.operations:
         owner = op.parent
         assert owner is not None
         is_straight_line = owner.name == "func.func" and len(owner.regions[0]) == 1
         has_bound = owner.name.startswith("linalg.") and op.name.startswith("arith.")
-        if op.name in _FLOAT_SUMS and not (is_straight_line or has_bound):
+        is_product = op.name == "arith.mulf" and Liberty.PRODUCTS in liberty_of(source.program, op, Liberty.NONE)
+        if (op.name in _FLOAT_SUMS or is_product) and not (is_straight_line or has_bound):
             return True
     return False
 

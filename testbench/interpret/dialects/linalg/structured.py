@@ -64,10 +64,14 @@ def _require_outputs_apart(
 ) -> None:
     """The iterations may run in any order, or many at once, so each may share with an output only its own element."""
     for output in (one for one in outputs if isinstance(one.value, View)):
-        for other in operands:
-            if other is not output and isinstance(other.value, View) and other.value.overlaps(output.value):
-                is_in_place = other.map == output.map and other.value.is_same_memory(output.value)
-                machine.require(is_in_place, "invalid-operand", f"an output of {op.name} overlaps another operand")
+        for other, argument in zip(operands, op.regions[0][0].arguments, strict=False):
+            if other is output or not (isinstance(other.value, View) and other.value.overlaps(output.value)):
+                continue
+            is_in_place = other.map == output.map and other.value.is_same_memory(output.value)
+            # Bufferization lets an input that only gives a size share any buffer.
+            is_accessed = any(one is other for one in outputs) or any(argument in one.operands for one in op.walk())
+            message = f"an output of {op.name} overlaps another operand"
+            machine.require(is_in_place or not is_accessed, "invalid-operand", message)
 
 
 def _are_independent(inputs: Sequence[_Operand], outputs: Sequence[_Operand]) -> bool:
