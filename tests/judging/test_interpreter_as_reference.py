@@ -68,8 +68,11 @@ def test_a_returned_poison_is_undefined():
 
 def test_a_result_that_depends_on_the_order_of_a_parallel_loop_blames_no_pass():
     source = """
-    func.func @main(%m: memref<index>) {
-      scf.forall (%i) in (4) { memref.store %i, %m[] : memref<index> }
+    func.func @main(%m: memref<i64>) {
+      scf.forall (%i) in (4) {
+        %n = arith.index_cast %i : index to i64
+        %old = memref.atomic_rmw assign %n, %m[] : (i64, memref<i64>) -> i64
+      }
       return
     }"""
     outcome = judged(source, replaced("in (4)", "in (1)") + LOWER, np.array(9))

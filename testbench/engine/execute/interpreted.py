@@ -1,5 +1,6 @@
 """A module on the interpreter, which takes and gives the same encoded values as the JIT."""
 
+import math
 import os
 import time
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from testbench.engine.execute.atomic_kinds import atomic_kinds
 from testbench.errors import Halt, Status, UsageError, unsupported
 from testbench.interpret.crossing import shared_views, to_encoded, to_value
 from testbench.interpret.dialects.cf import FailedAssertion
-from testbench.interpret.faults import Exhausted, Undefined
+from testbench.interpret.faults import Endless, Exhausted, Undefined
 from testbench.interpret.machine import Machine, Settings
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation, Program
@@ -83,7 +84,10 @@ class Interpreted:
             line = line_of(self._module, self._program, failed.at)
             raise Halt(failed.status, failed.message + (f"\n  on line {line[1]}" if line else "")) from None
         except Exhausted as limit:
-            raise Halt(Status.RESOURCE_LIMIT, f"the interpreter stopped, because {limit}") from None
+            # Without a limit on its steps, such a run would have gone on until its time was up.
+            would_time_out = isinstance(limit, Endless) and self._settings.most_steps == math.inf
+            status = Status.TIMEOUT if would_time_out else Status.RESOURCE_LIMIT
+            raise Halt(status, f"the interpreter stopped, because {limit}") from None
         finally:
             self._steps = machine.steps
             self._seen_values = machine.seen_values() if isinstance(machine, RecordingMachine) else None
