@@ -4,7 +4,7 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults catalogue own-compilers
+.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults false-passes catalogue own-compilers
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
@@ -70,6 +70,10 @@ conformance: $(SETUP)
 # Hunts for ten faults that are planted in Python passes, with the corpus in SUITE. It takes about ten minutes.
 planted-faults: $(SETUP)
 	$(PYTHON) benchmarks/planted_faults.py "$(or $(SUITE),$(error give SUITE=DIR))"
+
+# Damages the results of the passes in SUITE's ir/ and loops/, and counts what validate misses. It takes about 20 minutes.
+false-passes: $(SETUP)
+	$(PYTHON) benchmarks/false_passes "$(or $(SUITE),$(error give SUITE=DIR))"
 
 catalogue: $(SETUP)
 	$(PYTHON) tests/hunting/catalogue.py
