@@ -23,7 +23,7 @@ from testbench.refinement.result import InterpretedResult, Result
 from testbench.refinement.showing import shown_input
 from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
 from testbench.refinement.subject import Lacks, Subject
-from testbench.refinement.trials import exact_trials, first_run, simpler, smaller_run, varied_runs
+from testbench.refinement.trials import exact_trials, extreme_runs, first_run, simpler, smaller_run, varied_runs
 
 # A function gets this many inputs, however much work they take.
 _FEWEST_INPUTS = 3
@@ -63,6 +63,8 @@ class Judge:
         self._is_in_doubt = False
         # Whether rounding has hidden anything, so that inputs are needed on which nothing rounds.
         self._has_rounded = self._needs_exact_input = self._has_exact_input = False
+        # The operations that ran on inputs which were of no use. An empty input that passes them by proves nothing.
+        self._uncompared: set[Operation] = set()
         # A few of the runs that agreed, from which those with arguments that overlap are made.
         self._ordinary: list[tuple[Trial, Collection[int]]] = []
         # The result cannot be run on an input that takes the source this much work.
@@ -123,6 +125,7 @@ class Judge:
         for run in self._runs(only):
             if isinstance(run, StoppedRun):
                 stopped = stopped or run
+                self._note_too_large(run)
             elif found := self._difference_on(run):
                 if not self._is_second_best(found):
                     return self._differs(run, found, simplifies=only is None)
@@ -131,12 +134,18 @@ class Judge:
                 break
         if second_best:
             return self._differs(*second_best, simplifies=only is None)
-        if self._agreed and not self._is_in_doubt and (self._has_exact_input or not self._needs_exact_input):
+        lacks_evidence = self._is_in_doubt or (self._needs_exact_input and not self._has_exact_input)
+        if self._agreed and not lacks_evidence and self._uncompared <= self._source.reached:
             source = self._source.subject
             has_output = source.function.function_type.results or "print" in source.text
             is_exhaustive = bool(has_output) and not (self._source.inputs.can_vary or source.mutable_globals)
             return Judgement(Reason.NO_DIFFERENCE, self._coverage(), is_exhaustive=is_exhaustive)
         return self._excused or self._without_a_defined_run(stopped)
+
+    def _note_too_large(self, run: StoppedRun) -> None:
+        if isinstance(run.fault, Exhausted) and not self._is_unchanged:
+            self._uncompared |= run.machine.reached
+            self._excused = self._excused or self._without_a_defined_run(run)
 
     def _is_second_best(self, difference: Judgement) -> bool:
         return self._effort.prefers_wrong_values and difference.reason is Reason.UNDEFINED_RESULT
@@ -153,17 +162,23 @@ class Judge:
         for largest in (4, 3, 2, 1):
             if self._wants_smaller_sizes and isinstance(smaller := smaller_run(source, first, largest), DefinedRun):
                 yield (first := smaller)
-        runs = varied_runs(source, first, effort)
-        for attempts in range(1, effort.trials * _ATTEMPTS_FOR_AN_INPUT):
-            has_had_enough = source.steps + self._result.steps > effort.total_steps and attempts >= _FEWEST_INPUTS
-            if self._agreed >= effort.trials or has_had_enough:
-                break
-            yield next(runs)
+        # Each kind of input has a budget of its own, or a long function would only ever get the first kind.
+        yield from self._within_effort(extreme_runs(source, first, effort))
+        yield from self._within_effort(varied_runs(source, first, effort))
         # In a narrow type, a long sum can swallow a term and give the same bits without it.
         if self._has_rounded or source.subject.has_arrays_of_narrow_floats:
             yield from (source.run(trial, effort.steps_in_a_run) for trial in exact_trials(first.trial))
         if effort.alias:
             yield from self._runs_with_aliases()
+
+    def _within_effort(self, runs: Iterator[DefinedRun | StoppedRun]) -> Iterator[DefinedRun | StoppedRun]:
+        source, effort = self._source, self._effort
+        most_steps = source.steps + self._result.steps + effort.total_steps
+        for attempts in range(1, effort.trials * _ATTEMPTS_FOR_AN_INPUT):
+            has_had_enough = source.steps + self._result.steps > most_steps and attempts >= _FEWEST_INPUTS
+            if self._agreed >= effort.trials or has_had_enough or not (run := next(runs, None)):
+                return
+            yield run
 
     def _runs_with_aliases(self) -> Iterator[DefinedRun | StoppedRun]:
         """They come last, so that a difference which needs no aliasing is the one that is reported."""
@@ -182,6 +197,7 @@ class Judge:
         self._wants_smaller_sizes = work >= self._too_much_work
         if self._wants_smaller_sizes or not self._result.takes(run):
             return None
+        self._uncompared |= run.machine.reached
         outcome = compared(self._source, self._result, run, self._effort.steps_in_a_run)
         if outcome.reason in (Reason.TOO_LARGE, Reason.ENDLESS) and self._has_moved_to_jit():
             if not self._result.takes(run):

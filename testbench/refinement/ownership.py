@@ -63,6 +63,8 @@ class OwnershipRules:
         self._deallocates = freeing is Freeing.DONE or has_more(_FREES)
         # A pass that we do not know by name has bufferized, and left the freeing to a later one.
         has_only_bufferized = "tensor<" in source.text and has_more(_ALLOCATES) and not self._deallocates
+        # A tensor's buffer may be the one that it was made from, or a copy.
+        self._judges_sharing = "bufferization.to_tensor" not in source.operation_names
         self._frees_all = freeing is Freeing.DONE and "manual_deallocation" not in source.text
         # The interpreter's sparse tensors have no memory, so nothing tells whether the source frees them.
         self._judges_leaks = not (freeing is Freeing.LEFT or has_only_bufferized or source.is_sparse)
@@ -71,7 +73,7 @@ class OwnershipRules:
         return self._judges_leaks and (source.leak is None or self._frees_all)
 
     def broken_by(self, source: Ownership, result: Ownership) -> Judgement | None:
-        for number in sorted(source.sharing.keys() & result.sharing.keys()):
+        for number in sorted(source.sharing.keys() & result.sharing.keys()) if self._judges_sharing else ():
             before, after, what = source.sharing[number], result.sharing[number], f"returned value {number + 1}"
             if gained := after - before:
                 return Judgement(

@@ -11,7 +11,7 @@ from testbench.refinement.search import Numbers, defined_near, first_numbers
 from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
 
 _STYLES: tuple[Style, ...] = (
-    *("signed", "specials", "fine", "edges", "plain"),
+    *("signed", "fine", "specials", "edges", "plain"),
     *("edges", "close", "signed", "specials", "bits", "edges"),
 )
 # If the numbers in an array are indices or divisors, the first input needs another style than the plain one.
@@ -61,16 +61,29 @@ def smaller_run(source: InterpretedSource, run: DefinedRun | StoppedRun, largest
     )
 
 
+def extreme_runs(
+    source: InterpretedSource, first: DefinedRun | StoppedRun, effort: Effort
+) -> Iterator[DefinedRun | StoppedRun]:
+    """Runs on the first input with extremes among its integers and sizes."""
+    extremes = _extremes(source.inputs.parameters, first.trial.numbers)[: int(effort.trials * _SHARE_OF_EXTREMES)]
+    for number, numbers in enumerate(extremes, start=1):
+        # The first input's arrays are kept only if the source is known to be defined on them.
+        seed = first.trial.seed if isinstance(first, DefinedRun) else _seed(effort, -number)
+        yield source.run(first.trial._replace(numbers=numbers, seed=seed), _most_steps(first, effort))
+
+
+def _most_steps(first: DefinedRun | StoppedRun, effort: Effort) -> float:
+    """An extreme integer can make a loop endless, and that input is not worth waiting for."""
+    return min(effort.steps_in_a_run, 8 * first.machine.steps + effort.steps_in_a_run / 40)
+
+
 def varied_runs(
     source: InterpretedSource, first: DefinedRun | StoppedRun, effort: Effort
 ) -> Iterator[DefinedRun | StoppedRun]:
     """Runs on variations of the first input, without end."""
     parameters, chance = source.inputs.parameters, _Chance(effort.seed)
-    # An extreme integer can make a loop endless, and that input is not worth waiting for.
-    most_steps = min(effort.steps_in_a_run, 8 * first.machine.steps + effort.steps_in_a_run / 40)
+    most_steps = _most_steps(first, effort)
     ordinary = [first.trial.numbers]
-    for numbers in _extremes(parameters, first.trial.numbers)[: int(effort.trials * _SHARE_OF_EXTREMES)]:
-        yield source.run(first.trial._replace(numbers=numbers), most_steps)
     for number in itertools.count():
         style = _STYLES[number % len(_STYLES)]
         if first.trial.style != "plain" and number % 3 == 2:

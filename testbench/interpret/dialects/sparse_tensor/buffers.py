@@ -46,6 +46,9 @@ def expand(machine: Machine, op: Operation, tensor: SparseValue) -> list[Value]:
 def compress(machine: Machine, op: Operation, *operands: Value) -> SparseValue:
     tensor: SparseValue
     values, is_filled, added, count, tensor, *outer = operands
+    # The operation ends an expansion, and its lowering frees the buffers.
+    makers = {made_by and made_by.name for made_by in (view.buffer.made_by for view in (values, is_filled, added))}
+    machine.require(makers == {"sparse_tensor.expand"}, "invalid-operand", f"{op.name} ends no sparse_tensor.expand")
     listed = _part(added, 0, machine.index(count)).read()
     innermost = machine.concrete(listed, "is a coordinate of a sparse tensor").tolist()
     machine.charge(0, steps=len(innermost))
