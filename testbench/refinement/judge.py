@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Any
@@ -23,7 +24,15 @@ from testbench.refinement.result import InterpretedResult, Result
 from testbench.refinement.showing import shown_input
 from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
 from testbench.refinement.subject import Lacks, Subject
-from testbench.refinement.trials import exact_trials, extreme_runs, first_run, simpler, smaller_run, varied_runs
+from testbench.refinement.trials import (
+    exact_trials,
+    extreme_runs,
+    first_run,
+    rounding_trials,
+    simpler,
+    smaller_run,
+    varied_runs,
+)
 
 # A function gets this many inputs, however much work they take.
 _FEWEST_INPUTS = 3
@@ -31,6 +40,7 @@ _FEWEST_INPUTS = 3
 _ATTEMPTS_FOR_AN_INPUT = 3
 _MOST_SIMPLIFICATIONS = 40
 _MOST_INPUTS_TO_ALIAS = 3
+_ROUNDING_OPERATIONS = {"arith.addf", "arith.subf", "arith.mulf", "arith.divf", "math.fma"}
 # A result that runs element by element takes fewer than this many steps for each element of the source's work.
 _STEPS_FOR_AN_ELEMENT = 20
 
@@ -163,20 +173,25 @@ class Judge:
             if self._wants_smaller_sizes and isinstance(smaller := smaller_run(source, first, largest), DefinedRun):
                 yield (first := smaller)
         # Each kind of input has a budget of its own, or a long function would only ever get the first kind.
-        yield from self._within_effort(extreme_runs(source, first, effort))
-        yield from self._within_effort(varied_runs(source, first, effort))
+        yield from self._within_effort(extreme_runs(source, first, effort), effort.trials)
+        yield from self._within_effort(varied_runs(source, first, effort), effort.trials)
+        if source.subject.operation_names & _ROUNDING_OPERATIONS:
+            runs = (source.run(trial, effort.steps_in_a_run) for trial in rounding_trials(first.trial, effort))
+            yield from self._within_effort(runs, math.inf)
         # In a narrow type, a long sum can swallow a term and give the same bits without it.
         if self._has_rounded or source.subject.has_arrays_of_narrow_floats:
             yield from (source.run(trial, effort.steps_in_a_run) for trial in exact_trials(first.trial))
         if effort.alias:
             yield from self._runs_with_aliases()
 
-    def _within_effort(self, runs: Iterator[DefinedRun | StoppedRun]) -> Iterator[DefinedRun | StoppedRun]:
+    def _within_effort(
+        self, runs: Iterator[DefinedRun | StoppedRun], most_agreed: float
+    ) -> Iterator[DefinedRun | StoppedRun]:
         source, effort = self._source, self._effort
         most_steps = source.steps + self._result.steps + effort.total_steps
         for attempts in range(1, effort.trials * _ATTEMPTS_FOR_AN_INPUT):
             has_had_enough = source.steps + self._result.steps > most_steps and attempts >= _FEWEST_INPUTS
-            if self._agreed >= effort.trials or has_had_enough or not (run := next(runs, None)):
+            if self._agreed >= most_agreed or has_had_enough or not (run := next(runs, None)):
                 return
             yield run
 

@@ -22,6 +22,7 @@ _RUNS_FOR_A_REPAIR = 6
 _VSCALES = (2, 1, 4, 2, 3)
 _LARGEST_VARIED_SIZE = 70
 _SHARE_OF_EXTREMES = 2 / 3
+_FIRST_ROUNDING_SEED = 2**32
 _DENSITIES = (1 / 2, 1 / 8, 1 / 64, 0.0)
 
 
@@ -125,6 +126,12 @@ def _extremes(parameters: Sequence[Parameter], defined: Numbers) -> list[Numbers
     return [numbers for numbers in dict.fromkeys(found) if numbers != defined]
 
 
+def rounding_trials(first: Trial, effort: Effort) -> Iterator[Trial]:
+    """Inputs whose floats use all their digits. Another order of two sums shows on only one such input in four."""
+    for number in range(effort.trials // 2):
+        yield first._replace(style="fine", seed=_seed(effort, _FIRST_ROUNDING_SEED + number))
+
+
 def exact_trials(first: Trial) -> Iterator[Trial]:
     """Inputs whose floats are zeros and ones, and ever fewer ones. Even a narrow type sums some of these exactly."""
     for number, density in enumerate(_DENSITIES, start=1):
@@ -189,6 +196,6 @@ def simpler(trial: Trial) -> Iterator[Trial]:
     if trial.style != "plain":
         yield trial._replace(style="plain")
     for number in sorted(set(trial.numbers), key=abs, reverse=True):
-        for smaller in dict.fromkeys((1, 2, int(number / 2), number - 1)):
+        for smaller in dict.fromkeys((1, 2, max(number, -1), int(number / 2), number - 1)):
             if 0 < abs(smaller) < abs(number):
                 yield trial._replace(numbers=tuple(smaller if one == number else one for one in trial.numbers))

@@ -93,8 +93,8 @@ LOWERINGS = {
     ),
     "a memref that is written": (
         "memref<i8>",
-        '"my.double"(%a) : (memref<i8>) -> () %r = memref.cast %b : memref<i8> to memref<i8>',
-        f"{DOUBLING} %r = memref.cast %b : memref<i8> to memref<i8>",
+        '"my.double"(%a) : (memref<i8>) -> () %r = memref.alloc() : memref<i8>',
+        f"{DOUBLING} %r = memref.alloc() : memref<i8>",
         ("addi", "muli"),
     ),
     "the type of the result, and a type of its own": (
