@@ -90,7 +90,7 @@ def measured(pair, kinds):
         comparer.load_source(pair.source.encode(), pair.file)
         if not any(candidates.values()) or verdict(pair.result, LIT_EFFORT).verdict != "agrees":
             return []
-        truth = Truth(pair.name, pair.source, pair.result, function.signature[0])
+        truth = Truth(pair.name, pair.source, pair.result, function.signature[0], pair.freeing is Freeing.LEFT)
         for kind, every in candidates.items() if truth.calls else ():
             valid = (one for one in chance.sample(every, len(every)) if comparer.reads(one.text.encode()))
             for mutant in itertools.islice(valid, MOST_OF_A_KIND_IN_A_FUNCTION):

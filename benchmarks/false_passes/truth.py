@@ -42,15 +42,21 @@ def _argument(random, type_, size, attempt):
 class Truth:
     """It has no inputs if the source or the pass's real result cannot be run in this way."""
 
-    def __init__(self, name, source, result, parameters):
-        self._name, self.calls = name, []
+    def __init__(self, name, source, result, parameters, may_leak):
+        """`may_leak` says that the pass leaves the freeing to a later one."""
+        self._name, self._may_leak, self.calls = name, may_leak, []
         # Passes that we add to reach the JIT do not free what they allocate.
         self._sees_leaks = "tensor<" not in result
         with contextlib.suppress(*_FAILURES):
             self._types = [parse_type(text) for text in parameters]
             inputs = self._defined_inputs(source)
-            seen = self._observations(result, inputs) if inputs else ()
-            self.calls = [(args, one) for args, one in zip(inputs, seen, strict=False) if not isinstance(one, str)]
+            before, after = (self._observations(text, inputs) if inputs else [] for text in (source, result))
+            # A real result that reads freed memory gives other values each time, whatever the damage.
+            self.calls = [
+                (args, got)
+                for args, wanted, got in zip(inputs, before, after, strict=False)
+                if not (isinstance(wanted, str) or isinstance(got, str) or any(map(_differ, wanted, got)))
+            ]
 
     def _defined_inputs(self, source):
         random, inputs = np.random.default_rng(0), []
@@ -69,20 +75,22 @@ class Truth:
         return inputs
 
     def _observations(self, text, inputs):
-        """Yield the values after each call, or the words for how it failed."""
-        options = {"sanitize": self._sees_leaks, "timeout": _SECONDS}
-        with tb.jit(text, finishing_pipeline(text), opt_level=0, **options) as module:
+        """The values after each call, up to the words for how one failed."""
+        options, seen = {"sanitize": self._sees_leaks, "timeout": _SECONDS}, []
+        # Damaged code can corrupt the heap, so that the process fails only as it ends.
+        with contextlib.suppress(tb.Failed), tb.jit(text, finishing_pipeline(text), opt_level=0, **options) as module:
             for args in map(copy.deepcopy, inputs):
                 try:
                     returned = module[self._name](*args)
                 except tb.Failed as failure:
-                    yield f"{failure.outcome.status} {[finding.kind for finding in failure.outcome.findings]}"
-                    return
+                    kinds = [finding.kind for finding in failure.outcome.findings]
+                    if not (self._may_leak and set(kinds) == {"leak"}):
+                        seen.append(f"{failure.outcome.status} {kinds}")
+                    break
                 values = returned if isinstance(returned, tuple) else () if returned is None else (returned,)
-                yield [
-                    *values,
-                    *(arg for arg, type_ in zip(args, self._types, strict=True) if isinstance(type_, MemRefType)),
-                ]
+                memrefs = (arg for arg, type_ in zip(args, self._types, strict=True) if isinstance(type_, MemRefType))
+                seen.append([*values, *memrefs])
+        return seen
 
     def why_wrong(self, text):
         """What shows that this text does something else than the real result, or None if nothing does."""

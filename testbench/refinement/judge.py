@@ -68,6 +68,10 @@ class Judge:
         self._on_jit = functools.partial(on_jit, self._rules)
         self._place_of = place_of
         self._agreed = 0
+        # Of the inputs that agreed, the first that reached the most operations, with their number.
+        self._widest: tuple[int, Trial] | None = None
+        # Whether an input has agreed in which no size is zero.
+        self._has_full_input = False
         # The first difference that proved nothing, and whether one came on an ordinary input.
         self._excused: Judgement | None = None
         self._is_in_doubt = False
@@ -145,6 +149,9 @@ class Judge:
         if second_best:
             return self._differs(*second_best, simplifies=only is None)
         lacks_evidence = self._is_in_doubt or (self._needs_exact_input and not self._has_exact_input)
+        # Arrays without elements make nearly any program defined, and pass by the code that the first input failed in.
+        if stopped and not (self._has_full_input or self._is_unchanged):
+            self._uncompared |= stopped.machine.reached
         if self._agreed and not lacks_evidence and self._uncompared <= self._source.reached:
             source = self._source.subject
             has_output = source.function.function_type.results or "print" in source.text
@@ -175,8 +182,9 @@ class Judge:
         # Each kind of input has a budget of its own, or a long function would only ever get the first kind.
         yield from self._within_effort(extreme_runs(source, first, effort), effort.trials)
         yield from self._within_effort(varied_runs(source, first, effort), effort.trials)
+        widest = self._widest[1] if self._widest else first.trial
         if source.subject.operation_names & _ROUNDING_OPERATIONS:
-            runs = (source.run(trial, effort.steps_in_a_run) for trial in rounding_trials(first.trial, effort))
+            runs = (source.run(trial, effort.steps_in_a_run) for trial in rounding_trials(widest, effort))
             yield from self._within_effort(runs, math.inf)
         # In a narrow type, a long sum can swallow a term and give the same bits without it.
         if self._has_rounded or source.subject.has_arrays_of_narrow_floats:
@@ -243,13 +251,13 @@ class Judge:
 
     def _note_agreement(self, run: DefinedRun) -> None:
         self._agreed += 1
+        if not self._widest or len(run.machine.reached) > self._widest[0]:
+            self._widest = len(run.machine.reached), run.trial
         self._has_exact_input |= run.trial.density is not None
+        numbers = list(zip(run.trial.numbers, self._source.inputs.parameters, strict=False))
+        self._has_full_input |= all(one for one, kind in numbers if kind.is_size)
         # Aliasing shows where indices coincide, and in code that the first input does not reach.
-        integers = [
-            one
-            for one, kind in zip(run.trial.numbers, self._source.inputs.parameters, strict=False)
-            if not kind.is_size
-        ]
+        integers = [one for one, kind in numbers if not kind.is_size]
         is_new = not self._source.reached.issuperset(run.machine.reached) or (len(integers) > 1 and not any(integers))
         if is_new and len(self._ordinary) < _MOST_INPUTS_TO_ALIAS:
             self._ordinary.append((run.trial, run.behaviour.written))

@@ -140,6 +140,14 @@ def test_a_printed_float_counts_in_all_its_digits():
     assert "printed float 1 is 1.0000002" in verdict(source, source.replace("01 :", "02 :")).message
 
 
+def test_an_empty_array_alone_is_no_evidence():
+    past_the_end = (
+        f"{FIRST} %n = memref.dim %m, %i : memref<?xi32> scf.for %k = %i to %n step %j "
+        "{ %v = memref.load %m[%n] : memref<?xi32> memref.store %v, %m[%k] : memref<?xi32> } return"
+    )
+    assert verdict(*pair("(%m: memref<?xi32>)", past_the_end, "return")).verdict == "undefined"
+
+
 def test_a_long_loop_that_ends_is_not_endless():
     loop = "%r = affine.for %k = 0 to 300000 iter_args(%s = %x) -> i32 { affine.yield %s : i32 } return %r : i32"
     assert verdict(*pair("(%x: i32) -> i32", "return %x : i32", loop), trials=2).verdict == "agrees"
