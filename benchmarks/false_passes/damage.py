@@ -137,45 +137,62 @@ def flag_too_many(op):
 
 
 def loop_made_parallel(op):
-    """The JIT runs a parallel loop in order, so the twin runs it backwards."""
-    if op.results or op.name not in ("scf.for", "affine.for") or op.blocks[0].arguments[0].type != "index":
-        return
-    block, before, bounds = op.blocks[0], [], op.operands
-    if op.name == "affine.for":
-        texts = [
-            re.fullmatch(r"affine_map<\(\) -> \((-?\d+)\)>", op.get(f"{end}BoundMap")) for end in ("lower", "upper")
-        ]
-        if not all(texts):
-            return
-        bounds = tuple(_fresh(op, label, "index") for label in ("lower", "upper", "step"))
-        before = list(map(constant, bounds, (texts[0][1], texts[1][1], op.get("step").split()[0])))
-    (lower, upper, step), counter = bounds, _fresh(op, "counter", "index")
-    span, last, skipped, done = (_fresh(op, name, "index") for name in ("span", "last", "skipped", "done"))
-    body = [_without_affine_indices(one) for one in block.operations[:-1]]
-    body = [new for ops in body for new in ops]
+    """The JIT runs a parallel loop in order. So the twin runs it backwards, or loses the updates that would race."""
+    if not op.results and op.name in ("scf.for", "affine.for") and op.blocks[0].arguments[0].type == "index":
+        make = _scf_parallel if op.name == "scf.for" else _affine_parallel
+        yield from make(op, op.blocks[0], _writes_the_same_places_each_time(op))
+
+
+def _scf_parallel(op, block, runs_once):
+    (lower, upper, step), body = op.operands, block.operations[:-1]
     segments = ("operandSegmentSizes = array<i32: 1, 1, 1, 0>",)
-    parallel = Op(
-        "scf.parallel", (), bounds, segments, regions=((replace(block, operations=(*body, Op("scf.reduce"))),),)
-    )
-    one, top = _fresh(op, "one", "index"), _fresh(op, "top", "index")
-    to_the_last = [
+    reducing = replace(block, operations=(*body, Op("scf.reduce")))
+    parallel = Op("scf.parallel", (), op.operands, segments, regions=((reducing,),))
+    names = ("one", "top", "span", "skipped", "last", "done", "counter", "second", "end")
+    one, top, span, skipped, last, done, counter, second, end = (_fresh(op, name, "index") for name in names)
+    if runs_once:
+        bound = [Op("arith.addi", (second,), (lower, step)), Op("arith.minsi", (end,), (second, upper))]
+        yield [parallel], [*bound, _with_operand(op, 1, end)]
+        return
+    from_the_last = [
         *(constant(one, 1), Op("arith.subi", (top,), (upper, one)), Op("arith.subi", (span,), (top, lower))),
         *(Op("arith.remsi", (skipped,), (span, step)), Op("arith.subi", (last,), (top, skipped))),
         *(Op("arith.subi", (done,), (counter, lower)), Op("arith.subi", block.arguments, (last, done))),
     ]
-    backwards = Block(block.label, (counter,), (*to_the_last, *body, Op("scf.yield")))
-    yield [*before, parallel], [*before, Op("scf.for", (), bounds, regions=((backwards,),))]
+    backwards = Block(block.label, (counter,), (*from_the_last, *block.operations))
+    yield [parallel], [replace(op, regions=((backwards,),))]
 
 
-def _without_affine_indices(op):
-    """An affine access takes no index from an `scf` loop, so one with the identity map becomes a plain access."""
-    if op.name in ("affine.load", "affine.store") and re.fullmatch(r"affine_map<(\(.*\)) -> \1>", op.get("map")):
-        return [replace(op, name=op.name.replace("affine", "memref"), properties=())]
-    return [
-        op.with_blocks(
-            lambda b: replace(b, operations=tuple(n for o in b.operations for n in _without_affine_indices(o)))
-        )
-    ]
+def _affine_parallel(op, block, runs_once):
+    maps = {end: op.get(f"{end}BoundMap") for end in ("lower", "upper")}
+    bounds = [re.fullmatch(r"affine_map<\(\) -> \((-?\d+)\)>", text) for text in maps.values()]
+    step = int(op.get("step").split()[0])
+    if not (all(bounds) and (trips := range(*(int(bound[1]) for bound in bounds), step))):
+        return
+    properties = [f"{end}BoundsMap = {text}" for end, text in maps.items()]
+    properties += [f"{end}BoundsGroups = dense<1> : tensor<1xi32>" for end in maps]
+    parallel = replace(op, name="affine.parallel", properties=(*properties, "reductions = []", f"steps = [{step}]"))
+    if runs_once:
+        yield [parallel], [op.with_property("upperBoundMap", f"affine_map<() -> ({trips[0] + 1})>")]
+        return
+    counter, mirror = _fresh(op, "counter", "index"), f"map = affine_map<(d0) -> ({trips[0] + trips[-1]} - d0)>"
+    body = (Op("affine.apply", block.arguments, (counter,), (mirror,)), *block.operations)
+    yield [parallel], [replace(op, regions=((Block(block.label, (counter,), body),),))]
+
+
+def _writes_the_same_places_each_time(loop):
+    """If so, and one iteration gives something else than all of them, then two of them write one place."""
+    varying = {loop.blocks[0].arguments[0].name}
+    inner = [op for op in loop.walk() if op is not loop]
+    for op in inner:
+        if "alloc" in op.name or any(operand.name in varying for operand in op.operands):
+            if op.blocks:
+                return False
+            varying |= {result.name for result in op.results}
+    stores = [op for op in inner if op.name in ("memref.store", "affine.store")]
+    others = (op for op in inner if not (op.results or op.blocks or op in stores or op.name.endswith(".yield")))
+    places = {operand.name for op in stores for operand in op.operands[1:]}
+    return bool(stores) and not any(others) and not places & varying
 
 
 KINDS = {

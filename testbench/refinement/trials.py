@@ -119,6 +119,7 @@ def _extremes(parameters: Sequence[Parameter], defined: Numbers) -> list[Numbers
     ]
     changes += [{position: extreme[position]} for extreme in (lowest, minus_ones, highest) for position in integers]
     changes += [lowest, highest, minus_ones, zeros]
+    changes += [dict.fromkeys(range(len(defined)), 0)]
     changes += [zeros | {position: 1} for position in integers]
     changes += [minus_ones | {position: lowest[position]} for position in integers]
     found = [tuple(change.get(position, one) for position, one in enumerate(defined)) for change in changes]
