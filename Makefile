@@ -4,7 +4,7 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults false-passes catalogue own-compilers
+.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults false-passes false-blame catalogue own-compilers
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
@@ -74,6 +74,10 @@ planted-faults: $(SETUP)
 # Damages the results of the passes in SUITE's ir/ and loops/, and counts what validate misses. It takes about 20 minutes.
 false-passes: $(SETUP)
 	$(PYTHON) benchmarks/false_passes "$(or $(SUITE),$(error give SUITE=DIR))"
+
+# Generated programs through pipelines that should be sound. Each finding is saved in a temporary folder, to be read.
+false-blame: $(SETUP)
+	$(PYTHON) benchmarks/sound_pipelines.py "$$(mktemp -d)"
 
 catalogue: $(SETUP)
 	$(PYTHON) tests/hunting/catalogue.py
