@@ -16,7 +16,8 @@ from testbench.running.runner import rerun
 def read_for_the_bindings(case: Case) -> Outcome:
     """Have the compiler that reads the Case's source hand it to the bindings. The Outcome's IR has its locations."""
     probes = Probes(generic=True, locations=True, ends_in_bindings=True)
-    return rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=probes))
+    # The comparer takes any dialect, since a semantics file may give it a meaning.
+    return rerun(case.compile_only(pipeline=case.pipeline._without_passes(), probes=probes, allow_unregistered=True))
 
 
 def readable(ir: bytes, program: str | None, case: Case) -> bytes:
