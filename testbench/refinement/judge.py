@@ -192,13 +192,18 @@ class Judge:
         if effort.alias:
             yield from self._runs_with_aliases()
 
+    @property
+    def _steps(self) -> float:
+        """The work that both sides have done so far, which every budget is measured in."""
+        return self._source.steps + self._result.steps
+
     def _within_effort(
         self, runs: Iterator[DefinedRun | StoppedRun], most_agreed: float
     ) -> Iterator[DefinedRun | StoppedRun]:
-        source, effort = self._source, self._effort
-        most_steps = source.steps + self._result.steps + effort.total_steps
+        effort = self._effort
+        most_steps = self._steps + effort.total_steps
         for attempts in range(1, effort.trials * _ATTEMPTS_FOR_AN_INPUT):
-            has_had_enough = source.steps + self._result.steps > most_steps and attempts >= _FEWEST_INPUTS
+            has_had_enough = self._steps > most_steps and attempts >= _FEWEST_INPUTS
             if self._agreed >= most_agreed or has_had_enough or not (run := next(runs, None)):
                 return
             yield run
@@ -206,11 +211,11 @@ class Judge:
     def _runs_with_aliases(self) -> Iterator[DefinedRun | StoppedRun]:
         """They come last, so that a difference which needs no aliasing is the one that is reported."""
         source, effort, ordinary = self._source, self._effort, self._ordinary[:]
-        most_steps = source.steps + self._result.steps + effort.total_steps
+        most_steps = self._steps + effort.total_steps
         overlaps = overlaps_to_try(source.subject, {position for _, written in ordinary for position in written})
         for number, (overlap, (trial, _)) in enumerate(itertools.product(overlaps, ordinary)):
             has_tried_each_pair = any(start for _, start in overlap)
-            if has_tried_each_pair and (number >= effort.trials or source.steps + self._result.steps > most_steps):
+            if has_tried_each_pair and (number >= effort.trials or self._steps > most_steps):
                 return
             yield source.run(trial._replace(overlap=overlap), effort.steps_in_a_run)
 
@@ -282,7 +287,7 @@ class Judge:
 
     def _differs(self, run: DefinedRun, found: Judgement, *, simplifies: bool) -> Judgement:
         attempts = itertools.count(1)
-        most_steps = self._source.steps + self._result.steps + self._effort.total_steps
+        most_steps = self._steps + self._effort.total_steps
         candidates = simpler(run.trial) if simplifies and found.reason is not Reason.ENDLESS else iter(())
         while (trial := next(candidates, None)) and next(attempts) <= _MOST_SIMPLIFICATIONS:
             other = self._source.run(trial, self._effort.steps_in_a_run)
@@ -291,7 +296,7 @@ class Judge:
                 is_worse = self._is_second_best(outcome) and not self._is_second_best(found)
                 if outcome.is_fault and not self._breaks_a_promise() and not is_worse:
                     run, found, candidates = other, outcome, simpler(trial)
-            if self._source.steps + self._result.steps > most_steps:
+            if self._steps > most_steps:
                 break
         if objection := self._result.objection_to(self._source, run):
             return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {objection}")
