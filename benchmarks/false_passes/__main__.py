@@ -39,6 +39,9 @@ TARGETS = {"default": 0.99, "lit": 0.97}
 TARGET_OF_A_KIND, FEWEST_MUTANTS = 0.95, 2000
 # More from one function would count one cause of survival many times.
 MOST_OF_A_KIND_IN_A_FUNCTION = 4
+# Few of the suite's own results have frees, or loops that matter. So its linalg functions are also lowered to get some.
+TO_LOOPS = Pipeline("bufferize", "dealloc", "convert-linalg-to-loops")
+SCARCE_KINDS = ("dropped free", "loop made parallel")
 
 
 class Pair(NamedTuple):
@@ -47,10 +50,13 @@ class Pair(NamedTuple):
     source: str
     result: str
     freeing: Freeing
+    is_lowered_to_loops: bool
 
 
 def pipelines_in(file):
     """The passes of each RUN line that starts with `mlir-opt %s`."""
+    if "Linalg" in file.parts:
+        yield TO_LOOPS
     commands = re.findall(r"RUN: *mlir-opt ([^|\n]*)", re.sub(r"\\\n// *RUN:", "", file.read_text()))
     for command in dict.fromkeys(commands):
         with contextlib.suppress(tb.UsageError, ValueError):
@@ -70,7 +76,7 @@ def pairs_in(file):
             remaining = after.load_source(result.encode(), "<result>").has_callers
             for name in before.load_source(chunk.source.data, file.name).has_callers.keys() & remaining.keys():
                 freeing = freeing_after(leaves(pipeline._steps))
-                pair = Pair(file.name, name, before.extract(name), after.extract(name), freeing)
+                pair = Pair(file.name, name, before.extract(name), after.extract(name), freeing, pipeline is TO_LOOPS)
                 if pair.source != pair.result and '"llvm.' not in pair.result and "sparse_tensor." not in pair.source:
                     pairs[pair.source, pair.result] = pair
     return sorted(pairs.values(), key=lambda pair: (pair.name, pair.source, pair.result))
@@ -80,7 +86,9 @@ def measured(pair, kinds):
     """For each wrong mutant of the pair's result: its kind, its verdict at each effort, and a description."""
     root, _ = parse_generic(pair.result)
     chance, found = random.Random(pair.source), []
-    candidates = {kind: list(mutants(root, kind)) for kind in kinds}
+    candidates = {
+        kind: list(mutants(root, kind)) for kind in kinds if kind in SCARCE_KINDS or not pair.is_lowered_to_loops
+    }
     with contextlib.suppress(Halt, StopIteration), Comparer(make_case("", None, {})) as comparer:
 
         def verdict(text, effort):

@@ -136,6 +136,21 @@ def flag_too_many(op):
         yield [op.with_property("overflowFlags", f"#arith.overflow<{flag}>")], twin
 
 
+def lost_flag(op):
+    """Losing a flag that only promises something is harmless, so these are the ones that change the meaning."""
+    for name in ("unsignedCmp", "roundingmode"):
+        if op.get(name) is not None:
+            yield [replace(op, properties=tuple(one for one in op.properties if not one.startswith(name)))]
+    for name, old, new in (("cast", "cast_unsigned", "cast_signed"), ("inclusive", "true", "false")):
+        if old in (op.get(name) or ""):
+            yield [op.with_property(name, op.get(name).replace(old, new))]
+    segments = op.get("operandSegmentSizes") or ""
+    if op.name.startswith("vector.transfer_") and segments.endswith(", 1>"):
+        yield [replace(op, operands=op.operands[:-1]).with_property("operandSegmentSizes", f"{segments[:-2]}0>")]
+    if op.name.startswith("vector.transfer_") and "false" in (op.get("in_bounds") or ""):
+        yield [op.with_property("in_bounds", op.get("in_bounds").replace("false", "true"))]
+
+
 def loop_made_parallel(op):
     """The JIT runs a parallel loop in order. So the twin runs it backwards, or loses the updates that would race."""
     if not op.results and op.name in ("scf.for", "affine.for") and op.blocks[0].arguments[0].type == "index":
@@ -198,7 +213,7 @@ def _writes_the_same_places_each_time(loop):
 KINDS = {
     kind.__name__.replace("_", " "): kind
     for kind in (
-        *(bound_off_by_one, swapped_operands, wrong_operation, flag_too_many, dropped_write),
+        *(bound_off_by_one, swapped_operands, wrong_operation, flag_too_many, lost_flag, dropped_write),
         *(dropped_free, loop_made_parallel, narrower_type, small_factor),
     )
 }

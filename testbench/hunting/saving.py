@@ -97,7 +97,7 @@ def _elsewhere(there: Outcome) -> dict[str, Any]:
 
 def _text(test: LitFile, outcome: Outcome, notes: Iterable[str]) -> str:
     assert outcome.toolchain
-    return test.text(str(outcome.signature), outcome.toolchain, notes, [program_digest(outcome._case.source)])
+    return test.text(str(outcome.signature), outcome.toolchain, notes, [program_digest(outcome._source)])
 
 
 def _directives(shown: Exhibit) -> str:

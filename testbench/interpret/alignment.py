@@ -24,8 +24,7 @@ def aligned_position(machine: Machine, op: Operation, view: View, indices: Seque
 def require_aligned(machine: Machine, op: Operation, buffer: Buffer, places: Iterable[int]) -> None:
     """Check the operation's `alignment` against the elements at these places."""
     stated, size = op.integer("alignment"), byte_size(buffer.element)
-    # Every element is aligned to its own size, or a complex number to that of a part.
-    if stated <= (width_of(buffer.element) // 16 if isinstance(buffer.element, ComplexType) else size):
+    if stated <= _natural_alignment(buffer):
         return
     excesses = ((int(place), (buffer.start + int(place) * size) % stated) for place in places)
     misfits = [(place, place - excess // size) for place, excess in excesses if excess]
@@ -33,17 +32,22 @@ def require_aligned(machine: Machine, op: Operation, buffer: Buffer, places: Ite
     assumed, origin = machine.settings.assumed_alignments, _origin(machine, buffer.owner)
     if assumed is None:
         machine.require_if_strict(not misfits, "misaligned", message, misfits)
-        if stated > _allocated_alignment(buffer.owner):
+        if stated > allocated_alignment(buffer.owner):
             machine.assumed_alignments[origin] = max(stated, machine.assumed_alignments.get(origin, 1))
         return
     machine.require(not misfits, "misaligned", message, misfits)
-    known = max(_allocated_alignment(buffer.owner), assumed.get(origin, 1))
+    known = max(allocated_alignment(buffer.owner), assumed.get(origin, 1))
     message = f"{op.name} states an alignment of {stated} bytes, which nothing allocates and the source does not assume"
     machine.require(stated <= known, "misaligned", message)
 
 
-def _allocated_alignment(owner: Buffer) -> int:
-    return owner.made_by.integer("alignment", 1) if owner.made_by else 1
+def allocated_alignment(owner: Buffer) -> int:
+    return max(owner.made_by.integer("alignment", 1) if owner.made_by else 1, _natural_alignment(owner))
+
+
+def _natural_alignment(buffer: Buffer) -> int:
+    """Every element is aligned to its own size, or a complex number to that of a part."""
+    return width_of(buffer.element) // 16 if isinstance(buffer.element, ComplexType) else byte_size(buffer.element)
 
 
 def _origin(machine: Machine, owner: Buffer) -> str:

@@ -10,7 +10,7 @@ from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, computed, moved
 from testbench.interpret.faults import require_equal
 from testbench.interpret.floats import Format
-from testbench.interpret.liberties import REGROUPING, Liberty, fast_math, liberty_of
+from testbench.interpret.liberties import REGROUPING, Liberty, fast_math
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Function, operation
@@ -54,10 +54,6 @@ def selected(machine: Machine, condition: Data, chosen: Data, other: Data) -> Da
     return computed(result.array, result, condition, bits=np.bitwise_or)
 
 
-def liberty(machine: Machine, op: Operation) -> Liberty:
-    return liberty_of(machine.program, op, machine.settings.granted)
-
-
 def float_result(
     machine: Machine,
     op: Operation,
@@ -84,7 +80,7 @@ def _allowed(machine: Machine, op: Operation, accuracy: Accuracy, format_: Forma
     if not accuracy.ulps:
         return accuracy, Liberty.NONE
     if accuracy.is_exact is not None:
-        taken = liberty(machine, op)
+        taken = machine.settings.liberty_of(op)
         return accuracy if taken else TO_THE_BIT, taken
     if "afn" in fast_math(op):
         approximate = 2 ** (format_.fraction_bits * _SHARE_OF_DIGITS_UNDER_AFN)

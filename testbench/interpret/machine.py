@@ -47,12 +47,14 @@ class Settings:
     has_invented_inputs: bool = False
     # Whether floats carry how far a legal change of rounding could move them.
     tracks_rounding: bool = False
-    # In a run of a result, the liberties with rounding that the source's run took.
-    granted: Liberty = Liberty.NONE
+    # How else each float operation may round. The judge has the rules for that.
+    liberty_of: Callable[[Operation], Liberty] = lambda _: Liberty.NONE
     # In a run of a result, the alignments that the source's run assumed.
     assumed_alignments: Mapping[str, int] | None = None
     # Whether iterations whose order is unspecified run backwards, to show whether the result depends on it.
     runs_backwards: bool = False
+    # The same for parallel loops alone.
+    reverses_parallel_loops: bool = False
     most_steps: float = math.inf
     most_elements: float = math.inf
 
@@ -84,10 +86,8 @@ class Machine:
         self.call_external: Callable[[Machine, Operation, Sequence[Value]], list[Value]] | None = None
         # What the operations around the running one offer to their regions, such as a mask. `offering` sets it.
         self.offered: dict[str, Value] = {}
-        # Whether the program has seen an address, which no other run need share.
-        self.has_seen_an_address = False
-        # Whether a mask has been asked for more lanes than its vector has.
-        self.has_cut_a_mask = False
+        # The operations that have done something of which their dialect wants the judge to know.
+        self.flagged: set[Operation] = set()
         # The liberties that its operations had, in a run that tracks rounding.
         self.liberties = Liberty.NONE
         # The buffer of each argument of the outermost call, and what `alignment.py` has seen the program assume.

@@ -14,10 +14,9 @@ from testbench.interpret.registry import BUILT_IN, Registry, Semantics, Trait
 from testbench.ir import tree
 from testbench.ir.affine import AffineMap
 from testbench.ir.attributes import Array, Attribute, DenseArray, Number, SymbolReference
-from testbench.ir.encoding import SparseEncoding
 from testbench.ir.generic import parse_generic
 from testbench.ir.reader import read_type
-from testbench.ir.types import FunctionType, TensorType, Type
+from testbench.ir.types import FunctionType, Type
 
 Item = TypeVar("Item")
 
@@ -88,10 +87,6 @@ class Operation:
     def type(self) -> Any:
         """The type of its first result. MLIR has verified the module, so semantics may rely on which kind that is."""
         return self.result_types[0]
-
-    @property
-    def has_sparse_tensors(self) -> bool:
-        return any(map(is_sparse, (*self.operand_types, *self.result_types)))
 
     @functools.cached_property
     def width(self) -> int:
@@ -185,9 +180,9 @@ class Program:
         self.root = Operation(root, None, registry)
         self.resources_text = resources
         self.resources: dict[str, str] = dict(_RESOURCE.findall(resources))
-        # The generic form has a number for each kind of atomic update, and versions of MLIR number them differently.
-        # Whoever has the MLIR that printed the text sets this to a function that gives the kinds' names by number.
-        self.atomic_kinds: Callable[[], Mapping[int, str]] = dict
+        # The generic form has a number for each case of an enumeration, and versions of MLIR number them differently.
+        # Whoever has the MLIR that printed the text adds, by an enumeration's name, a function that gives its cases.
+        self.enumerations: dict[str, Callable[[], Mapping[int, str]]] = {}
 
     @functools.cached_property
     def functions(self) -> dict[str, Operation]:
@@ -208,10 +203,6 @@ def _functions_in(module: Operation, prefix: str) -> Iterator[tuple[str, Operati
         # One that is only named like a function is listed too, so that it is reported as unsupported.
         elif (Trait.FUNCTION in op.traits or op.name.endswith(".func")) and op.has_body and op.has("sym_name"):
             yield prefix + op.written.symbol, op
-
-
-def is_sparse(type_: Type) -> bool:
-    return isinstance(type_, TensorType) and isinstance(type_.encoding, SparseEncoding)
 
 
 def split(items: Sequence[Item], sizes: Sequence[int]) -> list[Sequence[Item]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
-from testbench.interpret.elementwise import float_result, liberty
+from testbench.interpret.elementwise import float_result
 from testbench.interpret.floats import Format, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
@@ -95,7 +95,7 @@ class _FusedMultiplyAdd(RealFunction):
         result = RealFunction(self.name, fuse, self.accuracy).apply(machine, op, *operands, format_=format_)
         if not machine.settings.tracks_rounding:
             return result
-        if not liberty(machine, op):
+        if not machine.settings.liberty_of(op):
             # A narrow type may be computed in f32, and only this operation can show that it was rounded twice.
             wide = np.asarray(fuse(*(widened(operand.array) for operand in operands)))
             twice = format_.round(wide.astype(np.result_type(format_.dtype, np.float32)))

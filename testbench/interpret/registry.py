@@ -32,6 +32,12 @@ class Trait(Flag):
     SPECULATABLE_BY_A_SAFE_DIVISOR = auto()
     # It is an exception to what its whole dialect is declared to be.
     NOT_SPECULATABLE = auto()
+    # Its regions run again and again, and may take what they yielded the time before.
+    LOOP = auto()
+    # It is a loop whose region takes counters, which differ from one iteration to the next.
+    COUNTED = auto()
+    # It is a loop whose iterations may run at the same time.
+    PARALLEL = auto()
 
 
 class Semantics(NamedTuple):

@@ -13,10 +13,11 @@ from testbench.interpret.constants import constant, numbers
 from testbench.interpret.data import EXACT, Data, Marks, moved
 from testbench.interpret.faults import Undecided, Undefined, listed, require_equal
 from testbench.interpret.integers import wrap
+from testbench.interpret.program import Operation
 from testbench.interpret.rounding import may_be_zero
 from testbench.ir.affine import Binary, Dimension
 from testbench.ir.encoding import SparseEncoding, SparseLevel
-from testbench.ir.types import ComplexType, TensorType
+from testbench.ir.types import ComplexType, TensorType, Type
 from testbench.values import storage as levelwise
 from testbench.values.encoding import Encoding, storage_encoding
 from testbench.values.storage import Storage
@@ -154,6 +155,14 @@ class SparseValue:
         arrays = levelwise.index_arrays(self.contents.holding(self.contents.values.array), encoding)
         indices = map(wrap, arrays, map(encoding.width_of, encoding.index_buffers))
         return [*map(Data, indices), self.contents.values]
+
+
+def is_sparse(type_: Type) -> bool:
+    return isinstance(type_, TensorType) and isinstance(type_.encoding, SparseEncoding)
+
+
+def has_sparse_tensors(op: Operation) -> bool:
+    return any(map(is_sparse, (*op.operand_types, *op.result_types)))
 
 
 @functools.cache

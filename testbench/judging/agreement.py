@@ -1,6 +1,5 @@
 """Whether two runs of one program on one input agree."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +7,6 @@ from testbench.checks.numeric import compare
 from testbench.checks.printed import printed_difference
 from testbench.checks.standard import Standard
 from testbench.judging.calls import against_the_source
-from testbench.model.case import Case
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Reason, Verdict
 
@@ -16,9 +14,6 @@ _SAME = Judgement(Reason.NO_DIFFERENCE, "")
 _TO_THE_BIT = Standard(0, 0, signed_zeros=True)
 # The comparison gives these reasons where it has no run of the source to compare with.
 _LEFT_TO_TOLERANCES = (Reason.SOURCE_LACKS, Reason.CANNOT_RUN, Reason.TOO_LARGE, Reason.UNDEFINED_SOURCE)
-_COMMENT = re.compile(rb"//[^\n]*")
-# An absent sparse entry has no sign, and these fast-math flags allow either.
-_LEAVES_ZEROS_UNSIGNED = re.compile(rb"sparse_tensor|fastmath<[^>]*\b(?:fast|nsz)\b")
 
 
 def difference(outcome: Outcome, other: Outcome) -> str | None:
@@ -36,9 +31,9 @@ def between_runs(outcome: Outcome, right: Outcome, source: Outcome | None = None
     """
     if _beyond(_TO_THE_BIT, outcome, right) is None:
         return _SAME
-    visible = _beyond(standard_between_runs(right._case), outcome, right)
+    visible = _beyond(right._standard_between_runs, outcome, right)
     by_tolerance = Judgement(Reason.WRONG_VALUES, visible) if visible else _SAME
-    if right._case.has_tolerances:
+    if right._tolerances:
         return by_tolerance
     judged = against_the_source(outcome, outcome if source is None else source)
     if not right._is_the_source_itself:
@@ -56,9 +51,3 @@ def _beyond(standard: Standard, outcome: Outcome, right: Outcome) -> str | None:
         if returned := compare(outcome.values, outcome.memrefs, wanted, **options, **standard._asdict()):
             return returned
     return printed_difference(outcome.stdout, right.stdout, standard)
-
-
-def standard_between_runs(case: Case) -> Standard:
-    """The tolerances for two runs of this Case's program. The sign of zero counts, unless that leaves it open."""
-    code = _COMMENT.sub(b"", case.source.data) if case.source.is_original_text else case.source.data
-    return Standard(case.rtol, case.atol, signed_zeros=not _LEAVES_ZEROS_UNSIGNED.search(code))

@@ -52,7 +52,7 @@ def _sides_with(truth: Outcome, outcome: Outcome) -> bool:
 
 def _dependence_on_order(outcome: Outcome, truth: Outcome) -> Judgement | None:
     """The comparison of two results has looked for this already, unless tolerances decided it."""
-    if truth.status is not Status.OK or (outcome._differs and not outcome._case.has_tolerances):
+    if truth.status is not Status.OK or (outcome._differs and not outcome._tolerances):
         return None
     judged = against_the_source(outcome, truth)
     return judged if judged.reason is Reason.ORDER_DEPENDENT else None
@@ -77,7 +77,7 @@ def _with_first_wrong_pass(outcome: Outcome, case: Case, suspect: str | None = N
         final = Judgement(Reason.WRONG_VALUES, "", ran_on_jit=not case.interpret)
         suspects = [one for position in named for one in (position, position - 1)]
         found = find_culprit(_StepJudge(outcome, steps, call), range(len(steps.changing)), final, suspects)
-        if call and _only_rounds_as_a_right_step_does(outcome, call, steps, found):
+        if call and _only_rounds_as_a_right_step_does(outcome, case, call, steps, found):
             return replace(outcome, status=Status.OK, message="", _judgement=None)
     not_run = (f"{steps.changing[position].name}: {why.headline}" for position, why in found.not_run.items())
     outcome = replace(outcome, steps_not_run=tuple(not_run))
@@ -88,19 +88,21 @@ def _with_first_wrong_pass(outcome: Outcome, case: Case, suspect: str | None = N
         outcome = _with_note(outcome, f"{name} brought in something that MLIR does not define: {_fault(found)}")
     elif found.judgement.reason is Reason.UNDEFINED_RESULT:
         outcome = _with_note(outcome, f"the source is defined, and after {name} it is not: {_fault(found)}")
-    return replace(outcome, culprit=name, _find_ir_before=functools.partial(str, steps.ir_before(found.position)))
+    probed = outcome._probed._replace(find_ir_before=functools.partial(str, steps.ir_before(found.position)))
+    return replace(outcome, culprit=name, _probed=probed)
 
 
 def _fault(found: Culprit) -> str:
     return found.judgement.headline.partition(": ")[2] or found.judgement.headline
 
 
-def _only_rounds_as_a_right_step_does(outcome: Outcome, call: CallJudge, steps: Steps, found: Culprit) -> bool:
+def _only_rounds_as_a_right_step_does(
+    outcome: Outcome, case: Case, call: CallJudge, steps: Steps, found: Culprit
+) -> bool:
     """Whether the job's values lie within the error bounds of the last step that is right.
 
     A run brings no bounds of its own. If a pass has reordered a sum, the source's bounds may be too tight for it.
     """
-    case = outcome._case
     if not (outcome._differs and found.judgement.reason is Reason.WRONG_VALUES and case.reference == INTERPRETER):
         return False
     if case.has_tolerances or call.has_public_globals or not (found.judgement.ran_on_jit or case.interpret):
@@ -150,7 +152,7 @@ class _StepJudge:
         finishing = case.reference if isinstance(case.reference, Pipeline) else Pipeline()
         if step.program != builds.locate(case.toolchain) or finishing._first_program:
             finishing = reading_in(step.program) + finishing
-        probes = Probes(declared=baseline._declared, memory=case.probes.memory)
+        probes = Probes(declared=baseline._probed.declared, memory=case.probes.memory)
         try:
             run = rerun(case.with_text(step.ir, pipeline=finishing, reference=None, probes=probes))
         except UsageError as mistake:

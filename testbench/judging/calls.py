@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from testbench.errors import Halt
+from testbench.ir.source import Source
 from testbench.judging.comparer import Comparer
 from testbench.judging.failures import stopped
-from testbench.model.case import Case
 from testbench.model.comparison import Compare, Effort, Observed, Trial
 from testbench.model.messages import Call
 from testbench.model.outcome import Outcome
@@ -31,8 +31,8 @@ class CallJudge:
     def __init__(self, outcome: Outcome, comparer: Comparer, source: Outcome) -> None:
         """It raises a Halt if the source cannot be read."""
         case, self._outcome, self._comparer = outcome._case, outcome, comparer
-        assert case.entry and outcome._declared
-        arguments = Signature(case.entry, *outcome._declared, names=list).encode(case.args)
+        assert case.entry and outcome._probed.declared
+        arguments = Signature(case.entry, *outcome._probed.declared, names=list).encode(case.args)
         call = Call.with_copies(case.entry, arguments.encoded, arguments.memrefs, arguments.frozen)
         listed = comparer.load_source_of(source._case, call)
         self.has_public_globals = listed.has_public_globals
@@ -83,7 +83,7 @@ def against_the_source(outcome: Outcome, source: Outcome) -> Judgement:
 def with_its_globals(outcome: Outcome, source: Outcome) -> Judgement | None:
     """The verdict on the job's final IR, or None if the source has no public global. A run does not show those."""
     case = outcome._case
-    if not _may_have_globals(source._case):
+    if not _may_have_globals(source._source):
         return None
     try:
         with call_judge(outcome, source) as judge:
@@ -97,5 +97,5 @@ def with_its_globals(outcome: Outcome, source: Outcome) -> Judgement | None:
         return stopped(halt)
 
 
-def _may_have_globals(case: Case) -> bool:
-    return b"memref.global" in case.source.data or not case.source.is_original_text
+def _may_have_globals(source: Source) -> bool:
+    return b"memref.global" in source.data or not source.is_original_text

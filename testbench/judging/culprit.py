@@ -41,7 +41,9 @@ def find_culprit(judge: StepJudge, positions: range, final: Judgement, suspects:
     last_right, first_wrong, wrong = positions.start - 1, positions.stop, final
     judged: dict[int, Judgement] = {}
     while untried := [position for position in range(last_right + 1, first_wrong) if position not in judged]:
-        position = next((one for one in suspects if one in untried), untried[len(untried) // 2])
+        # The early steps work on whole arrays and are far quicker to run, so the search gallops from the start.
+        usual = untried[min(len(untried) // 2, 2 ** len(judged) - 1)]
+        position = next((one for one in suspects if one in untried), usual)
         judged[position] = judge(position)
         if judged[position].verdict is final.verdict:
             first_wrong, wrong = position, judged[position]

@@ -50,6 +50,8 @@ class Trial(NamedTuple):
     overlap: Overlap = ()
     # If it is set, floats are 1 in about this share of their places and 0 in the rest, so that long sums are exact.
     density: float | None = None
+    # Whether the result runs the iterations of its parallel loops from the last to the first.
+    reverses_parallel_loops: bool = False
 
 
 class Observed(NamedTuple):

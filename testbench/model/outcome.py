@@ -1,10 +1,12 @@
 """An Outcome: everything that a job produced."""
 
 import functools
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
+from testbench.checks.standard import Standard
 from testbench.errors import Failed, Status, UsageError
 from testbench.model.case import NO_CASE, Case, Probes
 from testbench.model.findings import Finding, GpuUse, MemoryUse
@@ -16,11 +18,16 @@ from testbench.model.verdict import Judgement, Verdict
 from testbench.plumbing.displayable import Displayable
 
 if TYPE_CHECKING:
+    from testbench.ir.source import Source
     from testbench.ir.types import ScalarType
+    from testbench.passes.pipeline import Pipeline
 
 Phase = Literal["parse", "passes", "jit", "run", "check"]
 
 RAN_ON_JIT = "not interpreted: the IR is in the llvm dialect, so its lowering was finished and the JIT ran it"
+_COMMENT = re.compile(rb"//[^\n]*")
+# An absent sparse entry has no sign, and these fast-math flags allow either.
+_LEAVES_ZEROS_UNSIGNED = re.compile(rb"sparse_tensor|fastmath<[^>]*\b(?:fast|nsz)\b")
 
 
 def jit_of(toolchain: Toolchain | None) -> str:
@@ -75,6 +82,9 @@ class Snapshot:
 class Probed(NamedTuple):
     """What a job gives the judge and the reducer, beyond what users see. Its Probes ask for most of it."""
 
+    # The entry's parameter and result types.
+    declared: Declared | None = None
+    find_ir_before: Callable[[], str | None] | None = None
     snapshots: tuple[Snapshot, ...] = ()
     # The probes with which the job stops just before its culprit, if that failed while it ran.
     until_culprit: Probes | None = None
@@ -116,10 +126,7 @@ class Outcome(Displayable):
     executor: str | None = None
     # What was asked, so that the Outcome can be reproduced.
     _case: Case = NO_CASE
-    # The entry's parameter and result types.
-    _declared: Declared | None = None
     _probed: Probed = field(default_factory=Probed)
-    _find_ir_before: Callable[[], str | None] | None = None
     # What the reference gave.
     _baseline: "Outcome | None" = None
     # The judge's verdict, if that decided the status.
@@ -135,7 +142,7 @@ class Outcome(Displayable):
     @functools.cached_property
     def ir_before(self) -> str | None:
         """The IR as it stood before the culprit. The first use runs the passes again, up to there."""
-        return self._find_ir_before() if self._find_ir_before else None
+        return self._probed.find_ir_before() if self._probed.find_ir_before else None
 
     @property
     def signature(self) -> str | None:
@@ -143,6 +150,38 @@ class Outcome(Displayable):
         where = " after ".join(filter(None, (kinds, self.culprit))) or self.phase
         signature = fingerprint(self.status, where, self.message, self.stack)
         return f"{signature}: needs {self._needs}" if self._needs else signature
+
+    @property
+    def _source(self) -> "Source":
+        return self._case.source
+
+    @property
+    def _reference(self) -> "Pipeline | str | None":
+        return self._case.reference
+
+    @property
+    def _has_an_entry(self) -> bool:
+        return self._case.entry is not None
+
+    @property
+    def _tolerances(self) -> Standard | None:
+        """The tolerances that the user gave, if any."""
+        return Standard(self._case.rtol, self._case.atol) if self._case.has_tolerances else None
+
+    @property
+    def _expected(self) -> tuple[Any, ...]:
+        """The values that its own failed to match: the reference's, or else the user's."""
+        if self.status is not Status.MISMATCH:
+            return ()
+        right = self._baseline if self._differs else None
+        return (self._case.expect or ()) if right is None else (*right.values, *right.memrefs)
+
+    @property
+    def _standard_between_runs(self) -> Standard:
+        """The tolerances for two runs of its program. The sign of zero counts, unless that leaves it open."""
+        source = self._source
+        code = _COMMENT.sub(b"", source.data) if source.is_original_text else source.data
+        return Standard(self._case.rtol, self._case.atol, signed_zeros=not _LEAVES_ZEROS_UNSIGNED.search(code))
 
     @property
     def _verdict(self) -> Judgement:
@@ -185,13 +224,13 @@ class Outcome(Displayable):
         from testbench.ir.types import ScalarType
         from testbench.values.types import parse_type
 
-        parameters, results = self._declared or ([], [])
+        parameters, results = self._probed.declared or ([], [])
         types = map(parse_type, [*results, *(text for text in parameters if text.startswith("memref<"))])
         return [type_ if isinstance(type_, ScalarType) else type_.element for type_ in types]
 
     @property
     def _parameters(self) -> list[str]:
-        return self._declared.parameters if self._declared else []
+        return self._probed.declared.parameters if self._probed.declared else []
 
     @property
     def _labelled_values(self) -> dict[str, Any]:

@@ -35,6 +35,7 @@ class Reason(Enum):
     LEAK = Verdict.DIFFERS, Status.MEMORY_ERROR, "the result leaks a buffer"
     NEW_ALIAS = Verdict.DIFFERS, Status.MISMATCH, "a returned memref shares memory that it did not"
     LOST_ALIAS = Verdict.DIFFERS, Status.MISMATCH, "a returned view has become a copy"
+    LOST_ALIGNMENT = Verdict.DIFFERS, Status.MISMATCH, "a returned buffer has lost its alignment"
 
     CRASH = Verdict.FAILED, Status.CRASH, "the compiler crashed"
     TIMEOUT = Verdict.FAILED, Status.TIMEOUT, "the compiler passed its time limit"
@@ -61,6 +62,7 @@ class Reason(Enum):
         Status.UNSUPPORTED,
         "rounding could explain a difference as large as the values",
     )
+    UNSEEN_ON_JIT = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the JIT cannot check the result's races or alignments"
     INCONCLUSIVE = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "there is a difference, which may not be the pipeline's"
     UNREADABLE_SOURCE = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the source does not parse"
     UNREADABLE_RESULT = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "this toolchain cannot read the result"

@@ -11,6 +11,8 @@ _DEALLOCATES = re.compile(r"(?!.*(?:simplification|lower-deallocations)$).*deall
 
 
 class Freeing(Enum):
+    # The result came without its passes. It is held to the same as for KEPT.
+    UNKNOWN = auto()
     # No pass is known to allocate or to free, so what the source frees must stay freed.
     KEPT = auto()
     # A pass allocates and leaves the freeing to a later one, which does not follow.
@@ -20,7 +22,8 @@ class Freeing(Enum):
 
 
 def freeing_after(steps: Iterable[Step]) -> Freeing:
-    freeing = Freeing.KEPT
+    steps = list(steps)
+    freeing = Freeing.KEPT if steps else Freeing.UNKNOWN
     for step in steps:
         keeps_old_buffers = step.name == "expand-realloc" and split_options(step.options).get("emit-deallocs") in (
             "false",

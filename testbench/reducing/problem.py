@@ -201,7 +201,7 @@ def _require_reducible(outcome: Outcome) -> Outcome:
     if outcome._is_the_programs_fault:
         raise UsageError(outcome.message)
     if outcome.phase == "check" and outcome._baseline is None:
-        if outcome._case.reference is not None:
+        if outcome._reference is not None:
             raise UsageError(f"the reference does not give the right result either:\n{outcome.message}")
         raise UsageError("expected values do not hold for a smaller program: give a reference to judge it")
     return outcome

@@ -1,7 +1,8 @@
 """Running a function on one input, and everything that its caller could then see."""
 
+import functools
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,15 +11,16 @@ from testbench.interpret.data import Data
 from testbench.interpret.dialects.cf import FailedAssertion
 from testbench.interpret.dialects.memref.buffers import global_buffer
 from testbench.interpret.faults import Undefined
+from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine, Settings, Value
 from testbench.interpret.memory import StorageClass, View, holding
 from testbench.interpret.program import Operation
-from testbench.interpret.speculation import SpeculatingMachine
 from testbench.ir.types import MemRefType, Type
 from testbench.model.comparison import Trial
 from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.aliasing import in_one_memory
 from testbench.refinement.inputs import Contents, Input
+from testbench.refinement.liberties import liberty_of
 from testbench.refinement.ownership import Ownership
 from testbench.refinement.subject import Subject
 from testbench.values.views import from_regions
@@ -70,11 +72,15 @@ class Misbehaved(Exception):
 
 
 def new_machine(
-    subject: Subject, trial: Trial, most_steps: float = math.inf, *, speculates: bool = False, **settings: Any
+    subject: Subject,
+    trial: Trial,
+    most_steps: float = math.inf,
+    kind: Callable[..., Machine] = Machine,
+    **settings: Any,
 ) -> Machine:
     settings.setdefault("most_elements", MOST_ELEMENTS)
-    limits = Settings(vscale=trial.vscale, most_steps=most_steps, **settings)
-    machine = (SpeculatingMachine if speculates else Machine)(subject.program, limits)
+    settings.setdefault("liberty_of", functools.partial(liberty_of, subject.program, Liberty.NONE))
+    machine = kind(subject.program, Settings(vscale=trial.vscale, most_steps=most_steps, **settings))
     machine.printed_floats = []
     return machine
 

@@ -30,7 +30,7 @@ def compared(source: InterpretedSource, result: Runnable, run: DefinedRun, most_
         exact = _compared_once(source, result, run, most_steps)
         if exact.reason not in (Reason.WRONG_VALUES, Reason.UNDEFINED_RESULT):
             return exact
-        if run.machine.has_seen_an_address:
+        if run.has_seen_an_address:
             return _inconclusive(exact, "the source depends on where its buffers lie")
         return _with_error_bounds(source, result, run, most_steps, exact)
     except Exhausted as limit:

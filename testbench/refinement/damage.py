@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from testbench.interpret.data import width_of
-from testbench.interpret.program import Operation, Program, is_sparse
+from testbench.interpret.program import Operation, Program
+from testbench.interpret.sparse import is_sparse
 from testbench.ir.brackets import split_list
 from testbench.ir.tree import MODULES
 from testbench.ir.types import (

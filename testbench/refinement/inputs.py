@@ -11,8 +11,7 @@ from testbench.interpret.crossing import to_value
 from testbench.interpret.data import Data, dtype_of, element_of, splat, width_of
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine
-from testbench.interpret.program import is_sparse
-from testbench.interpret.sparse import SparseValue, encoding_of, explicit_value
+from testbench.interpret.sparse import SparseValue, encoding_of, explicit_value, is_sparse
 from testbench.ir.types import Extents, IndexType, IntegerType, MemRefType, TensorType, Type, VectorType
 from testbench.model.comparison import Trial
 from testbench.model.messages import Call

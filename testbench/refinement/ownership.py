@@ -1,9 +1,11 @@
 """Who owns which memory after a call: the buffers that it leaked, and those that its results share."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from testbench.interpret.alignment import allocated_alignment
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View
 from testbench.model.verdict import Judgement, Reason
@@ -20,6 +22,8 @@ class Ownership(NamedTuple):
     leak: str | None = None
     # By the number of a returned memref, what it shares its buffer with. One of which that is not known is left out.
     sharing: Mapping[int, frozenset[str]] = {}
+    # By the same numbers, the alignment in bytes that each is known to have.
+    alignments: Mapping[int, int] = {}
 
 
 def ownership_after(
@@ -31,7 +35,8 @@ def ownership_after(
     owners = {number: view.buffer.owner for number, view in memrefs.items() if _has_an_identity(view)}
     others = {f"argument {position + 1}": view.buffer.owner for position, view in arguments.items()}
     in_globals = [number for number, owner in owners.items() if owner.storage_class == "global"]
-    return Ownership(next(leaked, None), shared_among(owners, others, in_globals))
+    alignments = {number: allocated_alignment(owner) for number, owner in owners.items() if owner.made_by}
+    return Ownership(next(leaked, None), shared_among(owners, others, in_globals), alignments)
 
 
 def shared_among(
@@ -61,6 +66,8 @@ class OwnershipRules:
             return len(pattern.findall(result.text)) > len(pattern.findall(source.text))
 
         self._deallocates = freeing is Freeing.DONE or has_more(_FREES)
+        # A lowered clone looks like any other copy, and nothing says which passes gave this result.
+        self._may_hide_deallocation = freeing is Freeing.UNKNOWN and result.function.name == "llvm.func"
         # A pass that we do not know by name has bufferized, and left the freeing to a later one.
         has_only_bufferized = "tensor<" in source.text and has_more(_ALLOCATES) and not self._deallocates
         # A tensor's buffer may be the one that it was made from, or a copy.
@@ -80,9 +87,13 @@ class OwnershipRules:
                     Reason.NEW_ALIAS, f"{what} shares memory with {min(gained)}, and does not in the source"
                 )
             if (lost := before - after) and not self._deallocates:
-                return Judgement(
-                    Reason.LOST_ALIAS, f"{what} is a copy, and shares memory with {min(lost)} in the source"
-                )
+                message = f"{what} is a copy, and shares memory with {min(lost)} in the source"
+                if self._may_hide_deallocation:
+                    return Judgement(Reason.INCONCLUSIVE, f"{message}\nbut deallocation may have made that copy")
+                return Judgement(Reason.LOST_ALIAS, message)
+            had, has = source.alignments.get(number, 1), result.alignments.get(number, math.inf)
+            if has < had and not before:
+                return Judgement(Reason.LOST_ALIGNMENT, f"{what} is aligned to {has} bytes, and to {had} in the source")
         if result.leak and self.forbids_leaks(source):
             why = "deallocation should have freed it" if source.leak else "the source leaks nothing"
             return Judgement(Reason.LEAK, f"the result leaks a buffer from {result.leak}, and {why}")

@@ -10,9 +10,9 @@ from testbench.errors import unsupported
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import StorageClass, allocate, contents_of
-from testbench.interpret.program import is_sparse
 from testbench.interpret.runner_utilities import utility_named
-from testbench.interpret.speculation import may_be_speculated
+from testbench.interpret.sparse import is_sparse
+from testbench.interpret.speculation import SpeculatingMachine, may_be_speculated
 from testbench.ir.types import FunctionType, MemRefType, TensorType, Type
 from testbench.model.comparison import Trial
 from testbench.model.verdict import EarlyVerdict, Reason
@@ -30,6 +30,7 @@ from testbench.refinement.behaviour import (
 from testbench.refinement.damage import dropped_result, stands_for
 from testbench.refinement.externals import Replayer
 from testbench.refinement.inputs import Input
+from testbench.refinement.liberties import liberty_of
 from testbench.refinement.ownership import OwnershipRules, ownership_after
 from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.sparse_parts import Parts
@@ -58,6 +59,8 @@ class Result(Runnable, Protocol):
     steps: float
     # Whether its last run is known to have asked a mask for more lanes than its vector has.
     has_cut_a_mask: bool
+    # Why a fault in it could go unseen on this executor, or None.
+    unseen: str | None
 
     def takes(self, source_run: DefinedRun) -> bool:
         """Whether this input can be given to it, and a difference on it would mean something."""
@@ -69,6 +72,7 @@ class Result(Runnable, Protocol):
 class InterpretedResult:
     has_bounds = True
     has_cut_a_mask = False
+    unseen: str | None = None
 
     def __init__(self, source: Subject, result: Subject, rules: OwnershipRules | None, *, is_strict: bool) -> None:
         self.rules = rules
@@ -118,11 +122,12 @@ class InterpretedResult:
             self._result,
             source_run.trial,
             most_steps,
-            speculates=self._may_have_hoisted,
+            SpeculatingMachine if self._may_have_hoisted else Machine,
             tracks_rounding=source_run.machine.settings.tracks_rounding,
             assumed_alignments=source_run.machine.assumed_alignments,
-            granted=source_run.machine.liberties,
+            liberty_of=functools.partial(liberty_of, self._result.program, source_run.machine.liberties),
             is_strict=self._is_strict,
+            reverses_parallel_loops=source_run.trial.reverses_parallel_loops,
             most_elements=source_run.machine.settings.most_elements,
         )
         try:
@@ -134,7 +139,7 @@ class InterpretedResult:
             raise Misbehaved(f"is undefined{where}: {fault.kind}: {fault.message}", fault.kind) from None
         finally:
             self.steps += machine.steps
-            self.has_cut_a_mask = machine.has_cut_a_mask
+            self.has_cut_a_mask = any(op.name == "vector.create_mask" for op in machine.flagged)
         printed, floats = "".join(machine.printed), machine.printed_floats
         return [
             replace(reading, printed=printed, printed_floats=floats, later=[one[number % len(one)] for one in later])

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from testbench.interpret.faults import Undefined
 from testbench.model.comparison import Trial
 from testbench.refinement.inputs import Parameter
-from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
+from testbench.refinement.source import DefinedRun, InterpretedSource, Run, StoppedRun
 
 Numbers = tuple[int, ...]
 
@@ -27,7 +27,7 @@ def first_numbers(parameters: Sequence[Parameter]) -> Numbers:
     return tuple(next(sizes if parameter.is_size else integers) for parameter in parameters)
 
 
-def defined_near(source: InterpretedSource, start: Trial, most_runs: int, most_steps: float) -> DefinedRun | StoppedRun:
+def defined_near(source: InterpretedSource, start: Trial, most_runs: int, most_steps: float) -> Run:
     """A defined run with numbers near the trial's, or else the run that got furthest."""
     best = source.run(start, most_steps)
     if isinstance(best, DefinedRun):

@@ -56,6 +56,8 @@ def shown_input(subject: Subject, run: DefinedRun) -> list[str]:
         lines += [f"call {number} is given {given}"] if given else []
     if run.trial.overlap:
         lines.append(f"{in_words(run.trial.overlap)}; --no-alias leaves out such inputs")
+    if run.trial.reverses_parallel_loops:
+        lines.append("the result's parallel loops run from their last iteration to their first")
     if run.trial.gap:
         lines.append(f"each dynamic stride and offset skips {run.trial.gap} element(s)")
     if subject.is_scalable:

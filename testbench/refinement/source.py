@@ -1,13 +1,14 @@
 """Running the source, which is held to the strictest reading of MLIR's documents."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 from testbench.interpret.faults import Exhausted, Undefined
+from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine
 from testbench.interpret.memory import View, contents_of
-from testbench.interpret.program import Operation
 from testbench.model.comparison import Trial
 from testbench.model.messages import Call
 from testbench.refinement.behaviour import (
@@ -21,6 +22,7 @@ from testbench.refinement.behaviour import (
 )
 from testbench.refinement.externals import Recorder
 from testbench.refinement.inputs import GivenInputs, Input, Inputs, require_makeable, stored_values
+from testbench.refinement.liberties import SumWatcher, liberty_of
 from testbench.refinement.ownership import ownership_after
 from testbench.refinement.state import visible_globals
 from testbench.refinement.subject import Subject
@@ -43,6 +45,10 @@ class DefinedRun:
         return self.machine.steps + self.machine.elements
 
     @property
+    def has_seen_an_address(self) -> bool:
+        return any(op.name == "memref.extract_aligned_pointer_as_index" for op in self.machine.flagged)
+
+    @property
     def calls(self) -> list[tuple[Input, Behaviour]]:
         """Each call of the function in turn."""
         return [(self.input, self.behaviour), *zip(self.input.later, self.behaviour.later, strict=True)]
@@ -53,6 +59,9 @@ class StoppedRun:
     trial: Trial
     machine: Machine
     fault: Undefined | Exhausted
+
+
+Run = DefinedRun | StoppedRun
 
 
 class InterpretedSource:
@@ -72,12 +81,11 @@ class InterpretedSource:
             self._settings = {"is_strict": True, "has_invented_inputs": self.inputs.can_vary}
         self._visible_globals = visible_globals(subject)
         self.is_given = call is not None
-        self._given_runs: dict[frozenset[tuple[str, bool]], DefinedRun | StoppedRun] = {}
-        # The work of all its runs so far, and the operations that any defined run reached.
+        self._given_runs: dict[frozenset[tuple[str, bool]], Run] = {}
+        # The work of all its runs so far.
         self.steps = 0.0
-        self.reached: set[Operation] = set()
 
-    def run(self, trial: Trial, most_steps: float, **settings: bool) -> DefinedRun | StoppedRun:
+    def run(self, trial: Trial, most_steps: float, **settings: bool) -> Run:
         """`settings` are further fields of the machine's Settings."""
         if not self.is_given:
             return self._run(trial, most_steps, settings)
@@ -86,8 +94,19 @@ class InterpretedSource:
             self._given_runs[key] = self._run(trial, most_steps, settings)
         return self._given_runs[key]
 
-    def _run(self, trial: Trial, most_steps: float, settings: dict[str, bool]) -> DefinedRun | StoppedRun:
-        machine = new_machine(self.subject, trial, most_steps, **self._settings, **settings)
+    def _run(self, trial: Trial, most_steps: float, settings: dict[str, Any]) -> Run:
+        kind = SumWatcher if settings.get("tracks_rounding") else Machine
+        run = self._run_on(
+            machine := new_machine(self.subject, trial, most_steps, kind, **self._settings, **settings), trial
+        )
+        if isinstance(machine, SumWatcher) and (idle := machine.idle_sums()):
+            rules = functools.partial(liberty_of, self.subject.program, Liberty.NONE, idle=idle)
+            return self._run_on(
+                new_machine(self.subject, trial, most_steps, liberty_of=rules, **self._settings, **settings), trial
+            )
+        return run
+
+    def _run_on(self, machine: Machine, trial: Trial) -> Run:
         try:
             given = self.inputs.make(trial, machine)
             given, behaviour = self._call(machine, trial, given)

@@ -10,8 +10,8 @@ from testbench.interpret.dialects.sparse_tensor.buffers import SpecifierType, le
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Value
 from testbench.interpret.memory import holding
-from testbench.interpret.program import is_sparse, split
-from testbench.interpret.sparse import SparseValue, encoding_of
+from testbench.interpret.program import split
+from testbench.interpret.sparse import SparseValue, encoding_of, is_sparse
 from testbench.ir.types import IndexType, MemRefType, Type
 from testbench.model.verdict import EarlyVerdict, Reason
 from testbench.values.storage import from_arrays

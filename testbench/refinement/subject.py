@@ -94,6 +94,10 @@ class Subject:
         return "#sparse_tensor.encoding" in self.text
 
     @property
+    def has_parallel_loops(self) -> bool:
+        return any(Trait.PARALLEL in op.traits for op in self.operations)
+
+    @property
     def has_arrays_of_narrow_floats(self) -> bool:
         return bool(_NARROW_FLOATS.search(self.text))
 

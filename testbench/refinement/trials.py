@@ -8,7 +8,7 @@ from testbench.model.comparison import Effort, Style, Trial
 from testbench.refinement.inputs import Parameter
 from testbench.refinement.numbers import STYLES_WITH_EDGES, integer_edges
 from testbench.refinement.search import Numbers, defined_near, first_numbers
-from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
+from testbench.refinement.source import DefinedRun, InterpretedSource, Run
 
 _STYLES: tuple[Style, ...] = (
     *("signed", "fine", "specials", "edges", "plain"),
@@ -39,7 +39,7 @@ class _Chance(random.Random):
         return self._unused_edges[width].pop()
 
 
-def first_run(source: InterpretedSource, effort: Effort, constants: tuple[int | float, ...]) -> DefinedRun | StoppedRun:
+def first_run(source: InterpretedSource, effort: Effort, constants: tuple[int | float, ...]) -> Run:
     """A defined run with ordinary numbers, or else the first that was tried."""
     stopped = []
     for number, style in enumerate(_FIRST_STYLES):
@@ -54,7 +54,7 @@ def first_run(source: InterpretedSource, effort: Effort, constants: tuple[int | 
     return stopped[0]
 
 
-def smaller_run(source: InterpretedSource, run: DefinedRun | StoppedRun, largest: int) -> DefinedRun | StoppedRun:
+def smaller_run(source: InterpretedSource, run: Run, largest: int) -> Run:
     """A run near this one in which no parameter is above `largest`, unless it must be for the source to be defined."""
     numbers = tuple(min(number, largest) for number in run.trial.numbers)
     return defined_near(
@@ -62,9 +62,7 @@ def smaller_run(source: InterpretedSource, run: DefinedRun | StoppedRun, largest
     )
 
 
-def extreme_runs(
-    source: InterpretedSource, first: DefinedRun | StoppedRun, effort: Effort
-) -> Iterator[DefinedRun | StoppedRun]:
+def extreme_runs(source: InterpretedSource, first: Run, effort: Effort) -> Iterator[Run]:
     """Runs on the first input with extremes among its integers and sizes."""
     extremes = _extremes(source.inputs.parameters, first.trial.numbers)[: int(effort.trials * _SHARE_OF_EXTREMES)]
     for number, numbers in enumerate(extremes, start=1):
@@ -73,14 +71,12 @@ def extreme_runs(
         yield source.run(first.trial._replace(numbers=numbers, seed=seed), _most_steps(first, effort))
 
 
-def _most_steps(first: DefinedRun | StoppedRun, effort: Effort) -> float:
+def _most_steps(first: Run, effort: Effort) -> float:
     """An extreme integer can make a loop endless, and that input is not worth waiting for."""
     return min(effort.steps_in_a_run, 8 * first.machine.steps + effort.steps_in_a_run / 40)
 
 
-def varied_runs(
-    source: InterpretedSource, first: DefinedRun | StoppedRun, effort: Effort
-) -> Iterator[DefinedRun | StoppedRun]:
+def varied_runs(source: InterpretedSource, first: Run, effort: Effort) -> Iterator[Run]:
     """Runs on variations of the first input, without end."""
     parameters, chance = source.inputs.parameters, _Chance(effort.seed)
     most_steps = _most_steps(first, effort)

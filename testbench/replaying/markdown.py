@@ -31,7 +31,7 @@ def tracker_report(test: LitTest, file_name: str) -> str:
     parts += ["## What happens", f"The culprit is {_code(outcome.culprit)}." if outcome.culprit else ""]
     parts += [_fenced(outcome.message)]
     parts += _values(outcome)
-    reference = outcome._case.reference
+    reference = outcome._reference
     if reference == INTERPRETER:
         parts += ["The right result is that of the source on mlir-testbench's interpreter, which runs no pass."]
     elif reference is not None:

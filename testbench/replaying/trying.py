@@ -244,7 +244,9 @@ def _is_failure(outcome: Outcome) -> bool:
 def _ours(attempt: Attempt) -> Attempt:
     outcome = attempt.outcome
     reason = f"it ends as {outcome._headline()}, which may come from a pass that we added and not from the report's"
-    unblamed = replace(outcome, culprit=None, _find_ir_before=None, stack="", findings=())
+    unblamed = replace(
+        outcome, culprit=None, _probed=outcome._probed._replace(find_ir_before=None), stack="", findings=()
+    )
     return Attempt(replace(unblamed, status=Status.UNSUPPORTED, message=f"{reason}:\n{outcome.message}"))
 
 

@@ -131,7 +131,8 @@ def _between_commands(decisions: Sequence[Decision], symptom: Symptom) -> Decisi
     for number, first in enumerate(ran if symptom.claims_a_wrong_result else ()):
         for second in ran[number + 1 :]:
             is_comparable = (
-                first.pairing.piece is second.pairing.piece and first.outcome._declared == second.outcome._declared
+                first.pairing.piece is second.pairing.piece
+                and first.outcome._probed.declared == second.outcome._probed.declared
             )
             if is_comparable and (found := difference(second.outcome, first.outcome)):
                 message = f"against the report's other command, {found}\n{second.attempt.unproven or ''}".strip()

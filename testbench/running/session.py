@@ -253,14 +253,21 @@ class Session:
             toolchain=self._toolchain,
             executor=self.executor.description if self._has_loaded else None,
             _case=self._case,
-            _declared=self._declared,
             _probed=self._probed(until_culprit, has_returned=halt is None),
-            _find_ir_before=functools.partial(_ir_before, self._case, until_culprit) if until_culprit else None,
         )
 
     def _probed(self, until_culprit: Probes | None, *, has_returned: bool) -> Probed:
         kernels, returned = self._chain.kernels if self._chain else (), self._returned if has_returned else None
-        return Probed(tuple(self._snapshots()), until_culprit, kernels, returned, *self._interpreted)
+        find_ir_before = functools.partial(_ir_before, self._case, until_culprit) if until_culprit else None
+        return Probed(
+            self._declared,
+            find_ir_before,
+            tuple(self._snapshots()),
+            until_culprit,
+            kernels,
+            returned,
+            *self._interpreted,
+        )
 
     def _message(self, halt: Halt | None, diagnostics: Sequence[Diagnostic], stderr: str) -> str:
         errors = explain.rejection(diagnostics) if halt else ""

@@ -13,7 +13,6 @@ from testbench.checks.placement import PLACEMENT
 from testbench.errors import Halt, Status, UsageError
 from testbench.ir.generic import parse_generic
 from testbench.ir.types import ScalarType
-from testbench.judging.agreement import standard_between_runs
 from testbench.model.case import Case
 from testbench.model.outcome import Outcome
 from testbench.running.runner import reprinted, rerun
@@ -55,7 +54,7 @@ def closed(outcome: Outcome) -> Closed | None:
 
     Return None if no such program does just what the Outcome records: a driver can hide a fault, or meet another.
     """
-    case, declared, right = outcome._case, outcome._declared, _correct_outcome(outcome)
+    case, declared, right = outcome._case, outcome._probed.declared, _correct_outcome(outcome)
     if declared == ([], []):
         # FileCheck knows no tolerance, and would fail a job whose last digits are rightly not the reference's.
         is_only_close = right is not None and outcome.status is Status.OK and not _prints_the_same(outcome, right)
@@ -68,7 +67,7 @@ def closed(outcome: Outcome) -> Closed | None:
         return None
     if not all(map(_is_printable, (*parameters, *results))) or not (generic := reprinted(case, generic=True)):
         return None
-    signed_zeros = case.reference is not None and case.expect is None and standard_between_runs(case).signed_zeros
+    signed_zeros = case.reference is not None and case.expect is None and outcome._standard_between_runs.signed_zeros
     choices = (dict.fromkeys((False, any(map(has_encoding, side)))) for side in (parameters, results))
     for assembles, lists_entries in itertools.product(*choices):
         style = _Style(assembles, lists_entries, signed_zeros)

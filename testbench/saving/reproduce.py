@@ -78,7 +78,7 @@ def _flags_for(option: Option, case: Case, outcome: Outcome, keep: Keep) -> list
         return [f"{option.short_flag}{value}"] if case.entry else []
     if option.form is Form.VALUES:
         stem = option.flag.removeprefix("--")
-        declared = outcome._declared if option.name == "args" else None
+        declared = outcome._probed.declared if option.name == "args" else None
         return [f"{option.flag}={word}" for word in _words_for_values(value or (), stem, declared, keep)]
     if value == option.default:
         return []

@@ -122,7 +122,7 @@ def save(outcome: Outcome, path: str | os.PathLike[str]) -> None:
 
     It replaces only a test that `save` wrote for the same program, and that no one has edited since.
     """
-    write(LitTest(outcome, Path(path).stem), Path(path), outcome._case.source.name)
+    write(LitTest(outcome, Path(path).stem), Path(path), outcome._source.name)
 
 
 def write(test: LitTest, path: Path, source_name: str) -> None:

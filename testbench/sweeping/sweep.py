@@ -74,7 +74,7 @@ def _finished(results: Sequence[Result], time: bool, report: Callable[[str], Non
     """The results, each with the first that gave the same IR, and with the time of that IR if it is asked for."""
     first_with_ir = {result.outcome.ir: result for result in reversed(results) if result.outcome.ir}
     correct = (result.outcome for result in results if time and result.outcome.status is Status.OK)
-    to_time = {one.ir: one._case for one in correct if one.ir and one._case.gpu != "emulated"}
+    to_time = {one.ir: one._case for one in correct if one.ir and not (one.gpu and one.gpu.backend == "emulated")}
     times = timed(to_time, report)
     ranked, finished = ranks(times), []
     for result in results:

@@ -107,8 +107,7 @@ class Sweeper:
 
 
 def _lacks_a_culprit(outcome: Outcome) -> bool:
-    case = outcome._case
-    return bool(case.entry and case.reference is None and went_wrong_at_run_time(outcome))
+    return outcome._has_an_entry and outcome._reference is None and went_wrong_at_run_time(outcome)
 
 
 def _culprit_by_the_interpreter(outcome: Outcome) -> str | None:

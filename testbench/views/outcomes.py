@@ -11,7 +11,6 @@ from testbench.checks.numeric import wrong_places
 from testbench.checks.standard import Standard
 from testbench.comparing import Comparison
 from testbench.errors import Status
-from testbench.judging.agreement import standard_between_runs
 from testbench.model.outcome import RAN_ON_JIT, Outcome
 from testbench.replaying.replay import Replay
 from testbench.values.untyped import is_sparse
@@ -50,7 +49,7 @@ def _notes(shown: Outcome) -> Iterator[Note]:
         if one.line and one.source_line and not one.message.startswith("see current operation"):
             yield Note(one.line, _SEVERITIES.get(one.severity, "tb-undecided"), f"{one.severity}: {one.message}")
     for found in shown.findings:
-        if found.line and shown.source and found.file == shown._case.source.name:
+        if found.line and shown.source and found.file == shown._source.name:
             yield Note(found.line, "tb-fault", f"{found.kind}: {found.message}")
             earlier = {"allocated": found.allocation_line if found.kind != "leak" else None, "freed": found.free_line}
             earlier["the other thread is"] = found.other_line
@@ -58,7 +57,7 @@ def _notes(shown: Outcome) -> Iterator[Note]:
 
 
 def _values(shown: Outcome) -> Iterator[Markup]:
-    wanted = _expected_values(shown)
+    wanted = shown._expected
     for number, (label, value) in enumerate(shown._labelled_values.items()):
         kind = f" {value.format if is_sparse(value) else 'dense'} {value.dtype.name}, shape {value.shape}"
         pictures = [
@@ -68,15 +67,6 @@ def _values(shown: Outcome) -> Iterator[Markup]:
         numbers = None if is_sparse(value) and math.prod(value.shape) > _SHOWN_NUMBERS else text(_numbers(value))
         yield tag("div", tag("b", label), tag("span", kind, class_="tb-aside"))
         yield tag("div", *pictures, numbers, class_="tb-beside")
-
-
-def _expected_values(shown: Outcome) -> tuple[Any, ...]:
-    if shown.status is not Status.MISMATCH:
-        return ()
-    if shown._differs:
-        assert shown._baseline is not None
-        return (*shown._baseline.values, *shown._baseline.memrefs)
-    return shown._case.expect or ()
 
 
 def _numbers(value: Any) -> str:
@@ -92,8 +82,8 @@ def _sparsity_plot(value: Any) -> Markup | None:
 
 def _difference_plot(shown: Outcome, number: int, wanted: object) -> Markup | None:
     """A map of the wrong elements in one of the results and memrefs."""
-    case, value = shown._case, (*shown.values, *shown.memrefs)[number]
-    standard = standard_between_runs(case) if shown._differs else Standard(case.rtol, case.atol)
+    value = (*shown.values, *shown.memrefs)[number]
+    standard = shown._standard_between_runs if shown._differs else shown._tolerances or Standard(None, None)
     places = wrong_places(value, wanted, standard, shown._elements[number])
     if places is None or not len(places[0]):
         return None
@@ -115,7 +105,7 @@ def _facts(shown: Outcome) -> Iterator[Markup]:
 def _details(shown: Outcome, budget: int, with_ir: bool) -> Iterator[Markup]:
     if with_ir and shown.ir:
         count = shown.ir.count("\n")
-        is_the_result = shown._case.entry is None and count <= _SHORT_IR_LINES
+        is_the_result = not shown._has_an_entry and count <= _SHORT_IR_LINES
         ir = listings.listing(shown.ir, budget if shown.status is Status.OK else budget // 2)
         yield fold(f"IR ({count:,} lines)", ir, is_open=is_the_result)
     if with_ir and shown.culprit and shown.ir_before:

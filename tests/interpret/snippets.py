@@ -1,5 +1,6 @@
 """Running a few lines of IR on the interpreter."""
 
+import functools
 import re
 from dataclasses import replace
 
@@ -9,9 +10,11 @@ from mlir import ir
 
 import testbench as tb
 from testbench.engine.execute.interpreted import program_of
+from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine, Settings
 from testbench.model.case import Probes, make_case
 from testbench.model.findings import InterpreterProbes
+from testbench.refinement.liberties import liberty_of
 from testbench.running.runner import run_case
 from testbench.toolchain import builds
 
@@ -95,4 +98,5 @@ def functions(text, **settings):
     """A function that calls those of a module on the interpreter's own values, with their marks."""
     with ir.Context():
         parsed = program_of(ir.Module.parse(text))
+    settings["liberty_of"] = functools.partial(liberty_of, parsed, Liberty.NONE)
     return lambda name, *args: Machine(parsed, Settings(**settings)).run(parsed.functions[name], args)

@@ -139,3 +139,13 @@ def test_compiled_code_may_multiply_in_another_order():
 @pytest.mark.parametrize("name", FORBIDDEN)
 def test_any_other_change_of_rounding_differs(name):
     assert (found := validated(*FORBIDDEN[name])).verdict == "differs", found.message
+
+
+@pytest.mark.parametrize(("place", "verdict"), [("%i", "differs"), ("%tile", "agrees")])
+def test_an_update_in_tiles_gets_room_only_if_it_carries_a_sum(place, verdict):
+    def in_tiles(step):
+        inner = updating(place, step).replace("%c0 to %c8", "%tile to %end").replace("%r = arith.negf %a : T", "")
+        loop = f"scf.for %tile = %c0 to %c8 step %c4 {{ %end = arith.addi %tile, %c4 : index {inner} }}"
+        return f"{loop} %r = arith.negf %a : T"
+
+    assert validated(in_tiles(ADD_PRODUCT), in_tiles(ADD_FUSED)).verdict == verdict

@@ -7,6 +7,7 @@ import pytest
 from bare_machine import held, program_of
 
 import testbench as tb
+from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine, Settings
 
 C_INTERFACE = "attributes {llvm.emit_c_interface}"
@@ -110,7 +111,7 @@ def test_a_run_that_tracks_rounding_prints_an_inexact_number_with_its_bound(opt_
     program = program_of(opt_program, text)
 
     def printed(*terms):
-        machine = Machine(program, Settings(tracks_rounding=True))
+        machine = Machine(program, Settings(tracks_rounding=True, liberty_of=lambda _: Liberty.FORMULAS))
         machine.run(program.functions["f"], [held(np.float32(terms))])
         return "".join(machine.printed)
 

@@ -131,6 +131,9 @@ def verdict(source, result, **options):
 @pytest.mark.parametrize("name", CASES_BY_NAME)
 def test_the_verdict(name, is_lowered):
     reason, source, result = CASES_BY_NAME[name]
+    if is_lowered and reason is Reason.LOST_ALIAS:
+        # Without its passes, a lowered copy cannot be told from the clone that deallocation makes.
+        reason = Reason.INCONCLUSIVE
     found = verdict(source, tb.run(result, LOWER).ir if is_lowered else result, trials=6)
     assert (found.reason, found.ran_on_jit) == (reason or Reason.NO_DIFFERENCE, is_lowered), found
 
@@ -200,3 +203,45 @@ def test_the_first_few_inputs_have_each_extreme_of_each_integer(needed):
     only_there = f"%k = arith.constant {needed} : i8 %c = arith.cmpi eq, %b, %k : i8 %r = arith.select %c, %b, %a : i8"
     source, result = pair("(%a: i8, %b: i8) -> i8", "return %a : i8", f"{only_there} return %r : i8")
     assert verdict(source, result, trials=12).verdict == "differs"
+
+
+@pytest.mark.parametrize("is_lowered", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_returned_buffer_keeps_its_alignment(is_lowered):
+    def returning(alignment):
+        body = f"%a = memref.alloc() {{alignment = {alignment}}} : {M} memref.copy %m, %a : {M} to {M} return %a : {M}"
+        text = function(f"(%m: {M}) -> {M}", body)
+        return tb.run(text, LOWER).ir if is_lowered and alignment != 4096 else text
+
+    assert verdict(returning(4096), returning(8)).reason is Reason.LOST_ALIGNMENT
+    assert verdict(returning(4096), returning(8192)).verdict == "agrees"
+
+
+def test_calls_may_not_be_made_parallel():
+    use, bounds = "func.func private @use(index)\n", f"{FIRST} %n = arith.constant 3 : index"
+    in_order = f"{bounds} scf.for %k = %i to %n step %j {{ func.call @use(%k) : (index) -> () }} return"
+    parallel = in_order.replace("for %k = %i to %n step %j", "parallel (%k) = (%i) to (%n) step (%j)")
+    found = verdict(*pair("()", in_order, parallel, use))
+    assert found.verdict == "differs" and "from their last iteration" in found.message
+    assert verdict(*pair("()", parallel, f"%dead = arith.constant 5 : i8 {parallel}", use)).verdict == "agrees"
+
+
+@pytest.mark.slow
+def test_what_the_jit_cannot_see_is_not_checked():
+    load = f"{FIRST} %v = memref.load %m[%i] FLAGS : {M} return %v : i32"
+    source, aligned = pair(f"(%m: {M}) -> i32", load.replace("FLAGS", ""), load.replace("FLAGS", "{alignment = 64}"))
+    assert verdict(source, tb.run(aligned, LOWER).ir).reason is Reason.UNSEEN_ON_JIT
+    assert verdict(aligned, tb.run(aligned, LOWER).ir).verdict == "agrees"
+    loop = f"{FIRST} scf.parallel (%k) = (%i) to (%j) step (%j) {{ memref.store %x, %m[%k] : {M} }} return"
+    (partly,) = tb.validate(function(f"(%m: {M}, %x: i32)", loop), "convert-arith-to-llvm").functions
+    assert partly.reason is Reason.UNSEEN_ON_JIT
+
+
+def test_a_tensor_is_materialized_in_the_buffer_that_it_came_from():
+    tensor = "tensor<4xi32>"
+    start = f"%d = bufferization.to_tensor %m restrict writable : {M} to {tensor}"
+    write = f"%r = bufferization.materialize_in_destination %t in %d : ({tensor}, {tensor}) -> {tensor}"
+    source, dropped = pair(
+        f"(%m: {M}, %t: {tensor}) -> {tensor}", f"{start} {write} return %r : {tensor}", f"return %t : {tensor}"
+    )
+    assert verdict(source, dropped).verdict == "differs"
+    tb.validate(source, "one-shot-bufferize").assert_ok()

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -16,7 +17,7 @@ from testbench.engine.execute.program import LoadedModule
 from testbench.errors import Halt, Status, UsageError, unsupported
 from testbench.interpret.crossing import to_encoded
 from testbench.interpret.faults import Exhausted, OutOfSteps, Undefined
-from testbench.interpret.liberties import Liberty, liberty_of
+from testbench.interpret.liberties import Liberty
 from testbench.interpret.runner_utilities import utility_named
 from testbench.ir.types import MemRefType, Type
 from testbench.model.comparison import Trial
@@ -30,6 +31,7 @@ from testbench.passes.pipeline import Pipeline
 from testbench.refinement.behaviour import Behaviour, Misbehaved, new_machine, passed_as
 from testbench.refinement.comparison import compared
 from testbench.refinement.inputs import Contents, Input, as_tensor, decoded
+from testbench.refinement.liberties import liberty_of
 from testbench.refinement.ownership import Ownership, OwnershipRules, shared_among
 from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.subject import Subject
@@ -44,6 +46,9 @@ _FREES_AN_ARGUMENT = "the source frees an argument, which compiled code is never
 _READ_LAYOUTS = frozenset({"memref.extract_strided_metadata", "memref.reinterpret_cast"})
 # The lowering gives a global this in the place of the pointer that `free` would take.
 _ALLOCATED_POINTER_OF_A_GLOBAL = 0xDEADBEEF
+_STARTS_THREADS = re.compile(r'"(?:omp|acc|async)\.|@mlirAsyncRuntime')
+_ALIGNMENT, _BITS = re.compile(r"\balignment = (\d+)"), re.compile(r"[if](\d+)\b")
+_POINTER_BYTES = 8
 _FLOAT_SUMS = frozenset({"arith.addf", "arith.subf", "math.fma", "vector.fma", "complex.add", "complex.sub"})
 
 
@@ -95,6 +100,7 @@ class CompiledResult:
             "tensor<" in result.text or "realloc" in result.text
         )
         self.steps = 0.0
+        self.unseen = _unseen(source, result)
         self._gpu = gpu if "mgpu" in result.text or "gpu.launch_func" in result.operation_names else None
         self._calls_sparse_runtime = any("sparse" in name.lower() for name in result.declared_functions)
         # Compiled code brings no bound on its rounding, and in another order a huge term may swallow the rest. And
@@ -120,7 +126,7 @@ class CompiledResult:
 
     def takes(self, source_run: DefinedRun) -> bool:
         trial = source_run.trial
-        if trial.gap and self._source.operation_names & _READ_LAYOUTS:
+        if trial.reverses_parallel_loops or (trial.gap and self._source.operation_names & _READ_LAYOUTS):
             return False
         if trial.style == "edges" and not self._takes_extreme_floats:
             return False
@@ -186,17 +192,19 @@ class CompiledResult:
         final_globals = {name: globals_[name].read() for name in expected.globals if name in globals_}
         # The passes that we add may allocate, and they free nothing.
         leak = "an allocation" if function.checker.has_leaked and not self._finishing_allocates else None
-        ownership = Ownership(leak, self._sharing(function.returned_pointers, memrefs, expected))
+        numbers = [number for number, type_ in enumerate(self._signature.results) if isinstance(type_, MemRefType)]
+        pointers = dict(zip(numbers, function.returned_pointers, strict=True))
+        alignments = {number: aligned & -aligned for number, (_, aligned) in pointers.items() if aligned}
+        ownership = Ownership(leak, self._sharing(pointers, memrefs, expected), alignments)
         copies = {position: np.array(array) for position, array in memrefs.items()}
         return _Returned(results, copies, final_globals, self._externals.calls(), ownership)
 
     def _sharing(
-        self, pointers: Sequence[Sequence[int]], memrefs: Mapping[int, Any], expected: Behaviour
+        self, pointers: Mapping[int, Sequence[int]], memrefs: Mapping[int, Any], expected: Behaviour
     ) -> dict[int, frozenset[str]]:
         """What each returned memref shares its buffer with, going by its pointers."""
-        numbers = [number for number, type_ in enumerate(self._signature.results) if isinstance(type_, MemRefType)]
         buffers: dict[int, object] = {}
-        for number, (allocated, aligned) in zip(numbers, pointers, strict=True):
+        for number, (allocated, aligned) in pointers.items():
             bounds = (
                 (position, np.lib.array_utils.byte_bounds(array.base))
                 for position, array in memrefs.items()
@@ -228,6 +236,20 @@ class CompiledResult:
         return None if is_right else "that may be the fault of the passes that were added to reach the JIT"
 
 
+def _unseen(source: Subject, result: Subject) -> str | None:
+    """Compiled code shows a race or a misaligned access only by chance."""
+    if result.has_parallel_loops or _STARTS_THREADS.search(result.text):
+        return "the JIT cannot check its parallel code for races"
+    assumed = max(map(int, _ALIGNMENT.findall(source.text)), default=1)
+    for op in result.operations:
+        if op.has("alignment") and "alloc" not in op.name:
+            types = " ".join(value.type for value in (*op.written.operands, *op.written.results))
+            natural = max(_POINTER_BYTES, *(int(bits) // 8 for bits in _BITS.findall(types)), 0)
+            if (stated := op.integer("alignment")) > max(assumed, natural):
+                return f"the JIT cannot check the alignment of {stated} bytes that its {op.name} states"
+    return None
+
+
 def _sums_in_a_loop(source: Subject) -> bool:
     """Whether it may sum or multiply floats where the interpreter has no bound that holds in every order."""
     for op in source.operations:
@@ -235,7 +257,7 @@ def _sums_in_a_loop(source: Subject) -> bool:
         assert owner is not None
         is_straight_line = owner.name == "func.func" and len(owner.regions[0]) == 1
         has_bound = owner.name.startswith("linalg.") and op.name.startswith("arith.")
-        is_product = op.name == "arith.mulf" and Liberty.PRODUCTS in liberty_of(source.program, op, Liberty.NONE)
+        is_product = op.name == "arith.mulf" and Liberty.PRODUCTS in liberty_of(source.program, Liberty.NONE, op)
         if (op.name in _FLOAT_SUMS or is_product) and not (is_straight_line or has_bound):
             return True
     return False

@@ -39,7 +39,7 @@ def program_of(module: Any, semantics: Registry = BUILT_IN) -> Program:
     """The interpreter's copy of a module as it stands now. `semantics` may add a user's own."""
     text = module.operation.get_asm(binary=True, assume_verified=True, print_generic_op_form=True)
     program = Program(text.decode(errors="replace"), semantics)
-    program.atomic_kinds = atomic_kinds
+    program.enumerations["AtomicRMWKind"] = atomic_kinds
     return program
 
 

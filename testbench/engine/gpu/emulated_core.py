@@ -10,11 +10,12 @@ import numpy as np
 
 from testbench.engine.context import has_body, symbol_name, top_level
 from testbench.engine.gpu.backend import Backend
-from testbench.engine.gpu.device_memory import DEVICE, DeviceMemory
+from testbench.engine.gpu.device_memory import DeviceMemory
 from testbench.engine.gpu.streams import Streams, Touch, Work
 from testbench.engine.native import libc
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.editor import Editor, is_write
+from testbench.engine.sanitize.ledger import BufferKind
 from testbench.errors import Halt, Status, unsupported
 from testbench.values.types import Array
 
@@ -88,7 +89,7 @@ class EmulatedCore(Backend):
     def _device_touch(self, address: int, size: int, *, writes: bool) -> Touch | None:
         """Check an access to memory that the device must be able to reach, and describe it. An empty one gives None."""
         buffer = self._memory.check(address, address, size, self.site + writes)
-        return Touch(address, size, writes, on_host=buffer.kind != DEVICE) if buffer else None
+        return Touch(address, size, writes, on_host=buffer.kind is not BufferKind.DEVICE) if buffer else None
 
     def _host_or_device_touch(self, address: int, size: int, *, writes: bool) -> Touch | None:
         """Check one end of a copy, which may be on the host or the device, and describe it. An empty one gives None."""

@@ -12,7 +12,7 @@ from testbench.engine import native
 from testbench.engine.context import select, symbols_of
 from testbench.engine.execute.effects import sinks
 from testbench.engine.gpu.backend import GpuSettings
-from testbench.engine.gpu.device_memory import DEVICE, SHARED, DeviceMemory
+from testbench.engine.gpu.device_memory import DeviceMemory
 from testbench.engine.gpu.kernels.fibers import Fibers
 from testbench.engine.gpu.kernels.intrinsics import Intrinsics, global_of, is_emulated
 from testbench.engine.gpu.kernels.kernel import MOST_THREADS, Kernel
@@ -26,7 +26,7 @@ from testbench.engine.gpu.streams import Touch
 from testbench.engine.sanitize import runtime
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.editor import Editor, callee_of, stored_size
-from testbench.engine.sanitize.ledger import Buffer
+from testbench.engine.sanitize.ledger import Buffer, BufferKind
 from testbench.engine.sanitize.weave import Side, weave
 from testbench.errors import Halt, Status, unsupported
 
@@ -109,7 +109,9 @@ class Emulator(EmulatedLibrary):
 
         def add_global(start: int, end: int, site: int) -> None:
             name = sites.globals[site]
-            buffer = Buffer(SHARED if name in self._shared else "global of the device", start, end - start, site)
+            buffer = Buffer(
+                BufferKind.SHARED if name in self._shared else BufferKind.DEVICE_GLOBAL, start, end - start, site
+            )
             self._memory.ledger.add_with_interior(buffer)
             if name in self._shared:
                 self._shared[name] = buffer
@@ -173,7 +175,7 @@ class Emulator(EmulatedLibrary):
     def _touches(self, kernel: Kernel, arguments: "ctypes.Array[ctypes.c_char]") -> Iterator[Touch]:
         for position, writes in kernel.pointers.items():
             if buffer := self._memory.ledger.find(ctypes.c_size_t.from_buffer(arguments, position * _SLOT_BYTES).value):
-                yield Touch(buffer.start, buffer.size, writes, buffer.kind != DEVICE, is_exact=False)
+                yield Touch(buffer.start, buffer.size, writes, buffer.kind is not BufferKind.DEVICE, is_exact=False)
 
     def _run(self, launch: Launch) -> Iterator[None]:
         yield from launch.run()

@@ -10,12 +10,12 @@ from mlir import ir
 from testbench.engine.context import has_body, select, symbol_name, top_level
 from testbench.engine.execute.descriptors import span, words_at
 from testbench.engine.gpu.backend import Backend, GpuSettings
-from testbench.engine.gpu.device_memory import DEVICE, MANAGED, REGISTERED, DeviceMemory
+from testbench.engine.gpu.device_memory import DeviceMemory
 from testbench.engine.gpu.signatures import WRAPPERS, method_name
 from testbench.engine.sanitize import runtime
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.editor import Editor, callee_of
-from testbench.engine.sanitize.ledger import Buffer
+from testbench.engine.sanitize.ledger import Buffer, BufferKind
 from testbench.engine.sanitize.report import described
 from testbench.errors import Halt, Status, unsupported
 from testbench.model.findings import GpuUse
@@ -94,11 +94,13 @@ class GpuRuntime:
                 # The next to have this address may be a buffer of the device, of the host or of some library.
                 self._memory.ledger.remove(self._resources[arguments[0]])
         elif name == "mgpuMemAlloc" and result:
-            self._resources[result] = Buffer(MANAGED if arguments[2] else DEVICE, result, arguments[0], site)
+            self._resources[result] = Buffer(
+                BufferKind.MANAGED if arguments[2] else BufferKind.DEVICE, result, arguments[0], site
+            )
             self._memory.ledger.add_with_interior(self._resources[result])
         elif wrapper.creates and name != "mgpuMemAlloc":
             handle = result or arguments[0]
-            self._resources[handle] = Buffer(wrapper.creates, handle, 0, site)
+            self._resources[handle] = Buffer(BufferKind.HANDLE, handle, 0, site, name=wrapper.creates)
         elif name in ("mgpuMemHostRegisterMemRef", "mgpuMemHostUnregisterMemRef"):
             self._register(*arguments, site=site, undo="Unregister" in name)
         return result
@@ -106,7 +108,7 @@ class GpuRuntime:
     def _may_destroy(self, kind: str, handle: int, site: int) -> bool:
         """Whether the handle is a live resource of this kind. If not, and it is not null, the bad free is reported."""
         resource, report = self._resources.get(handle), self._checker.report
-        if resource is None or kind != resource.kind.replace(MANAGED, DEVICE):
+        if resource is None or kind != (resource.name or WRAPPERS["mgpuMemAlloc"].creates):
             if handle:
                 report.add("invalid-free", f"a free of something that is no {kind}", site, resource)
             return False
@@ -123,12 +125,12 @@ class GpuRuntime:
         words = words_at(descriptor, rank)[:]
         low, high = span(words, element_size)
         if earlier := self._memory.ledger.find(low):
-            if earlier.kind != REGISTERED:
+            if earlier.kind is not BufferKind.REGISTERED:
                 self._memory.refuse_host(low, site)
                 return
             self._memory.ledger.remove(earlier)
         if not undo:
-            self._memory.ledger.add_with_interior(buffer := Buffer(REGISTERED, low, high - low, site))
+            self._memory.ledger.add_with_interior(buffer := Buffer(BufferKind.REGISTERED, low, high - low, site))
             self._memory.ledger.add(buffer, words[1])
 
     def lend(self, start: int, size: int) -> None:
@@ -139,7 +141,7 @@ class GpuRuntime:
     def before_host_access(self, root: int, address: int, size: int, site: int) -> bool:
         with self.backend.lock:
             self._memory.refuse_host(root, site)
-            if (managed := self._memory.ledger.find(root)) and managed.kind == MANAGED:
+            if (managed := self._memory.ledger.find(root)) and managed.kind is BufferKind.MANAGED:
                 self._checker.judge(managed, address, size, site)
                 self.backend.before_host_access(address, size, site)
                 return False

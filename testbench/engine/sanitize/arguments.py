@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from testbench.engine.sanitize.ledger import Buffer, Ledger
+from testbench.engine.sanitize.ledger import Buffer, BufferKind, Ledger
 from testbench.values.types import Array
 
 
@@ -16,7 +16,7 @@ class LentArguments:
     def lend(self, name: str, root: int, array: Array, *, read_only: bool) -> None:
         """Enter an argument's memory in the ledger. `array` stands for its bytes, and `root` is the code's pointer."""
         low, high = np.lib.array_utils.byte_bounds(array) if array.size else (root, root)
-        buffer = Buffer(name, low, high - low, read_only=read_only)
+        buffer = Buffer(BufferKind.ARGUMENT, low, high - low, read_only=read_only, name=name)
         if read_only:
             self._read_only.append((buffer, array))
         if (other := self._ledger.at(root)) and other in self._buffers:

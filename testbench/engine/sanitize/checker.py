@@ -13,7 +13,7 @@ from testbench.engine.execute.sparse_runtime import SparseRuntime
 from testbench.engine.sanitize.arguments import LentArguments
 from testbench.engine.sanitize.editor import Sites, is_write
 from testbench.engine.sanitize.heap import Heap
-from testbench.engine.sanitize.ledger import STACK, Buffer, Ledger
+from testbench.engine.sanitize.ledger import Buffer, BufferKind, Ledger
 from testbench.engine.sanitize.report import Findings, described
 from testbench.engine.sanitize.tensors import Tensors
 from testbench.engine.sanitize.weave import Hook, weave
@@ -102,12 +102,12 @@ class Checker:
                 self.judge(buffer, address, size, site, touched)
         except Halt:
             # The caller and the sparse runtime would use the real address all the same.
-            if not self._skips_bad_accesses or site == _CALLER or (buffer and buffer.kind == "sparse tensor"):
+            if not self._skips_bad_accesses or site == _CALLER or (buffer and buffer.kind is BufferKind.SPARSE_TENSOR):
                 raise
             return self._scratch_address(size)
         if may_cache and buffer is None:
             self.ledger.admit_unknown(root)
-        elif may_cache and buffer and buffer.kind != STACK:
+        elif may_cache and buffer and buffer.kind is not BufferKind.STACK:
             self.ledger.admit(buffer, root)
         return address
 
@@ -129,7 +129,7 @@ class Checker:
         """Stop the code unless this access to this buffer is sound."""
         if site == _CALLER:
             action, preposition = "the result is", "in"
-        elif buffer.kind == "sparse tensor":
+        elif buffer.kind is BufferKind.SPARSE_TENSOR:
             action, preposition = "a use", "of"
         else:
             unit = "byte" if size == 1 else "bytes"
@@ -175,7 +175,7 @@ class Checker:
         self._copied[1] += math.prod(words_at(descriptor, rank)[3 : 3 + rank]) * element_size
 
     def _add_global(self, start: int, end: int, site: int) -> None:
-        self.ledger.add_with_interior(buffer := Buffer("global", start, end - start, site))
+        self.ledger.add_with_interior(buffer := Buffer(BufferKind.GLOBAL, start, end - start, site))
         # A global that is not constant is announced with the site of a write.
         if is_write(site):
             self._mutable_globals.append(buffer)
@@ -183,7 +183,7 @@ class Checker:
     def returned(self, words: Sequence[int], element_size: int) -> None:
         """Check a result's descriptor before it is read."""
         buffer = self.ledger.find(words[0]) if words[0] not in NOT_OURS_TO_FREE else None
-        if buffer and buffer.kind == STACK:
+        if buffer and buffer.kind is BufferKind.STACK:
             message = f"the result is {described(buffer)}, which ended with its function"
             raise self.report.fatal("use-after-free", message, buffer.site, buffer)
         self._check_descriptor(words, element_size, _CALLER)

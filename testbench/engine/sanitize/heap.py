@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from testbench.engine.execute.descriptors import BORROWED, GLOBAL
 from testbench.engine.native import libc
-from testbench.engine.sanitize.ledger import SLACK, Buffer, Ledger
+from testbench.engine.sanitize.ledger import SLACK, Buffer, BufferKind, Ledger
 from testbench.engine.sanitize.report import Findings, described
 from testbench.errors import Halt, Status
 
@@ -15,7 +15,6 @@ from testbench.errors import Halt, Status
 QUARANTINE_BYTES = 256 << 20
 QUARANTINE_COUNT = 200_000
 _MALLOC_ALIGNMENT = 16
-_HEAP = "heap buffer"
 
 # These are called with the GIL held, which also keeps the ledger whole when the async runtime's threads allocate.
 _malloc = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)(("malloc", libc))
@@ -48,7 +47,7 @@ class Heap:
         if start != base:
             self._bases[start] = base
         ctypes.memset(start, self._fill, size)
-        buffer = self.live[start] = Buffer(_HEAP, start, size, site)
+        buffer = self.live[start] = Buffer(BufferKind.HEAP, start, size, site)
         self._ledger.add_with_interior(buffer)
         self.allocations += 1
         self.total_bytes += size
@@ -104,7 +103,7 @@ class Heap:
         elif not (buffer := self._ledger.find(pointer)):
             # The pointer is from an allocator that we do not watch, such as calloc or a user's library.
             _free(pointer)
-        elif buffer.kind == _HEAP and pointer == buffer.start:
+        elif buffer.kind is BufferKind.HEAP and pointer == buffer.start:
             self._report.add("double-free", f"a second free of {described(buffer)}", site, buffer)
         else:
             inside = f"a pointer {pointer - buffer.start} bytes into " if pointer != buffer.start else ""

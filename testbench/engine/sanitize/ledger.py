@@ -3,20 +3,37 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 
 from testbench.engine.sanitize.bounds_cache import EVERYTHING, BoundsCache
 
 # This many spare bytes follow each heap buffer, so that a pointer just past its end belongs to no other.
 SLACK = 16
-STACK = "stack buffer"
 _PAGE_BITS = 14
 _LARGE, _ANY_PAGE = 1 << 18, -1
 
 
+class BufferKind(Enum):
+    """Each has the words that messages call it by."""
+
+    HEAP = "a heap buffer"
+    STACK = "a stack buffer"
+    GLOBAL = "a global"
+    ARGUMENT = "an argument"
+    SPARSE_TENSOR = "a sparse tensor"
+    OF_A_SPARSE_TENSOR = "a sparse tensor's buffer"
+    DEVICE = "a device buffer"
+    DEVICE_GLOBAL = "a global of the device"
+    MANAGED = "a managed buffer"
+    REGISTERED = "a registered host buffer"
+    SHARED = "a shared buffer"
+    # A stream, an event or a descriptor of a GPU library.
+    HANDLE = "a handle"
+
+
 @dataclass(eq=False, slots=True)
 class Buffer:
-    # What messages call it: "heap buffer", "argument 2", "global", "sparse tensor" and so on.
-    kind: str
+    kind: BufferKind
     start: int
     size: int
     site: int = 0
@@ -27,6 +44,8 @@ class Buffer:
     roots: list[int] = field(default_factory=list)
     # Whether it is an argument that overlaps a read-only one, so that Python has to judge each write.
     has_read_only_alias: bool = False
+    # Which argument it is, such as "argument 2", or which sort of handle, such as "stream".
+    name: str = ""
 
     @property
     def end(self) -> int:
@@ -43,7 +62,7 @@ class Buffer:
         start, end = min(self.start, other.start), max(self.end, other.end)
         read_only = self.read_only and other.read_only
         has_alias = not read_only and any(one.read_only or one.has_read_only_alias for one in (self, other))
-        return Buffer(self.kind, start, end - start, read_only=read_only, has_read_only_alias=has_alias)
+        return Buffer(self.kind, start, end - start, read_only=read_only, has_read_only_alias=has_alias, name=self.name)
 
 
 class Ledger:
@@ -93,7 +112,7 @@ class Ledger:
             return buffer
         named = buffer
         rival = self._by_root.get(shifted) or self._by_shifted.get(shifted)
-        if rival and rival is not buffer and rival.kind.startswith("argument") and rival.holds(shifted):
+        if rival and rival is not buffer and rival.kind is BufferKind.ARGUMENT and rival.holds(shifted):
             named = buffer.joined_with(rival)
             # Removing the buffer will then remove the joint one too.
             named.roots = buffer.roots
@@ -111,7 +130,7 @@ class Ledger:
             return True
         # Nothing tells us when a stack buffer ends, so its views have no lasting claim.
         rival = self._by_shifted.get(pointer, buffer)
-        return rival is not buffer and rival.kind != STACK and rival.holds(pointer)
+        return rival is not buffer and rival.kind is not BufferKind.STACK and rival.holds(pointer)
 
     def revoke(self, buffer: Buffer) -> None:
         """Drop the buffer from the bounds cache, so that compiled code asks Python about its next access."""
@@ -142,7 +161,7 @@ class Ledger:
         near: list[Buffer] = [*self._by_page.get(root >> _PAGE_BITS, ()), *self._by_page.get(_ANY_PAGE, ())]
         around = next((buffer for buffer in near if buffer.holds(root)), None)
         if around is None and (stack := self.cache.stack_buffer(root)):
-            return Buffer(STACK, root, *stack)
+            return Buffer(BufferKind.STACK, root, *stack)
         return self._by_shifted.get(root, around)
 
 

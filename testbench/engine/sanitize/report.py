@@ -1,7 +1,7 @@
 """Gathering findings."""
 
 from testbench.engine.sanitize.editor import Sites
-from testbench.engine.sanitize.ledger import Buffer
+from testbench.engine.sanitize.ledger import Buffer, BufferKind
 from testbench.errors import Halt, Status
 from testbench.model.findings import Kind, RawFinding
 
@@ -44,6 +44,7 @@ class Findings:
 
 def described(buffer: Buffer) -> str:
     """A noun phrase for the buffer in a message, such as "a heap buffer of 16 bytes"."""
-    if buffer.kind.endswith(("sparse tensor", "handle", "stream", "event")):
-        return f"{'an' if buffer.kind == 'event' else 'a'} {buffer.kind}"
-    return f"{buffer.kind if buffer.kind.startswith('argument') else f'a {buffer.kind}'} of {buffer.size} bytes"
+    if buffer.kind is BufferKind.HANDLE:
+        return f"{'an' if buffer.name[0] in 'aeiou' else 'a'} {buffer.name}"
+    noun = buffer.name or buffer.kind.value
+    return noun if buffer.kind is BufferKind.SPARSE_TENSOR else f"{noun} of {buffer.size} bytes"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from testbench.engine.execute.sparse_runtime import SparseRuntime
 from testbench.engine.sanitize.heap import Heap
-from testbench.engine.sanitize.ledger import Buffer, Ledger
+from testbench.engine.sanitize.ledger import Buffer, BufferKind, Ledger
 from testbench.engine.sanitize.report import Findings
 
 
@@ -21,11 +21,11 @@ class Tensors:
         # Sorting in place returns the handle that it was given.
         if handle not in self.live:
             self._heap.allocations += 1
-            self._enter(Buffer("sparse tensor", handle, 1, site), value_type)
+            self._enter(Buffer(BufferKind.SPARSE_TENSOR, handle, 1, site), value_type)
 
     def lend(self, handle: int, value_type: int, *, read_only: bool) -> None:
         """Start tracking a tensor that the caller passes as an argument."""
-        self._enter(Buffer("sparse tensor", handle, 1, read_only=read_only), value_type)
+        self._enter(Buffer(BufferKind.SPARSE_TENSOR, handle, 1, read_only=read_only), value_type)
 
     def _enter(self, tensor: Buffer, value_type: int) -> None:
         self.live[tensor.start] = tensor, value_type
@@ -37,7 +37,9 @@ class Tensors:
             tensor = self.live[handle][0]
             known = self._ledger.at(data)
             if not (known and known in self._buffers_inside[handle] and known.size == count * element_size):
-                buffer = Buffer("sparse tensor's buffer", data, count * element_size, tensor.site, tensor.read_only)
+                buffer = Buffer(
+                    BufferKind.OF_A_SPARSE_TENSOR, data, count * element_size, tensor.site, tensor.read_only
+                )
                 self._buffers_inside[handle].append(buffer)
                 self._ledger.add(buffer, data)
 

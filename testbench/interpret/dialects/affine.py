@@ -34,17 +34,18 @@ def _check_divisor(machine: Machine, divisor: Any, division: affine.Binary) -> N
         machine.require_if_strict(False, "invalid-operand", f"the divisor in {division} is negative", [misfit])
 
 
-def _numbers(machine: Machine, operands: Sequence[Data]) -> list[Any]:
+def _numbers(machine: Machine, operands: Sequence[Data], *, may_overflow: bool = True) -> list[Any]:
     """The operands as mathematical integers."""
     numbers = [machine.domain.to_int(operand.array) for operand in operands]
     message = "an operand of an affine expression is so large that it may overflow"
-    for number in numbers:
+    for number in numbers if may_overflow else ():
         machine.require_if_strict((number <= _LARGEST_SAFE) & (number >= -_LARGEST_SAFE), "overflow", message)
     return numbers
 
 
 def _results(machine: Machine, map_: affine.AffineMap, operands: Sequence[Data]) -> list[Data]:
-    numbers, check_divisor = _numbers(machine, operands), functools.partial(_check_divisor, machine)
+    numbers = _numbers(machine, operands, may_overflow=not all(map(_only_divides, map_.results)))
+    check_divisor = functools.partial(_check_divisor, machine)
     dimensions, symbols = numbers[: map_.dimensions], numbers[map_.dimensions :]
     results, has_marks = [], [operand for operand in operands if operand.marks is not EXACT]
     for expression in map_.results:
@@ -58,6 +59,14 @@ def _results(machine: Machine, map_: affine.AffineMap, operands: Sequence[Data])
             result = computed(result.array, *(operands[position] for position in _used(expression, map_.dimensions)))
         results.append(result)
     return results
+
+
+def _only_divides(expression: affine.Expression) -> bool:
+    """Whether it divides an operand by a constant, which overflows in no arrangement."""
+    match expression:
+        case affine.Binary("floordiv" | "ceildiv" | "mod", affine.Dimension() | affine.Symbol(), int()):
+            return True
+    return False
 
 
 def _used(expression: affine.Expression, dimensions: int) -> list[int]:

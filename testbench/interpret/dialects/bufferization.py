@@ -11,7 +11,8 @@ from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import Buffer, View, delivered, holding, require_type
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation
+from testbench.interpret.registry import Trait, operation
+from testbench.ir.types import TensorType
 
 # These only read a tensor, give a part of it in place, or read their first operand and write their second.
 _READERS = (
@@ -29,12 +30,12 @@ _COPIERS = ("tensor.insert_slice", "tensor.parallel_insert_slice", "bufferizatio
 class _TensorOfBuffer(Data):
     """A tensor that remembers its buffer, so that `to_buffer` can give that back as bufferization would."""
 
-    __slots__ = ("view",)
+    __slots__ = ("is_writable", "view")
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, *, is_writable: bool) -> None:
         contents = view.read()
         super().__init__(contents.array, contents.marks)
-        self.view = view
+        self.view, self.is_writable = view, is_writable and not view.buffer.owner.is_read_only
 
 
 @operation("bufferization.alloc_tensor")
@@ -53,7 +54,7 @@ def dealloc_tensor(machine: Machine, op: Operation, tensor: Data) -> None:
 @operation("bufferization.to_tensor")
 def to_tensor(machine: Machine, op: Operation, view: View) -> Data:
     machine.checked_shape(view.shape)
-    tensor = _TensorOfBuffer(view)
+    tensor = _TensorOfBuffer(view, is_writable=op.has("writable"))
     if op.memo is None:
         op.memo = op.has("writable") and _may_be_written_in_place(op)
     if op.memo and machine.settings.is_strict and not view.buffer.owner.is_read_only:
@@ -94,7 +95,20 @@ def to_buffer(machine: Machine, op: Operation, tensor: Data) -> View:
 @operation("bufferization.materialize_in_destination")
 def materialize_in_destination(machine: Machine, op: Operation, source: Data, destination: Value) -> list[Data]:
     require_equal("size-mismatch", f"the operands of {op.name} differ in shape", source.shape, destination.shape)
+    if isinstance(destination, _TensorOfBuffer) and destination.is_writable and _is_the_last_write(op):
+        destination.view.write(source)
     return delivered(Data(source.array, source.marks), destination)
+
+
+def _is_the_last_write(op: Operation) -> bool:
+    """Whether its result is returned, so that no pass may remove it, and no later operation could reuse its buffer."""
+    assert op.parent is not None
+    block = op.parent.regions[0][-1]
+    if Trait.FUNCTION not in op.parent.traits or op not in block.body:
+        return False
+    later = (inner for one in block.body[block.body.index(op) + 1 :] for inner in one.walk())
+    makes_tensors = any(isinstance(type_, TensorType) for inner in later for type_ in inner.result_types)
+    return op.results[0] in block.terminator.operands and not makes_tensors
 
 
 @operation("bufferization.clone")

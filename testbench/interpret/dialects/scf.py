@@ -30,7 +30,8 @@ def grid(machine: Machine, axes: Sequence[range]) -> Iterator[list[Data]]:
         return
     # `itertools.product` makes a list of each axis first.
     machine.charge(0, steps=sum((axis.stop - axis.start) // axis.step for axis in axes))
-    for point in itertools.product(*map(machine.in_any_order, axes)):
+    in_order = (axis[::-1] if machine.settings.reverses_parallel_loops else machine.in_any_order(axis) for axis in axes)
+    for point in itertools.product(*in_order):
         yield [index(number) for number in point]
 
 

@@ -14,6 +14,7 @@ from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation, terminators
 from testbench.interpret.shapes import slice_of
+from testbench.interpret.sparse import has_sparse_tensors
 from testbench.ir.types import MemRefType
 from testbench.values.types import Array
 
@@ -57,7 +58,7 @@ def _run_forall(
                 seen = [one.poisoned((by != 0) & (by != number)) for one, by in zip(shared, inserters, strict=True)]
             machine.run_region(op.regions[0], [*point, *seen])
             for insertion in block.terminator.regions[0][0].operations:
-                if insertion.name != "tensor.parallel_insert_slice" or insertion.has_sparse_tensors:
+                if insertion.name != "tensor.parallel_insert_slice" or has_sparse_tensors(insertion):
                     raise insertion.lacking("in scf.forall.in_parallel")
                 which = names.index(insertion.operands[1])
                 try:

@@ -23,6 +23,7 @@ from testbench.interpret.own import estimating
 from testbench.interpret.own.converting import holds_numbers, plain_attribute, result_type, shape_of, to_held, to_plain
 from testbench.interpret.program import Operation
 from testbench.interpret.rounding import distance_between
+from testbench.interpret.sparse import has_sparse_tensors
 from testbench.ir.types import MemRefType, Type
 from testbench.values.types import Array, fits
 
@@ -48,7 +49,7 @@ class OwnSemantics:
         self._takes_every_attribute = any(one.kind is one.VAR_KEYWORD for one in parameters) and not is_numpys
 
     def __call__(self, machine: Machine, op: Operation, *operands: Value) -> list[Value]:
-        if op.regions or op.written.successors or op.has_sparse_tensors:
+        if op.regions or op.written.successors or has_sparse_tensors(op):
             raise unsupported(f"semantics cannot describe {op.name}, which has a region, a branch or a sparse tensor")
         return _Call(
             functools.partial(self._function, **self._keyword_values(machine, op)), machine, op, operands

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from testbench.engine.gpu.device_memory import SHARED, DeviceMemory
+from testbench.engine.gpu.device_memory import DeviceMemory
 from testbench.engine.gpu.kernels.block import ThreadBlock
 from testbench.engine.gpu.kernels.fibers import Fiber, Fibers
 from testbench.engine.gpu.kernels.kernel import MOST_THREADS
@@ -20,7 +20,7 @@ from testbench.engine.gpu.races.turns import Turns
 from testbench.engine.gpu.streams import Touch
 from testbench.engine.sanitize.checker import Checker
 from testbench.engine.sanitize.editor import is_write
-from testbench.engine.sanitize.ledger import STACK, Buffer
+from testbench.engine.sanitize.ledger import Buffer, BufferKind
 from testbench.engine.sanitize.report import described
 from testbench.errors import Halt, Status
 
@@ -70,7 +70,9 @@ class Launch:
         ]
         self._dynamic_pages = ctypes.create_string_buffer(self.dynamic_bytes + 2 * _DYNAMIC_SHARED_ALIGNMENT)
         start = ctypes.addressof(self._dynamic_pages)
-        self._dynamic = Buffer(SHARED, start + -start % _DYNAMIC_SHARED_ALIGNMENT, self.dynamic_bytes, self.site)
+        self._dynamic = Buffer(
+            BufferKind.SHARED, start + -start % _DYNAMIC_SHARED_ALIGNMENT, self.dynamic_bytes, self.site
+        )
         self._shared = [*self.static_shared, self._dynamic]
         self._watched: Watched | None = None
         self.turns: Turns[tuple[ThreadBlock, Fiber]] = Turns()
@@ -156,7 +158,7 @@ class Launch:
             device_printf(ctypes.string_at(first), arguments, lambda address: self._string_at(address, site))
         elif request == Request.DERIVE:
             memory.ledger.derive(first, second, may_cache=True)
-        elif (buffer := memory.check(first, second, third, site)) and buffer.kind != STACK:
+        elif (buffer := memory.check(first, second, third, site)) and buffer.kind is not BufferKind.STACK:
             memory.ledger.admit(buffer, first)
 
     def _string_at(self, address: int, site: int) -> bytes:

@@ -28,7 +28,7 @@ def _implied(name: str, type_text: str, operand_count: int) -> Operation:
 
 
 def atomic_kind(machine: Machine, number: int) -> str:
-    kind = machine.program.atomic_kinds().get(number)
+    kind = machine.program.enumerations.get("AtomicRMWKind", dict)().get(number)
     if kind is None:
         raise unsupported(f"the interpreter does not know the kind of reduction that has the number {number}")
     return f"{kind}i" if kind in ("maxs", "maxu", "mins", "minu") else kind

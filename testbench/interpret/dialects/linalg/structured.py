@@ -4,6 +4,7 @@ Where it can, the body runs once for all the elements of the output, and again f
 element is still computed in the loops' order and rounded after each operation.
 """
 
+import contextlib
 import itertools
 import math
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from testbench.interpret import races
 from testbench.interpret.data import Data, index, moved, splat
 from testbench.interpret.dialects.arith.reordering import Reduction, accumulation
 from testbench.interpret.dialects.linalg.loops import direct_loops, indexing_maps, inputs_and_outputs, loop_sizes
@@ -34,6 +36,8 @@ class _Operand(NamedTuple):
     value: Value
     map: AffineMap
     type: Any
+    # Whether the body uses its element.
+    is_read: bool
 
 
 @operation("linalg.index", lanes=True, steps=1)
@@ -46,9 +50,12 @@ def structured(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     if not op.regions:
         raise op.lacking()
     if op.memo is None:
-        op.memo = indexing_maps(op), takes_lanes(op.regions[0])
-    maps, has_lanes = op.memo
-    operands = list(map(_Operand, values, maps, op.operand_types))
+        used = {name for inner in op.walk() for name in inner.operands}
+        # Before LLVM 22, the body of `linalg.map` had no argument for the output.
+        are_read = [*(argument in used for argument in op.regions[0][0].arguments), False]
+        op.memo = indexing_maps(op), takes_lanes(op.regions[0]), are_read
+    maps, has_lanes, are_read = op.memo
+    operands = list(map(_Operand, values, maps, op.operand_types, are_read))
     shapes = [one.value.shape if isinstance(one.type, TensorType | MemRefType) else () for one in operands]
     sizes = loop_sizes(op, maps, shapes)
     inputs, outputs = inputs_and_outputs(op, operands)
@@ -64,12 +71,12 @@ def _require_outputs_apart(
 ) -> None:
     """The iterations may run in any order, or many at once, so each may share with an output only its own element."""
     for output in (one for one in outputs if isinstance(one.value, View)):
-        for other, argument in zip(operands, op.regions[0][0].arguments, strict=False):
+        for other in operands:
             if other is output or not (isinstance(other.value, View) and other.value.overlaps(output.value)):
                 continue
             is_in_place = other.map == output.map and other.value.is_same_memory(output.value)
             # Bufferization lets an input that only gives a size share any buffer.
-            is_accessed = any(one is other for one in outputs) or any(argument in one.operands for one in op.walk())
+            is_accessed = other.is_read or any(one is other for one in outputs)
             message = f"an output of {op.name} overlaps another operand"
             machine.require(is_in_place or not is_accessed, "invalid-operand", message)
 
@@ -107,7 +114,8 @@ def _on_whole_arrays(
 
     def by_step(operand: _Operand) -> Data:
         """The operand with an axis for each reduced loop, followed by its lanes."""
-        spread = over_loops(contents_of(operand.value), operand.map, sizes).transposed([*reduced, *lanes])
+        with contextlib.nullcontext() if operand.is_read else races.unchecked():
+            spread = over_loops(contents_of(operand.value), operand.map, sizes).transposed([*reduced, *lanes])
         return splat(spread, reduced_shape + spread.shape[len(reduced) :])
 
     def loop_indices(loop: int) -> Data:
@@ -170,7 +178,7 @@ def _element_by_element(
     machine.afford(math.prod(sizes) * len(op.regions[0][0].operations))
     targets = [
         value if isinstance(value, View) else holding(value, MemRefType(value.shape, type_.element), "borrowed")
-        for value, _, type_ in outputs
+        for value, _, type_, _ in outputs
     ]
     readable = [*(operand.value for operand in inputs), *targets]
     point: tuple[int, ...]

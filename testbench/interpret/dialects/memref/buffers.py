@@ -144,5 +144,6 @@ def distinct_objects(machine: Machine, op: Operation, *views: View) -> list[View
 
 @operation("memref.extract_aligned_pointer_as_index")
 def aligned_pointer(machine: Machine, op: Operation, view: View) -> Data:
-    machine.has_seen_an_address = True
+    # No other run need have the same addresses.
+    machine.flagged.add(op)
     return index(view.buffer.owner.number * _ADDRESS_STEP + view.buffer.start)

@@ -14,8 +14,17 @@ from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.faults import require_equal, require_sizes
 from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.sparse import Entries, SparseValue, encoding_of, entries_where, joined, nonzero, scattered
+from testbench.interpret.program import Operation
+from testbench.interpret.sparse import (
+    Entries,
+    SparseValue,
+    encoding_of,
+    entries_where,
+    is_sparse,
+    joined,
+    nonzero,
+    scattered,
+)
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, Type
 from testbench.values.types import Array
 

@@ -11,8 +11,8 @@ from testbench.interpret.elementwise import selected, with_either_zero
 from testbench.interpret.faults import Undecided
 from testbench.interpret.integers import from_truth
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.program import Operation, is_sparse
-from testbench.interpret.sparse import SparseValue, entries_where
+from testbench.interpret.program import Operation
+from testbench.interpret.sparse import SparseValue, entries_where, is_sparse
 from testbench.ir.types import TensorType
 
 

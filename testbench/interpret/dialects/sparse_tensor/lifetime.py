@@ -14,14 +14,14 @@ from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN, Function, declare
-from testbench.interpret.sparse import Contents, SparseValue
+from testbench.interpret.sparse import Contents, SparseValue, has_sparse_tensors
 
 declare("sparse_tensor.*", steps=8)
 # The operations of these dialects look inside their tensors, so for sparse ones they need semantics of their own.
 _ON_SPARSE_TENSORS = BUILT_IN.variant(
     "on sparse tensors",
     ("arith.", "bufferization.", "complex.", "linalg.", "math.", "tensor.", "vector."),
-    lambda op: op.has_sparse_tensors,
+    has_sparse_tensors,
 )
 
 

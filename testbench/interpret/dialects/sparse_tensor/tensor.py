@@ -12,9 +12,9 @@ from testbench.interpret.dialects.sparse_tensor.lifetime import run_dense, spars
 from testbench.interpret.elementwise import with_either_zero
 from testbench.interpret.faults import require_equal
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.program import Operation, is_sparse
+from testbench.interpret.program import Operation
 from testbench.interpret.shapes import written_slice
-from testbench.interpret.sparse import Entries, SparseValue, Window
+from testbench.interpret.sparse import Entries, SparseValue, Window, is_sparse
 
 sparse_operation("tensor.dim", "tensor.rank")(run_dense)
 

@@ -39,7 +39,9 @@ def create_mask(machine: Machine, op: Operation, *sizes: Data) -> Data:
     if machine.settings.has_invented_inputs:
         machine.require_if_strict(not misfits, "overflow", f"a size of {op.name} needs more than 32 bits", misfits)
     array = _corner(machine.shape_of(op.type), numbers)
-    machine.has_cut_a_mask |= any(number > lanes for number, lanes in zip(numbers, array.shape, strict=False))
+    if any(number > lanes for number, lanes in zip(numbers, array.shape, strict=False)):
+        # A transform script may have promised that no size is larger than its vector.
+        machine.flagged.add(op)
     return computed(array, *sizes)
 
 

@@ -1,4 +1,4 @@
-"""Which operations a pass may run where the source does not, by their traits in MLIR's definitions.
+"""Which operations are loops, and which a pass may run where the source does not, as MLIR's definitions declare.
 
 An operation with a region may be speculated only if all that is in the region may.
 """
@@ -9,6 +9,11 @@ from testbench.interpret.registry import Trait, declare
 def _in(dialect: str, names: str) -> list[str]:
     return [f"{dialect}.{name}" for name in names.split()]
 
+
+declare("scf.while", "scf.reduce", "memref.generic_atomic_rmw", "linalg.reduce", traits=Trait.LOOP)
+declare(*_in("sparse_tensor", "reduce foreach iterate coiterate"), traits=Trait.LOOP)
+declare("scf.for", "affine.for", traits=Trait.LOOP | Trait.COUNTED)
+declare("scf.parallel", "scf.forall", "affine.parallel", traits=Trait.LOOP | Trait.COUNTED | Trait.PARALLEL)
 
 declare(
     *("arith.*", "complex.*", "index.*", "math.*", "ub.poison", "func.constant", "scf.if", "scf.for"),

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import Trait
 from testbench.ir import tree
 from testbench.ir.affine import Dimension
 
@@ -17,12 +18,6 @@ from testbench.ir.affine import Dimension
 _HAS_FLOATS = re.compile(r"f\d|!")
 _ARITHMETIC = ("arith.", "math.", "complex.", "vector.fma")
 _ONLY_MOVING = ("arith.select", "arith.extf", "arith.truncf", "complex.create", "complex.re", "complex.im")
-_COUNTED_LOOPS = ("scf.for", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
-# Their regions take what they yielded the time before.
-_OTHER_LOOPS = (
-    *("scf.while", "scf.reduce", "memref.generic_atomic_rmw", "linalg.reduce"),
-    *("sparse_tensor.reduce", "sparse_tensor.foreach", "sparse_tensor.iterate", "sparse_tensor.coiterate"),
-)
 # In these dialects, the last of an operation's operands, arguments, yielded values and results belong together.
 _IN_ORDER = ("scf.", "affine.", "linalg.", "func.", "cf.", "vector.mask")
 
@@ -58,7 +53,7 @@ class Flow:
     def may_repeat(self, op: Operation, callees: tuple[Operation, ...] = ()) -> bool:
         """Whether it lies in a loop, or in a function that a loop or a recursion calls."""
         for outer in _around(op):
-            if _is_loop(outer) or outer in callees:
+            if is_loop(outer) or outer in callees:
                 return True
             if any(self.may_repeat(call, (*callees, outer)) for call in self._callers.get(outer, ())):
                 return True
@@ -98,12 +93,12 @@ class Flow:
                     continue
                 for user in users:
                     self._join(op, last.operands, user.results or user.operands * op.name.startswith("linalg."))
-                if _is_loop(op) and op not in self._callers:
+                if is_loop(op) and op not in self._callers:
                     self._join(op, last.operands, following[0].arguments)
 
     def _has_its_own_element(self, load: Operation) -> bool:
         """Whether each iteration of the loops around a load reads an element that no earlier one has written."""
-        loops = list(filter(_is_loop, _around(load)))
+        loops = list(filter(is_loop, _around(load)))
         if not loops or self.may_repeat(loops[-1]):
             return not self.may_repeat(load)
         if not load.has("map") or all(isinstance(one, Dimension) for one in load.affine_map("map").results):
@@ -111,7 +106,7 @@ class Flow:
             counters = (one for loop in loops for one in loop.written.regions[0][0].arguments if one.type == "index")
             stores = (one for one in loops[-1].walk() if not one.results and any(map(_is_memref, one.written.operands)))
             return (
-                all(loop.name in _COUNTED_LOOPS for loop in loops)
+                all(Trait.COUNTED in loop.traits for loop in loops)
                 and all(counter.name in indices for counter in counters)
                 and all((one.operands[2:], one.attribute("map")) == (indices, load.attribute("map")) for one in stores)
             )
@@ -139,8 +134,8 @@ def _around(op: Operation) -> Iterator[Operation]:
         yield (op := op.parent)
 
 
-def _is_loop(op: Operation) -> bool:
-    if op.name in _COUNTED_LOOPS or op.name in _OTHER_LOOPS:
+def is_loop(op: Operation) -> bool:
+    if Trait.LOOP in op.traits:
         return True
     if op.name.startswith("linalg."):
         maps = op.attribute("indexing_maps") or op.attribute("linalg.memoized_indexing_maps")
