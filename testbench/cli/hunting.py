@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 import testbench as tb
 from testbench.cli.job import JobArguments, PipelineParts, takes_job
-from testbench.cli.options import AllowUnchecked, AsJson, Gpu, ToolchainPath, Workers
+from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Prove, ToolchainPath, Workers
 from testbench.cli.output import ProgressLine, print_json
 from testbench.errors import EXIT_CODES
 from testbench.model.case import SEMANTICS_HELP
@@ -67,6 +67,7 @@ def hunt(
     confirm: Annotated[str | None, Option(metavar="PATH", help="A second toolchain to try each fault on.")] = None,
     reduce: Annotated[bool, Option(help="--no-reduce keeps each symptom's first case as it is.")] = True,
     alias: Annotated[bool, Option("--alias", help="Also try memref arguments that overlap.")] = False,
+    prove: Prove = True,
     allow_unchecked: AllowUnchecked = False,
     semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run the cases on this Dask cluster.")] = None,
@@ -89,6 +90,7 @@ def hunt(
             confirm=confirm,
             reduce=reduce,
             alias=alias,
+            prove=prove,
             allow_unchecked=allow_unchecked,
             semantics=semantics,
             gpu=gpu,

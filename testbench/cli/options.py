@@ -30,3 +30,6 @@ def size_text(size: int) -> str:
     """Write a number of bytes in the largest unit that divides it."""
     unit = max((unit for unit, bits in _UNITS.items() if size % (1 << bits) == 0), key=_UNITS.__getitem__)
     return f"{size >> _UNITS[unit]}{unit.upper()}B"
+
+
+Prove = Annotated[bool, Option(help="--no-prove only tests, and tries no proof.")]

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import testbench as tb
 from testbench.cli.job import PipelineParts
-from testbench.cli.options import AllowUnchecked, AsJson, Gpu, ToolchainPath, Workers
+from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Prove, ToolchainPath, Workers
 from testbench.cli.output import ProgressLine, print_json
 from testbench.errors import EXIT_CODES
 from testbench.model.case import SEMANTICS_HELP
@@ -25,6 +25,7 @@ def validate(
     ] = None,
     finite: Annotated[bool, Option("--finite", help="Leave infinities and NaN out of the inputs.")] = False,
     alias: Annotated[bool, Option(help="--no-alias leaves out inputs whose memref arguments overlap.")] = True,
+    prove: Prove = True,
     allow_unchecked: AllowUnchecked = False,
     semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
     out: Annotated[
@@ -47,6 +48,7 @@ def validate(
             trials=trials,
             finite=finite,
             alias=alias,
+            prove=prove,
             allow_unchecked=allow_unchecked,
             semantics=semantics,
             gpu=gpu,

@@ -26,7 +26,10 @@ _FUNCTIONS = ("func.func", "llvm.func")
 
 
 class Job:
-    def __init__(self, journal: Journal, *, in_caller: bool, context: Any = None) -> None:
+    def __init__(
+        self, journal: Journal, *, in_caller: bool, context: Any = None, ask: comparison.AskSolver | None = None
+    ) -> None:
+        self._ask = ask
         self._journal = journal
         self._in_caller = in_caller
         self._context = context or new_context()
@@ -79,7 +82,8 @@ class Job:
     def _load_source(self, request: comparison.LoadSource) -> comparison.Listed:
         from testbench.engine.compare.pair import Pair
 
-        self._pair = Pair(request, self._context, self._journal)
+        assert self._ask, "only a worker compares"
+        self._pair = Pair(request, self._context, self._journal, self._ask)
         return self._pair.listed()
 
     def _prepare(self, request: messages.Prepare) -> str | messages.Refusal:

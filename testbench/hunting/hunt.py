@@ -40,6 +40,7 @@ def hunt(
     confirm: PathName | None = None,
     reduce: bool = True,
     alias: bool = False,
+    prove: bool = True,
     allow_unchecked: bool = False,
     semantics: PathName | None = None,
     gpu: Literal["emulated", "cuda"] | None = None,
@@ -70,11 +71,20 @@ def hunt(
     if own is not None:
         _check_pipeline(case)
     template = Specimen(
-        family, seed, 0, case.limits.timeout, located, pipeline=own, semantics=case.semantics, gpu=gpu, alias=alias
+        family,
+        seed,
+        0,
+        case.limits.timeout,
+        located,
+        pipeline=own,
+        semantics=case.semantics,
+        gpu=gpu,
+        alias=alias,
+        prove=prove,
     )
     chunks = read_corpus(_paths(corpus), folder) if family == _CORPUS else []
     identity = {"family": family, "seed": seed, "toolchain": found.description} | _own_identity(template, chunks)
-    identity |= {"gpu": gpu, "alias": alias or None}
+    identity |= {"gpu": gpu, "alias": alias or None, "prove": None if prove else False}
     with executor_for(scheduler, workers) as (executor, slots):
         generator = (corpus_family if family == _CORPUS else FAMILIES[family]).GENERATOR
         ledger = Ledger(folder, identity, generator, signatures)

@@ -65,9 +65,7 @@ def finding_of_difference(outcome: Outcome, stem: str, other_toolchain: str | No
     if shown is None or case.pipeline._has_python_passes:
         assert function.origin
         # The seed is the hunt's, and validate's usual effort goes through the hunt's inputs first.
-        effort = function.origin.effort
-        flags = [f"--seed={effort.seed}", *([] if effort.alias else ["--no-alias"])]
-        test = function_test(function, case.source, flags, str(outcome.signature), stem)
+        test = function_test(function, case.source, function.origin.effort.flags, str(outcome.signature), stem)
     else:
         test = _stock_test(outcome, shown, stem)
     elsewhere = _repeated_on(other_toolchain, case, shown) if other_toolchain and shown else None

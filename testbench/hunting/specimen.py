@@ -80,6 +80,7 @@ class Specimen:
     parents: tuple[Program, Program] | None = None
     gpu: Literal["emulated", "cuda"] | None = None
     alias: bool = False
+    prove: bool = True
 
     def generate(self) -> tuple[Case, Choices]:
         """A generated program as a job of its usual pipeline."""
@@ -112,7 +113,8 @@ class Specimen:
 
     @property
     def _effort(self) -> Effort:
-        return HUNTING_EFFORT._replace(seed=random.Random(f"{self._name}/inputs").getrandbits(20), alias=self.alias)
+        seed = random.Random(f"{self._name}/inputs").getrandbits(20)
+        return HUNTING_EFFORT._replace(seed=seed, alias=self.alias).proving(self.prove)
 
     def _run_as_usual(self) -> Examined:
         case, choices = self.generate()

@@ -11,7 +11,15 @@ from testbench.model.outcome import Outcome, Phase
 from testbench.model.verdict import Judgement, Reason, Verdict
 
 # A hunt gains more from another program than from another input, so each gets a small part of validate's usual work.
-HUNTING_EFFORT = Effort(trials=24, total_steps=600, steps_in_a_run=20_000, alias=False, prefers_wrong_values=True)
+HUNTING_EFFORT = Effort(
+    trials=24,
+    total_steps=600,
+    steps_in_a_run=20_000,
+    alias=False,
+    prefers_wrong_values=True,
+    large_input_steps=1_500,
+    proof_steps=2_000,
+)
 _NEED_NO_SECOND_LOOK = (Reason.DECLINED, Reason.UNREADABLE_SOURCE, Reason.INTERNAL_ERROR)
 
 

@@ -59,7 +59,7 @@ class Data:
 
     @property
     def is_poison(self) -> Array:
-        return self.mark(0)
+        return np.asarray(self.mark(0), bool)
 
     @property
     def uninitialised_bits(self) -> Array:
@@ -123,16 +123,17 @@ class Data:
 
     def require_defined(self, purpose: str) -> None:
         """Require that nothing is poison or uninitialised. `purpose` ends the sentence "a poison value ..."."""
-        if self.marks.uninitialised is not None:
+        if self.marks.uninitialised is not None and self.is_uninitialised.any():
             raise Undefined("uninitialised", f"an uninitialised value {purpose}")
-        if self.marks.poison is not None:
+        if self.marks.poison is not None and self.is_poison.any():
             raise Undefined("poison", f"a poison value {purpose}")
 
     def known(self, purpose: str) -> Array:
         """The array, for a use that needs every element to be exact. Semantics ask the machine for this."""
         if self.marks is not EXACT:
             self.require_defined(purpose)
-            raise Undecided
+            if self.marks.error is not None:
+                raise Undecided
         return self.array
 
 
@@ -143,14 +144,19 @@ def mark_dtypes(array: Array) -> tuple[type, type, type]:
 def _normalised(array: Array, marks: Marks) -> tuple[Array, Marks]:
     """Drop the fields that are all zeros, and give the array and the others one shape."""
     shape, kept = array.shape, {}
-    # Poison keeps the dtype that the domain gives its conditions.
-    for field, mark, dtype in zip(Marks._fields, marks, (None, *mark_dtypes(array)[1:]), strict=True):
-        if mark is not None and not _is_zero(mark := np.asarray(mark, dtype)):
+    for field, mark, dtype in zip(Marks._fields, marks, mark_dtypes(array), strict=True):
+        if mark is not None and not _is_zero(mark := _as_array(mark, dtype)):
             kept[field] = mark
             shape = shape if mark.shape in (shape, ()) else np.broadcast_shapes(shape, mark.shape)
     if not kept:
         return array, EXACT
     return _spread(array, shape), Marks(**{field: _spread(mark, shape) for field, mark in kept.items()})
+
+
+def _as_array(mark: Any, dtype: type) -> Array:
+    """A mark that has terms keeps them."""
+    array = np.asarray(mark)
+    return array if array.dtype.hasobject else np.asarray(array, dtype)
 
 
 def _spread(array: Array, shape: tuple[int, ...]) -> Array:
@@ -160,7 +166,7 @@ def _spread(array: Array, shape: tuple[int, ...]) -> Array:
 def _is_zero(mark: Array) -> bool:
     if mark.dtype.hasobject:
         # An object that is no number may stand for any.
-        return all(isinstance(one, int) and not one for one in mark.flat)
+        return all(isinstance(one, int | np.generic) and not one for one in mark.flat)
     return not (mark.any() if mark.ndim else mark)
 
 
@@ -171,11 +177,20 @@ def _joined(join: Callable[[Any, Any], Any], *marks: Any) -> Any:
 
 def moved(move: Callable[..., Any], *values: Data) -> Data:
     """Apply a function that only rearranges or picks elements, so that each element keeps its marks."""
-    array = move(*[value.array for value in values])
+    array = move(*_alike([value.array for value in values]))
     if all(value.marks is EXACT for value in values):
         return Data(array)
     used = {field for value in values for field, mark in enumerate(value.marks) if mark is not None}
-    return Data(array, Marks(*[move(*[one.mark(n) for one in values]) if n in used else None for n in range(3)]))
+    return Data(
+        array, Marks(*[move(*_alike([one.mark(n) for one in values])) if n in used else None for n in range(3)])
+    )
+
+
+def _alike(arrays: list[Array]) -> list[Array]:
+    """If one array may hold terms, make them all able to."""
+    if len(arrays) > 1 and any(array.dtype.hasobject for array in arrays):
+        return [np.asarray(array, object) for array in arrays]
+    return arrays
 
 
 def computed(array: Any, *operands: Data, bits: Callable[..., Any] | None = None) -> Data:
@@ -187,9 +202,10 @@ def computed(array: Any, *operands: Data, bits: Callable[..., Any] | None = None
     if not marked:
         return Data(array)
     poisons, masks, errors = zip(*marked, strict=True)
-    mask = _joined(operator.or_, *[None if one is None else np.where(one != 0, -1, 0) for one in masks])
-    if bits and mask is not None:
+    if bits and any(one is not None for one in masks):
         mask = bits(*[operand.uninitialised_bits for operand in operands])
+    else:
+        mask = _joined(operator.or_, *[None if one is None else np.where(one != 0, -1, 0) for one in masks])
     return Data(array, Marks(_joined(operator.or_, *poisons), mask, _joined(np.maximum, *errors)))
 
 

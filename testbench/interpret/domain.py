@@ -14,6 +14,7 @@ import numpy as np
 
 from testbench.interpret.floats import Format, widened
 from testbench.interpret.integers import exact, from_truth, wrap
+from testbench.ir.types import Type
 
 Primitive = Callable[..., Any]
 
@@ -86,6 +87,10 @@ def _with_sticky_bit(number: int) -> int:
 class Domain:
     def ite(self, condition: Any, chosen: Any, other: Any) -> Any:
         return np.where(condition, chosen, other)
+
+    def typed(self, number: Any, type_: Type) -> Any:
+        """Say of which type these numbers are. `ite` needs that to choose between two literals in one term."""
+        return number
 
     def equal(self, left: Any, right: Any) -> Any:
         """Whether two integers are equal."""

@@ -65,6 +65,7 @@ def float_result(
     """Apply a function that gives a float or a complex number, and round it to `format_` or the operation's type."""
     format_, flags = format_ or op.format, fast_math(op)
     result = computed(machine.domain.round(function(*[operand.array for operand in operands]), format_), *operands)
+    machine.note_floats(op, result.array)
     if machine.settings.tracks_rounding:
         accuracy, taken = _allowed(machine, op, accuracy, format_)
         machine.liberties |= taken

@@ -110,6 +110,12 @@ FORMATS = {
 }
 
 
+def round_half_away(numbers: Any) -> Any:
+    # Adding a half first would round twice.
+    whole = np.trunc(numbers)
+    return np.where(np.abs(numbers - whole) >= 0.5, whole + np.copysign(1.0, numbers), whole)
+
+
 def widened(array: Any) -> Array:
     """Floats as float64, and complex numbers as complex128. Integers stay as they are."""
     array = np.asarray(array)

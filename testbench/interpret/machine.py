@@ -1,6 +1,7 @@
 """One run of a program: its values, its memory, what it printed, and the loop that executes its operations."""
 
 import contextlib
+import itertools
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -223,9 +224,12 @@ class Machine:
         """Require that a value is exact. `purpose` ends the sentence "a poison value ..."."""
         value.known(purpose)
 
-    def concrete(self, value: Data, purpose: str) -> Array:
-        """The numbers of a value, which must be exact."""
+    def concrete(self, value: Data, purpose: str, among: range | None = None) -> Array:
+        """The numbers of a value, which must be exact. All numbers outside `among` must have one effect."""
         return value.known(purpose)
+
+    def note_floats(self, op: Operation, array: Array) -> None:
+        """Take note that an operation has computed these floats."""
 
     def require(self, condition: Any, kind: Kind, message: str, misfits: Misfits = ()) -> None:
         """Say that the behaviour is undefined unless the condition holds."""
@@ -247,22 +251,28 @@ class Machine:
         self.require_known(condition, "decides a branch")
         return not self.decide(self.domain.equal(condition.array, 0))
 
-    def index(self, value: Data) -> int:
+    def index(self, value: Data, among: range | None = None) -> int:
         """The number of an integer scalar that is used as an index, a size or a bound."""
-        return int(self.concrete(value, "decides an address, a size or a bound"))
+        return int(self.concrete(value, "decides an address, a size or a bound", among))
 
     def indices(self, values: Iterable[Data]) -> list[int]:
         return [self.index(value) for value in values]
 
     def position(self, indices: Iterable[Data], shaped: Value) -> tuple[int, ...]:
         """The indices of one element of a tensor or a memref, which must lie inside it."""
-        position = tuple(self.indices(indices))
+        position = tuple(map(self.index, indices, map(range, shaped.shape)))
         if isinstance(shaped, View):
             shaped.buffer.require_alive()
         require_within(position, shaped.shape)
         return position
 
-    def mixed(self, op: Operation, name: str, dynamic: Iterable[Data]) -> list[int]:
-        """An attribute's static numbers, with these operands in the places that it marks as dynamic."""
-        operands = iter(dynamic)
-        return [self.index(next(operands)) if number == _DYNAMIC else number for number in op.integers(name)]
+    def mixed(self, op: Operation, name: str, dynamic: Iterable[Data], ranges: Sequence[range] = ()) -> list[int]:
+        """An attribute's static numbers, with these operands in the places that it marks as dynamic.
+
+        `ranges` may have for each place what `concrete` takes as `among`.
+        """
+        operands, numbers = (
+            iter(dynamic),
+            zip(op.integers(name), itertools.chain(ranges, itertools.repeat(None)), strict=False),
+        )
+        return [self.index(next(operands), among) if number == _DYNAMIC else number for number, among in numbers]

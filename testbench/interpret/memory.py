@@ -1,10 +1,12 @@
 """Buffers, and the strided views of them that memrefs are."""
 
+import contextlib
 import copy
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -35,6 +37,17 @@ class _Effects:
 
 
 EFFECTS = _Effects()
+_holds_terms = ContextVar("holds_terms", default=False)
+
+
+@contextlib.contextmanager
+def holding_terms() -> Iterator[None]:
+    """Let the memory that is made meanwhile hold terms as well as numbers."""
+    token = _holds_terms.set(True)
+    try:
+        yield
+    finally:
+        _holds_terms.reset(token)
 
 
 class Cells:
@@ -45,9 +58,13 @@ class Cells:
 
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
         """Make uninitialised cells."""
-        self.array: Array = np.zeros(shape, dtype)
-        self._marks: list[Array] = [np.zeros(shape, one) for one in mark_dtypes(self.array)]
+        # It is set if the cells may hold terms. Elements that are plain numbers are then read as this.
+        self._dtype = dtype if _holds_terms.get() else None
+        self.array: Array = np.zeros(shape, object if _holds_terms.get() else dtype)
+        dtypes = (object, object, float) if _holds_terms.get() else mark_dtypes(self.array)
+        self._marks: list[Array] = [np.zeros(shape, one) for one in dtypes]
         self._marks[1].fill(-1)
+        self._marks[0].fill(False)
         # The fields that have ever been set. The others are still zero, and need be neither read nor written.
         self._used = {1}
         # If these are a view of other cells, those and the view.
@@ -71,12 +88,16 @@ class Cells:
         """A copy of the elements at `where`."""
         self.note(Access.READ, where, view)
         array, found = view(self.array)[where].copy(), {field: view(self._marks[field])[where] for field in self._used}
-        marks = {Marks._fields[field]: one.copy() for field, one in found.items() if np.count_nonzero(one)}
+        if self._dtype is not None:
+            with contextlib.suppress(TypeError):
+                array = array.astype(self._dtype)
+        is_set = np.count_nonzero if self._dtype is None else np.size
+        marks = {Marks._fields[field]: one.copy() for field, one in found.items() if is_set(one)}
         return Data(array, Marks(**marks) if marks else EXACT)
 
     def element(self, place: int) -> Data:
         """Read one place, with a short cut for a scalar that has no marks."""
-        if self.array.ndim == 1 and len(self._used) == 1 and not self._marks[1][place] and self.array.dtype.kind != "O":
+        if self.array.ndim == 1 and len(self._used) == 1 and self.array.dtype.kind != "O" and not self._marks[1][place]:
             self.note(Access.READ, place)
             return Data(self.array[place])
         return self.read((place, ...))
@@ -88,7 +109,7 @@ class Cells:
         if value.marks is not EXACT:
             self._used.update(field for field, one in enumerate(value.marks) if one is not None)
         for field in self._used:
-            view(self._marks[field])[where] = 0 if value.marks[field] is None else value.marks[field][()]
+            view(self._marks[field])[where] = False if value.marks[field] is None else value.marks[field][()]
 
     def viewed(self, view: Callable[[Array], Array]) -> "Cells":
         """Other cells in the same memory, so that writing to either changes both."""

@@ -17,6 +17,9 @@ _PURPOSE = "is printed"
 
 def number_text(value: Data, element_type: Type) -> str:
     """The text that `vector.print` gives one scalar. A complex number has the form that `printMemref` gives it."""
+    if value.array.dtype.hasobject and width_of(element_type) <= 64:
+        # A term has no digits, and is known by its name.
+        return repr(value.known(_PURPOSE)[()])
     if isinstance(element_type, FloatType | ComplexType):
         value.require_defined(_PURPOSE)
         bound = float(value.error_bounds)

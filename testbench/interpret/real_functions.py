@@ -11,7 +11,7 @@ import numpy as np
 from testbench.interpret import rounding
 from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data
 from testbench.interpret.elementwise import float_result
-from testbench.interpret.floats import Format, widened
+from testbench.interpret.floats import Format, round_half_away, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.rounding import AS_A_LIBRARY, LIBRARY_ULPS, TO_THE_BIT, Accuracy
@@ -49,12 +49,6 @@ class RealFunction:
 def _each(function: Callable[..., float]) -> Callable[..., Any]:
     """Lift a function of Python's floats, for which NumPy has none, to arrays."""
     return np.vectorize(function, otypes=[np.float64])
-
-
-def _round_half_away(numbers: Any) -> Any:
-    # Adding a half first would round twice.
-    whole = np.trunc(numbers)
-    return np.where(np.abs(numbers - whole) >= 0.5, whole + np.copysign(1.0, numbers), whole)
 
 
 def _narrow_fma(left: Any, right: Any, addend: Any) -> Any:
@@ -124,7 +118,7 @@ _FUNCTIONS = [
     RealFunction("hypot", np.hypot, arity=2),
     # Unlike `np.power`, this never takes a root for a power of a half, which differs at -0 and at minus infinity.
     RealFunction("pow", np.float_power, _WITH_A_POLE, arity=2),
-    RealFunction("round", _round_half_away, TO_THE_BIT),
+    RealFunction("round", round_half_away, TO_THE_BIT),
     RealFunction("sqrt", np.sqrt, Accuracy(1, rounding.is_exact_root)),
     RealFunction("rsqrt", lambda numbers: 1 / np.sqrt(numbers), _WITH_A_POLE),
 ]

@@ -105,6 +105,10 @@ class Registry:
             raise op.lacking(words)
         return self._base.semantics_of(op, with_variants=with_variants)
 
+    def is_a_users(self, name: str) -> bool:
+        """Whether an operation's semantics come from a registry on top of ours."""
+        return self._base is not None and not self._operations.keys().isdisjoint((name, _whole_dialect(name)))
+
     def traits_of(self, name: str) -> Trait:
         return self._traits.get(name, Trait.NONE) | self._traits.get(_whole_dialect(name), Trait.NONE)
 

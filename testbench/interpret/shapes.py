@@ -28,14 +28,18 @@ def _python_slice(offset: int, size: int, stride: int) -> slice:
     return slice(offset, end if end >= 0 else None, stride)
 
 
-def written_slice(machine: Machine, op: Operation, dynamic: Sequence[Sequence[Value]]) -> Slice:
-    names = ("static_offsets", "static_sizes", "static_strides")
-    return Slice(*(machine.mixed(op, name, values) for name, values in zip(names, dynamic, strict=True)))
+def written_slice(
+    machine: Machine, op: Operation, dynamic: Sequence[Sequence[Value]], shape: Sequence[int] = ()
+) -> Slice:
+    """With `shape`, any offset or size that is outside it may stand for any other."""
+    inside = [range(extent + 1) for extent in shape]
+    parts = zip(("offsets", "sizes", "strides"), dynamic, (inside, inside, ()), strict=True)
+    return Slice(*(machine.mixed(op, f"static_{name}", values, ranges) for name, values, ranges in parts))
 
 
 def slice_of(machine: Machine, op: Operation, dynamic: Sequence[Sequence[Value]], shape: Sequence[int]) -> Slice:
     """Read an operation's offsets, sizes and strides, and require that they stay inside the shape."""
-    part = written_slice(machine, op, dynamic)
+    part = written_slice(machine, op, dynamic, shape)
     require_sizes(part.sizes)
     described = f"the slice at {listed(part.offsets)} of sizes {listed(part.sizes)} and strides {listed(part.strides)}"
     repeats = any(stride == 0 and size > 1 for size, stride in zip(part.sizes, part.strides, strict=True))

@@ -11,6 +11,7 @@ from testbench.isolation.client import ForkServer
 from testbench.isolation.postmortem import examine
 from testbench.isolation.process import ServerLost, WorkerProcess
 from testbench.isolation.watch import GRACE_SECONDS, POLL_SECONDS, Watch
+from testbench.model.comparison import Solve
 from testbench.model.journal import OUR_CODE, FileJournal
 from testbench.model.limits import Limits
 from testbench.model.messages import Call, Raised, Reply, Request
@@ -38,7 +39,12 @@ class Forked:
             raise Halt(self._ended.status, f"an earlier call ended this module's process: {self._ended.message}")
         try:
             wire.send(self._channel, request, self._watch)
-            reply: Reply | Raised = wire.receive(self._channel, self._watch)
+            reply: Reply | Raised | Solve = wire.receive(self._channel, self._watch)
+            while isinstance(reply, Solve):
+                from testbench.isolation.solver import solve
+
+                wire.send(self._channel, solve(reply, self._watch), self._watch)
+                reply = wire.receive(self._channel, self._watch)
         except ConnectionError:
             self._end(None)
         except BaseException:

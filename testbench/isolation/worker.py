@@ -1,6 +1,7 @@
 """A forked worker: it serves the requests of one job, and exits."""
 
 import contextlib
+import functools
 import os
 import socket
 import traceback
@@ -35,12 +36,17 @@ def work(context: Any, door: socket.socket) -> None:
             from testbench.engine.tools.serve import become
 
             become(request, context, journal)
-        job = Job(journal, in_caller=False, context=context)
+        job = Job(journal, in_caller=False, context=context, ask=functools.partial(_ask, channel))
         while True:
             reply = _answer(job, request)
             native.flush_output()
             _send(channel, reply)
             request = wire.receive(channel)
+
+
+def _ask(channel: socket.socket, query: object) -> Any:
+    wire.send(channel, query)
+    return wire.receive(channel)
 
 
 def _send(channel: socket.socket, reply: object) -> None:

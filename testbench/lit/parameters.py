@@ -8,6 +8,7 @@ _OURS = (
     "sanitize",
     "validate",
     "alias",
+    "prove",
     "allow_unchecked",
     "semantics",
     "opt",

@@ -27,7 +27,7 @@ from testbench.passes.syntax import parse
 from testbench.validating.report import function_count, summary
 
 # A whole suite has to stay quick, so each function gets less work than `testbench validate` gives it.
-LIT_EFFORT = Effort(trials=24, total_steps=2_000, steps_in_a_run=15_000)
+LIT_EFFORT = Effort(trials=24, total_steps=2_000, steps_in_a_run=15_000, large_input_steps=3_000, proof_steps=10_000)
 _WAIVER = re.compile(r"//[ \t]*MAY-DIFFER:(.*)")
 # A name may end a sentence, so a full stop counts only inside it. The `@` of an address follows a letter.
 _WAIVED_NAME = re.compile(r"""(?<!\w)@(?:"([^"]*)"|([\w$]+(?:(?:[.-]+|::)[\w$]+)*))""")
@@ -49,7 +49,8 @@ def validate_test(test: Any, result: Any, shell: Shell, workspace: Workspace, pa
     rewrites, unseen_commands = _rewrites(shell, workspace)
     options = {"toolchain": workspace.tools.python or sys.executable, "semantics": params.get("semantics")}
     template = make_case("", None, options | {"allow_unregistered": True})
-    effort = LIT_EFFORT._replace(alias=is_on({"alias": "1"} | dict(params), "alias"))
+    switches = {"alias": "1", "prove": "1"} | dict(params)
+    effort = LIT_EFFORT._replace(alias=is_on(switches, "alias")).proving(is_on(switches, "prove"))
     functions, unwaived, through_callers = [], [], 0
     for check, pipeline, found in _checked(rewrites, template, effort):
         through_callers += sum(check.functions.values())

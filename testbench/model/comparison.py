@@ -1,13 +1,16 @@
 """What a caller and its worker say to each other to compare a function before and after a pipeline."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from testbench.ir.source import Source
 from testbench.model.messages import Call, Message, Request
 from testbench.model.toolchain import Toolchain
 from testbench.model.verdict import Judgement
 from testbench.passes.freeing import Freeing
+
+if TYPE_CHECKING:
+    from testbench.solving.paths import Path
 
 # The kind of numbers that fill an input's arrays. `refinement/numbers.py` describes each.
 Style = Literal["plain", "fine", "signed", "specials", "edges", "close", "bits", "zeros"]
@@ -32,6 +35,21 @@ class Effort(NamedTuple):
     # Whether to go on after an input on which the result is undefined, in the hope of one on which its values are
     # wrong. Stock tools can show those, and undefined behaviour only by chance.
     prefers_wrong_values: bool = False
+    # The work that inputs with a size just past a large constant may take, and the work that a proof may take.
+    large_input_steps: float = 800_000
+    proof_steps: float = 200_000
+
+    def proving(self, is_on: bool) -> "Effort":
+        return self if is_on else self._replace(proof_steps=0)
+
+    @property
+    def flags(self) -> list[str]:
+        """The flags with which `testbench validate` tries the same kinds of input."""
+        switches = {"--finite": self.finite, "--no-alias": not self.alias, "--no-prove": not self.proof_steps}
+        return [f"--seed={self.seed}", *(flag for flag, is_on in switches.items() if is_on)]
+
+    def steps_for(self, trial: "Trial") -> float:
+        return max(self.steps_in_a_run, self.large_input_steps if trial.is_extra else 0)
 
 
 class Trial(NamedTuple):
@@ -52,6 +70,14 @@ class Trial(NamedTuple):
     density: float | None = None
     # Whether the result runs the iterations of its parallel loops from the last to the first.
     reverses_parallel_loops: bool = False
+    # Whether only a fault on it counts. It may well be too large, or depend on an order that the source leaves open.
+    is_extra: bool = False
+    # The bits that a solver chose for some elements, each by the name of its value and its place in that.
+    chosen: tuple[tuple[tuple[str, int], int], ...] = ()
+    # By the name of a sparse argument, a bit for each element that it stores.
+    patterns: tuple[tuple[str, int], ...] = ()
+    # If it is set, the input's elements and integers are variables, and a run follows this path.
+    path: "Path | None" = None
 
 
 class Observed(NamedTuple):
@@ -123,3 +149,22 @@ class Extract(Request[str]):
 
     # None asks for the whole source.
     name: str | None
+
+
+class Solve(NamedTuple):
+    """A worker sends this in the place of a reply, and waits for its caller's solver."""
+
+    # Declarations and assertions in SMT-LIB.
+    text: str
+    # The solver asks now and then whether to stop. How often it does so depends on its work alone.
+    most_polls: int
+
+
+class Solved(NamedTuple):
+    result: Literal["sat", "unsat", "unknown", "no solver"]
+    polls: int = 0
+    # The bits of each variable, by name.
+    values: Mapping[str, int] = {}
+
+
+AskSolver = Callable[[Solve], Solved]

@@ -23,6 +23,15 @@ class Verdict(StrEnum):
     INTERNAL_ERROR = "internal-error"
 
 
+class Evidence(StrEnum):
+    """How far `agrees` is known to hold. docs/proofs.md explains each."""
+
+    PROVED = "proved"
+    BOUNDED = "bounded"
+    TESTED = "tested"
+    UNCHANGED = "unchanged"
+
+
 @unique
 class Reason(Enum):
     """Why a function has its verdict. Each reason has the status of a job that ends so, and its words in a summary."""
@@ -95,6 +104,8 @@ class Judgement:
     culprit: str | None = None
     # The path of the saved test.
     reproducer: str | None = None
+    # It is None unless the function agrees.
+    evidence: Evidence | None = None
     # A summary counts this apart from others of the same reason. It is an operation that is lacking, for example.
     detail: str = field(default="", repr=False)
     # Whether the pipeline is known to have left the function, and all that it reaches, as it was.

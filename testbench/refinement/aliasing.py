@@ -14,22 +14,30 @@ _SHIFTS = (0, 1, -1, 2, -3)
 
 
 def overlaps_to_try(subject: Subject, written: Collection[int]) -> Iterator[Overlap]:
-    """The ways in which two arguments may overlap, of which the source writes at least one. One buffer comes first."""
+    """Some ways in which two arguments may overlap. One buffer comes first."""
+    for shift, pair in itertools.product(_SHIFTS, pairs_that_may_overlap(subject, written)):
+        yield shifted_by(shift, *pair)
+
+
+def shifted_by(shift: int, first: int, second: int) -> Overlap:
+    return (first, max(-shift, 0)), (second, max(shift, 0))
+
+
+def pairs_that_may_overlap(subject: Subject, written: Collection[int]) -> list[tuple[int, int]]:
+    """The positions of two memref arguments, of which at least one is written."""
     if any(op.name.startswith("bufferization.") and op.has("restrict") for op in subject.operations):
-        return
+        return []
     types = subject.function.function_type.inputs
     memrefs = {
         position: (type_.element, type_.memory_space)
         for position, type_ in enumerate(types)
         if isinstance(type_, MemRefType) and "llvm.noalias" not in subject.attributes_of(position)
     }
-    pairs = [
+    return [
         (first, second)
         for first, second in itertools.combinations(memrefs, 2)
         if memrefs[first] == memrefs[second] and (first in written or second in written)
     ]
-    for shift, (first, second) in itertools.product(_SHIFTS, pairs):
-        yield ((first, max(-shift, 0)), (second, max(shift, 0)))
 
 
 def in_one_memory(views: Mapping[int, View], overlap: Overlap) -> dict[int, View]:

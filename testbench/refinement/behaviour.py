@@ -23,6 +23,7 @@ from testbench.refinement.inputs import Contents, Input
 from testbench.refinement.liberties import liberty_of
 from testbench.refinement.ownership import Ownership
 from testbench.refinement.subject import Subject
+from testbench.solving.machine import SpeculatingSymbolicMachine, SymbolicMachine
 from testbench.values.views import from_regions
 
 # An array of more elements than this costs its function the verdict.
@@ -80,6 +81,8 @@ def new_machine(
 ) -> Machine:
     settings.setdefault("most_elements", MOST_ELEMENTS)
     settings.setdefault("liberty_of", functools.partial(liberty_of, subject.program, Liberty.NONE))
+    if trial.path:
+        kind = functools.partial(SymbolicMachine if kind is Machine else SpeculatingSymbolicMachine, path=trial.path)
     machine = kind(subject.program, Settings(vscale=trial.vscale, most_steps=most_steps, **settings))
     machine.printed_floats = []
     return machine

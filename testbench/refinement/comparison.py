@@ -113,13 +113,13 @@ def _compared_once(source: InterpretedSource, result: Runnable, run: DefinedRun,
         close = allowance._replace(scale_of_input=_largest_float(run.input))
         if far := _first_difference(source, run, readings, close):
             return Judgement(Reason.ROOM_FOR_ROUNDING, f"{far}\nbut the room for rounding is as large as that")
-    broken = [_broken_ownership(result, run.behaviour, reading) for reading in readings]
+    broken = [broken_ownership(result, run.behaviour, reading) for reading in readings]
     if all(broken) and broken[0]:
         return broken[0]
     return _WITHIN_ROUNDING if run.machine.settings.tracks_rounding else _SAME
 
 
-def _broken_ownership(result: Runnable, source: Behaviour, reading: Behaviour) -> Judgement | None:
+def broken_ownership(result: Runnable, source: Behaviour, reading: Behaviour) -> Judgement | None:
     calls = zip([source, *source.later], [reading, *reading.later], strict=True)
     found = (result.rules.broken_by(one.ownership, other.ownership) for one, other in calls if result.rules)
     return next(filter(None, found), None)

@@ -17,6 +17,7 @@ class Coverage:
         self.agreed = 0
         # The operations that the inputs which agreed have reached.
         self.reached: set[Operation] = set()
+        self.first: DefinedRun | None = None
         # Of those inputs, the first that reached the most operations.
         self.widest: DefinedRun | None = None
         # A few of them, each with the arguments that it wrote. Inputs whose arguments overlap are made from these.
@@ -56,6 +57,7 @@ class Coverage:
 
     def _note_agreement(self, run: DefinedRun) -> None:
         self.agreed += 1
+        self.first = self.first or run
         if not self.widest or len(run.machine.reached) > len(self.widest.machine.reached):
             self.widest = run
         self._has_exact_input |= run.trial.density is not None

@@ -48,7 +48,11 @@ def difference(subject: Subject, source: Behaviour, result: Behaviour, allowance
     for number, pair in enumerate(zip([source, *source.later], [result, *result.later], strict=True), start=1):
         if found := _difference_in_a_call(subject, *pair, allowance):
             return found if number == 1 else f"in call {number} of several in a row, {found}"
-    return _printed_difference(source.printed, result.printed, allowance) or _unprinted_digits(
+    return printed_difference(source, result, allowance)
+
+
+def printed_difference(source: Behaviour, result: Behaviour, allowance: Allowance) -> str | None:
+    return _difference_in_text(source.printed, result.printed, allowance) or _unprinted_digits(
         source, result, allowance
     )
 
@@ -70,7 +74,7 @@ def _difference_in_a_call(subject: Subject, source: Behaviour, result: Behaviour
     if len(result.calls) < len(source.calls):
         name = source.calls[len(result.calls)].callee.written.symbol
         return f"the result does not make external call {len(result.calls) + 1}, to @{name}"
-    for what, type_, expected, got in _observations(subject, source, result):
+    for what, type_, expected, got in observations(subject, source, result):
         if expected is None:
             continue
         if got is None:
@@ -80,7 +84,7 @@ def _difference_in_a_call(subject: Subject, source: Behaviour, result: Behaviour
     return None
 
 
-def _observations(
+def observations(
     subject: Subject, source: Behaviour, result: Behaviour
 ) -> Iterator[tuple[str, Type, Contents | None, Contents | None]]:
     """Yield each value that can be seen: its name, its type, and its contents after the source and the result."""
@@ -103,7 +107,7 @@ def _observations(
 def _contents_difference(type_: Type, in_source: Contents, in_result: Contents, allowance: Allowance) -> str | None:
     if in_source.shape != in_result.shape:
         return f"has the shape {list(in_result.shape)}, and {list(in_source.shape)} in the source"
-    expected, got, places = _paired(in_source, in_result)
+    expected, got, places = paired(in_source, in_result)
     wrong = _wrong_elements(type_, expected, got, allowance)
     if not wrong.any():
         return None
@@ -116,7 +120,7 @@ def _contents_difference(type_: Type, in_source: Contents, in_result: Contents, 
     return f"at {place} {values} ({count})\nsource: {shown(in_source, type_)}\nresult: {shown(in_result, type_)}"
 
 
-def _paired(one: Contents, other: Contents) -> tuple[Data, Data, Array | None]:
+def paired(one: Contents, other: Contents) -> tuple[Data, Data, Array | None]:
     """The elements to compare. For sparse tensors those are the ones that either stores, whose indices come third.
 
     Which zeros a sparse tensor stores is up to the compiler.
@@ -170,7 +174,7 @@ def _spare(type_: Type, wanted: Array) -> Array | float:
     return _SPARE_ULPS * format_of(element_of(type_)).step_at(magnitude)
 
 
-def _printed_difference(expected: str, got: str, allowance: Allowance) -> str | None:
+def _difference_in_text(expected: str, got: str, allowance: Allowance) -> str | None:
     """Compare two outputs. Where rounding is tracked, an inexact number is followed by `±` and its bound."""
     if expected == got:
         return None

@@ -1,5 +1,6 @@
 """Functions that a module only declares. A call of one is an event, which the result must repeat."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -35,22 +36,23 @@ class Recorder:
             require_makeable(type_)
         arguments = list(map(contents_of, values))
         random = np.random.default_rng([self._trial.seed, len(self.calls)])
+        make = functools.partial(made_up, trial=self._trial, random=random, machine=machine)
+        call = f"external call {len(self.calls) + 1}"
         results = [
-            made_up(type_, _sizes(type_, arguments), self._trial, random, machine) for type_ in signature.results
+            make(f"result {number} of {call}", type_, _sizes(type_, arguments))
+            for number, type_ in enumerate(signature.results, start=1)
         ]
         written = {}
         for position, view in enumerate(values):
             if _may_write(callee, view):
-                contents = made_up(signature.inputs[position], view.shape, self._trial, random, machine)
+                contents = make(f"argument {position + 1} after {call}", signature.inputs[position], view.shape)
                 assert isinstance(contents, Data)
                 written[position] = contents
         public = {name: op for name, op in self._subject.mutable_globals.items() if not is_private(op)}
         globals_ = global_views(machine, self._subject.module, public)
         seen = {name: view.read() for name, view in globals_.items()}
         types = {name: op.attribute("type") for name, op in public.items()}
-        left: dict[str, Any] = {
-            name: made_up(one, one.shape, self._trial, random, machine) for name, one in types.items()
-        }
+        left: dict[str, Any] = {name: make(f"@{name} after {call}", one, one.shape) for name, one in types.items()}
         self.calls.append(ExternalCall(callee, arguments, results, written, seen, left))
         return _carried_out(self.calls[-1], callee, values, globals_)
 

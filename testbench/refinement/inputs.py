@@ -1,7 +1,7 @@
 """A function's inputs: which numbers in them can be chosen, and the values that a Trial stands for."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from testbench.model.messages import Call
 from testbench.refinement.numbers import numbers
 from testbench.refinement.state import settable_globals
 from testbench.refinement.subject import Lacks, Subject
+from testbench.refinement.variables import variables, with_chosen
 from testbench.values.types import Array
 
 # The elements that an argument, a result or a buffer has.
@@ -51,6 +52,9 @@ class Parameter(NamedTuple):
     """A number in the input that decides whether the function is defined."""
 
     is_size: bool
+    # The position of its argument, and which dimension or element of that it is.
+    argument: int
+    place: int
     width: int = 64
 
 
@@ -72,12 +76,9 @@ class Inputs:
         self._types = subject.function.function_type.inputs
         for type_ in self._types:
             require_makeable(type_)
-        self._shapes = [self._shape_of(position) for position in range(len(self._types))]
-        self.parameters = [
-            parameter
-            for type_, shape in zip(self._types, self._shapes, strict=True)
-            for parameter in _parameters(type_, shape)
-        ]
+        self._shapes = [self._stated_shape(position) for position in range(len(self._types))]
+        typed = enumerate(zip(self._types, self._shapes, strict=True))
+        self.parameters = [parameter for position, pair in typed for parameter in _parameters(position, *pair)]
         self._globals = {name: subject.symbols[name] for name in settable_globals(subject)}
 
     @property
@@ -85,7 +86,7 @@ class Inputs:
         subject = self._subject
         return bool(self._types or self._globals or subject.declared_functions or subject.is_scalable)
 
-    def _shape_of(self, position: int) -> Extents:
+    def _stated_shape(self, position: int) -> Extents:
         type_ = self._types[position]
         if not isinstance(type_, TensorType | MemRefType):
             return ()
@@ -97,18 +98,39 @@ class Inputs:
         ranks = (len(op.type.shape) for op in casts if op.type.shape is not None)
         return (None,) * next(ranks, _RANK_OF_UNRANKED)
 
+    def shape_of(self, position: int, numbers: Sequence[int]) -> list[int]:
+        """The shape of an argument, given the numbers of a Trial."""
+        sizes = (
+            one for one, parameter in zip(numbers, self.parameters, strict=False) if parameter.argument == position
+        )
+        return [next(sizes) if size is None else size for size in self._shapes[position]]
+
+    def with_values(self, trial: Trial, model: Mapping[tuple[str, int], int]) -> Trial:
+        """The trial in which the variables that a run on terms had are these numbers."""
+        chosen = dict(model)
+        numbers = (
+            number if one.is_size else int(wrap(chosen.pop((argument_name(one.argument), one.place), 0), one.width))
+            for number, one in zip(trial.numbers, self.parameters, strict=True)
+        )
+        return trial._replace(numbers=tuple(numbers), style="signed", chosen=tuple(chosen.items()))
+
+    def _argument(self, position: int, trial: Trial, random: np.random.Generator, machine: Machine) -> Contents:
+        type_, shape = self._types[position], self.shape_of(position, trial.numbers)
+        if trial.path or not _is_chosen_by_parameters(type_, self._shapes[position]):
+            return made_up(argument_name(position), type_, shape, trial, random, machine)
+        pairs = zip(trial.numbers, self.parameters, strict=True)
+        integers = np.array([number for number, parameter in pairs if parameter.argument == position], object)
+        return Data(wrap(integers, width_of(type_)).reshape(shape))
+
     def make(self, trial: Trial, machine: Machine) -> Input:
         """Raises `Undefined` if a sparse encoding cannot hold the sizes, and `Exhausted` if they are too large."""
-        random, chosen = np.random.default_rng(trial.seed), iter(trial.numbers)
-        arguments = [
-            _argument(type_, shape, chosen, trial, random, machine)
-            for type_, shape in zip(self._types, self._shapes, strict=True)
-        ]
+        random = np.random.default_rng(trial.seed)
+        arguments = [self._argument(position, trial, random, machine) for position in range(len(self._types))]
         globals_ = {}
         for name, op in self._globals.items():
-            if trial.style != "plain" or op.attribute("initial_value") is None:
+            if trial.path or trial.style != "plain" or op.attribute("initial_value") is None:
                 type_ = op.attribute("type")
-                globals_[name] = made_up(type_, type_.shape, trial, random, machine)
+                globals_[name] = made_up(f"@{name}", type_, type_.shape, trial, random, machine)
         return Input(arguments, globals_)  # type: ignore[arg-type]
 
 
@@ -134,10 +156,15 @@ def require_makeable(type_: Type) -> None:
         raise Lacks(name, f"no value can be made or compared for the type {type_}") from None
 
 
-def _parameters(type_: Type, shape: Extents) -> list[Parameter]:
+def argument_name(position: int) -> str:
+    return f"argument {position + 1}"
+
+
+def _parameters(position: int, type_: Type, shape: Extents) -> list[Parameter]:
     if _is_chosen_by_parameters(type_, shape):
-        return [Parameter(is_size=False, width=width_of(type_))] * math.prod(size or 0 for size in shape)
-    return [Parameter(is_size=True)] * shape.count(None)
+        count = math.prod(size or 0 for size in shape)
+        return [Parameter(False, position, place, width_of(type_)) for place in range(count)]
+    return [Parameter(True, position, axis) for axis, size in enumerate(shape) if size is None]
 
 
 def _is_chosen_by_parameters(type_: Type, shape: Extents) -> bool:
@@ -147,31 +174,31 @@ def _is_chosen_by_parameters(type_: Type, shape: Extents) -> bool:
     return isinstance(type_, IndexType) or (isinstance(type_, IntegerType) and type_.width > 1)
 
 
-def _argument(
-    type_: Type, shape: Extents, chosen: Iterator[int], trial: Trial, random: np.random.Generator, machine: Machine
+def made_up(
+    name: str, type_: Any, sizes: Sequence[int], trial: Trial, random: np.random.Generator, machine: Machine
 ) -> Contents:
-    if _is_chosen_by_parameters(type_, shape):
-        integers = np.array([next(chosen) for _ in _parameters(type_, shape)], object)
-        return Data(wrap(integers, width_of(type_)).reshape([size or 0 for size in shape]))
-    sizes = [next(chosen) if size is None else size for size in shape]
-    return made_up(type_, sizes, trial, random, machine)
+    """Contents for a value of this type. `sizes` are those of a tensor or a memref, and else empty.
 
-
-def made_up(type_: Any, sizes: Sequence[int], trial: Trial, random: np.random.Generator, machine: Machine) -> Contents:
-    """Contents for a value of this type. `sizes` are those of a tensor or a memref, and else empty."""
+    `name` tells it from the other values of the input.
+    """
     vector = type_.element if isinstance(type_, TensorType | MemRefType) else type_
     shape = machine.checked_shape([*sizes, *(machine.shape_of(vector) if isinstance(vector, VectorType) else ())])
-    data = numbers(element_of(type_), shape, trial, random)
+    if trial.path:
+        data = variables(name, element_of(type_), shape, trial)
+    else:
+        data = with_chosen(numbers(element_of(type_), shape, trial, random), name, element_of(type_), trial)
     if not is_sparse(type_):
         return data
     promised = explicit_value(type_)
     return SparseValue.from_dense(
-        type_, splat(promised, shape) if promised else data, _pattern(type_, shape, trial, random)
+        type_, splat(promised, shape) if promised else data, _pattern(name, type_, shape, trial, random)
     )
 
 
-def _pattern(type_: Any, shape: tuple[int, ...], trial: Trial, random: np.random.Generator) -> Array:
+def _pattern(name: str, type_: Any, shape: tuple[int, ...], trial: Trial, random: np.random.Generator) -> Array:
     """Which elements a sparse tensor stores. Some of its rows are empty, and now and then all or none of them are."""
+    if (mask := dict(trial.patterns).get(name)) is not None:
+        return np.asarray(mask >> np.arange(math.prod(shape)) & 1 == 1).reshape(shape)
     last = encoding_of(type_.encoding).levels[-1]
     if last.format == "structured":
         along = np.indices(shape, sparse=True)[last.dimension]

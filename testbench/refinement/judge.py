@@ -1,8 +1,9 @@
 """The verdict on one function, from as many inputs as the effort allows."""
 
+import contextlib
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,22 +11,25 @@ from testbench.errors import Halt, Status, unsupported
 from testbench.interpret.faults import Exhausted, Undefined
 from testbench.interpret.own.converting import to_plain
 from testbench.interpret.program import Operation
-from testbench.model.comparison import Compare, Observed, Trial
+from testbench.model.comparison import AskSolver, Compare, Observed, Trial
 from testbench.model.fingerprint import first_error
-from testbench.model.verdict import EarlyVerdict, Judgement, Reason
+from testbench.model.verdict import EarlyVerdict, Evidence, Judgement, Reason, Verdict
 from testbench.refinement.behaviour import new_machine
 from testbench.refinement.comparison import compared, compared_observation
 from testbench.refinement.coverage import Coverage
 from testbench.refinement.damage import require_every_result, require_same_globals
 from testbench.refinement.inputs import as_dense
 from testbench.refinement.ownership import OwnershipRules
+from testbench.refinement.proof import Counterexample, Proof, Prover
 from testbench.refinement.result import InterpretedResult, Result
 from testbench.refinement.schedule import Schedule
 from testbench.refinement.showing import shown_input
-from testbench.refinement.source import DefinedRun, InterpretedSource, StoppedRun
+from testbench.refinement.source import DefinedRun, InterpretedSource, Run, StoppedRun
 from testbench.refinement.subject import Lacks, Subject
 from testbench.refinement.trials import simpler
+from testbench.solving.solver import NoProof, Obstacle
 
+_INPUTS_BEFORE_A_PROOF = 8
 _MOST_SIMPLIFICATIONS = 40
 # A result that runs element by element takes fewer than this many steps for each element of the source's work.
 _STEPS_FOR_AN_ELEMENT = 20
@@ -39,13 +43,16 @@ class Judge:
         request: Compare,
         on_jit: Callable[[OwnershipRules | None], Result],
         place_of: Callable[[Operation | None], str],
+        ask: AskSolver,
         given: InterpretedSource | None = None,
     ) -> None:
         """`on_jit` compiles the result, and `place_of` gives the file and the line of an operation in the source.
 
         `given` is the source with the user's own input, if that is the one to compare on.
         """
-        self._given = given
+        self._given, self._ask = given, ask
+        # What has come of the attempt at a proof, once there has been one.
+        self._proof: Proof | NoProof | None = None
         self._subjects = source, result
         self._is_unchanged = source.is_same_as(result)
         self._request = request
@@ -109,9 +116,9 @@ class Judge:
         self._schedule = Schedule(source, self._subjects[1], effort, coverage, self._steps)
         stopped: StoppedRun | None = None
         second_best: tuple[DefinedRun, Judgement] | None = None
-        for run in [source.run(only, effort.steps_in_a_run)] if only else self._schedule.runs():
+        for run in [source.run(only, effort.steps_for(only))] if only else self._runs():
             if isinstance(run, StoppedRun):
-                stopped = stopped or run
+                stopped = stopped or (None if run.trial.is_extra else run)
                 self._note_too_large(run)
             elif found := self._difference_on(run):
                 if not self._is_second_best(found):
@@ -126,21 +133,81 @@ class Judge:
             coverage.attempted |= stopped.machine.reached
         return self._agreement() if coverage.is_enough else coverage.excuse or self._without_a_defined_run(stopped)
 
+    def _runs(self) -> Iterator[Run]:
+        """A few inputs find most faults sooner than a proof does, and a proof to the last bit leaves none to find."""
+        for run in self._schedule.runs():
+            yield run
+            if self._proof is None and self._coverage.agreed >= _INPUTS_BEFORE_A_PROOF:
+                yield from self._counterexamples()
+                if self._is_proved_to_the_bit and self._coverage.is_enough:
+                    return
+        if self._proof is None and self._coverage.first:
+            yield from self._counterexamples()
+
+    @property
+    def _is_proved_to_the_bit(self) -> bool:
+        return isinstance(self._proof, Proof) and self._proof.evidence is Evidence.PROVED and self._proof.is_exact
+
+    def _counterexamples(self) -> Iterator[Run]:
+        """Try a proof. If it ends in an input, yield the run on that."""
+        assert self._coverage.first
+        try:
+            if not self._effort.proof_steps or not isinstance(self._result, InterpretedResult):
+                raise NoProof(Obstacle.COMPILED if self._effort.proof_steps else Obstacle.SWITCHED_OFF)
+            with self._uncounted():
+                prover = Prover(self._source, self._result, self._effort, self._ask)
+                self._proof = prover.prove(self._coverage.first.machine.reached)
+        except NoProof as obstacle:
+            self._proof = obstacle
+        except Counterexample as found:
+            self._proof, run = (
+                NoProof(Obstacle.NOT_TO_THE_BIT),
+                self._source.run(found.trial, self._effort.steps_in_a_run),
+            )
+            if found.is_certain and not self._may_show_a_difference(run):
+                raise Halt(Status.INTERNAL_ERROR, f"a counterexample does not repeat: {found.trial}") from None
+            yield run
+
+    def _may_show_a_difference(self, run: Run) -> bool:
+        if isinstance(run, StoppedRun):
+            return isinstance(run.fault, Exhausted)
+        outcome = self._compared(run)
+        return outcome.verdict is not Verdict.AGREES or outcome.has_rounded
+
+    @contextlib.contextmanager
+    def _uncounted(self) -> Iterator[None]:
+        """Keep work out of the search's budget, so that it tries the same inputs with and without."""
+        steps = self._source.steps, self._result.steps
+        try:
+            yield
+        finally:
+            self._source.steps, self._result.steps = steps
+
     def _agreement(self) -> Judgement:
         source, coverage = self._source.subject, self._coverage
         if (unseen := self._result.unseen) and not (self._is_unchanged or self._request.only):
             return Judgement(Reason.UNSEEN_ON_JIT, f"its values agree on {coverage.agreed} input(s), but {unseen}")
-        message = f"on {coverage.agreed} input{'s' if coverage.agreed > 1 else ''}"
+        inputs, detail = f"on {coverage.agreed} input{'s' if coverage.agreed > 1 else ''}", ""
+        if unreached := [op for op in source.operations if op not in coverage.reached and op.results]:
+            inputs += f", none of which reached {self._place_of(unreached[0])}"
         if self._is_unchanged:
-            message = "unchanged, and run on 1 input"
-        elif unreached := [op for op in source.operations if op not in coverage.reached and op.results]:
-            message += f", none of which reached {self._place_of(unreached[0])}"
+            evidence, message = Evidence.UNCHANGED, "unchanged, and run on 1 input"
+        elif isinstance(self._proof, Proof):
+            evidence, message = self._proof.evidence, f"proved {self._proof.claim}; run {inputs}"
+        elif self._proof:
+            evidence, message, detail = (
+                Evidence.TESTED,
+                f"{inputs}; not proved, because {self._proof}",
+                self._proof.obstacle.value,
+            )
+        else:
+            evidence, message = Evidence.TESTED, inputs
         has_output = source.function.function_type.results or "print" in source.text
         is_exhaustive = bool(has_output) and not (self._source.inputs.can_vary or source.mutable_globals)
-        return Judgement(Reason.NO_DIFFERENCE, message, is_exhaustive=is_exhaustive)
+        return Judgement(Reason.NO_DIFFERENCE, message, evidence=evidence, detail=detail, is_exhaustive=is_exhaustive)
 
     def _note_too_large(self, run: StoppedRun) -> None:
-        if isinstance(run.fault, Exhausted) and not self._is_unchanged:
+        if isinstance(run.fault, Exhausted) and not (self._is_unchanged or run.trial.is_extra):
             self._coverage.attempted |= run.machine.reached
             self._coverage.excuse_with(self._without_a_defined_run(run))
 
@@ -152,10 +219,12 @@ class Judge:
         return self._source.steps + self._result.steps
 
     def _compared(self, run: DefinedRun) -> Judgement:
-        return compared(self._source, self._result, run, self._effort.steps_in_a_run)
+        return compared(self._source, self._result, run, self._effort.steps_for(run.trial))
 
     def _difference_on(self, run: DefinedRun) -> Judgement | None:
         """Compare on one input. Whatever comes of it but a fault is noted for the verdict."""
+        if run.trial.is_extra and not self._request.only:
+            return self._fault_on(run)
         coverage, schedule = self._coverage, self._schedule
         schedule.wants_smaller_sizes = run.work >= self._too_much_work
         if schedule.wants_smaller_sizes or not self._result.takes(run):
@@ -179,10 +248,12 @@ class Judge:
                 lines = [f"{outcome.message}, so it may never end", *shown_input(self._source.subject, run)]
                 raise EarlyVerdict(Reason.TOO_LARGE, "\n".join(lines))
             self._too_much_work, self._result.steps, schedule.wants_smaller_sizes = run.work / 2, 0, True
-        # The source may leave the order open as well, and the same input has agreed with the loops running forwards.
-        if not run.trial.reverses_parallel_loops:
-            coverage.note(run, outcome)
+        coverage.note(run, outcome)
         return None
+
+    def _fault_on(self, run: DefinedRun) -> Judgement | None:
+        outcome = self._compared(run) if self._result.takes(run) else None
+        return outcome if outcome and outcome.is_fault and not self._breaks_a_promise() else None
 
     def _breaks_a_promise(self) -> bool:
         """Whether the input that was just compared is one that the user's transform script rules out."""
@@ -206,12 +277,11 @@ class Judge:
         most_steps = self._steps() + self._effort.total_steps
         candidates = simpler(run.trial) if simplifies and found.reason is not Reason.ENDLESS else iter(())
         while (trial := next(candidates, None)) and next(attempts) <= _MOST_SIMPLIFICATIONS:
-            other = self._source.run(trial, self._effort.steps_in_a_run)
-            if isinstance(other, DefinedRun) and self._result.takes(other):
-                outcome = self._compared(other)
-                is_worse = self._is_second_best(outcome) and not self._is_second_best(found)
-                if outcome.is_fault and not self._breaks_a_promise() and not is_worse:
-                    run, found, candidates = other, outcome, simpler(trial)
+            other = self._source.run(trial, self._effort.steps_for(trial))
+            outcome = self._fault_on(other) if isinstance(other, DefinedRun) else None
+            if outcome and (self._is_second_best(found) or not self._is_second_best(outcome)):
+                assert isinstance(other, DefinedRun)
+                run, found, candidates = other, outcome, simpler(trial)
             if self._steps() > most_steps:
                 break
         if objection := self._result.objection_to(self._source, run):

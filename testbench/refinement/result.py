@@ -73,12 +73,14 @@ class InterpretedResult:
     has_bounds = True
     has_cut_a_mask = False
     unseen: str | None = None
+    # That of its last run.
+    machine: Machine
 
     def __init__(self, source: Subject, result: Subject, rules: OwnershipRules | None, *, is_strict: bool) -> None:
         self.rules = rules
         result.require_interpretable()
         _require_same_externals(source, result)
-        self._source, self._result = source, result
+        self._source, self.subject = source, result
         self._is_strict = is_strict
         self._before, written = source.function.function_type, result.function.function_type
         self._parameters = Parts(written.inputs, self._before.inputs)
@@ -118,14 +120,14 @@ class InterpretedResult:
         return all(self._after.inputs[n] == self._before.inputs[n] for n, _ in source_run.trial.overlap)
 
     def run(self, source_run: DefinedRun, most_steps: float) -> list[Behaviour]:
-        machine = new_machine(
-            self._result,
+        self.machine = machine = new_machine(
+            self.subject,
             source_run.trial,
             most_steps,
             SpeculatingMachine if self._may_have_hoisted else Machine,
             tracks_rounding=source_run.machine.settings.tracks_rounding,
             assumed_alignments=source_run.machine.assumed_alignments,
-            liberty_of=functools.partial(liberty_of, self._result.program, source_run.machine.liberties),
+            liberty_of=functools.partial(liberty_of, self.subject.program, source_run.machine.liberties),
             is_strict=self._is_strict,
             reverses_parallel_loops=source_run.trial.reverses_parallel_loops,
             most_elements=source_run.machine.settings.most_elements,
@@ -148,20 +150,23 @@ class InterpretedResult:
 
     def _call(self, machine: Machine, trial: Trial, given: Input, expected: Behaviour) -> list[Behaviour]:
         """Call the function once, and give a Behaviour for each way to read its signature."""
-        module = self._result.module
+        module = self.subject.module
         machine.call_external = replayer = Replayer(expected.calls, functools.partial(global_views, machine, module))
         arguments = self._arguments(trial, given, expected)
-        returned = run_function(machine, self._result, self._parameters.taken_apart(arguments), given)
+        returned = run_function(machine, self.subject, self._parameters.taken_apart(arguments), given)
         values = [*arguments, *self._results.put_together(returned)]
         views = {position: arguments[position] for position in expected.memrefs}
         memrefs = {position: final_contents(view) for position, view in views.items()}
+        written = [position for position, view in views.items() if view.buffer.is_written]
         globals_, readings = final_globals(machine, module, expected.globals), []
         for places in self._readings(expected):
             # An out-parameter is a copy by its nature.
             compared = {n: values[places[n]] for n in expected.ownership.sharing if n not in self._out_parameters}
             ownership = ownership_after(machine, returned, compared, views)
             results = [contents_of(values[place]) for place in places]
-            readings.append(Behaviour(results, memrefs, globals_, calls=replayer.calls, ownership=ownership))
+            readings.append(
+                Behaviour(results, memrefs, globals_, calls=replayer.calls, written=written, ownership=ownership)
+            )
         return readings
 
     @property

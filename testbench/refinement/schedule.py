@@ -38,7 +38,7 @@ class Schedule:
             if is_wanted and isinstance(smaller := trials.smaller_run(source, first, largest), DefinedRun):
                 yield (first := smaller)
         if coverage.widest and self._result.has_parallel_loops:
-            yield from self._runs_of([coverage.widest.trial._replace(reverses_parallel_loops=True)])
+            yield from self._runs_of([coverage.widest.trial._replace(reverses_parallel_loops=True, is_extra=True)])
         if not source.inputs.can_vary:
             return
         # Each kind of input has a budget of its own, or a long function would only ever get the first kind.
@@ -50,6 +50,7 @@ class Schedule:
         # In a narrow type, a long sum can swallow a term and give the same bits without it.
         if coverage.has_rounded or source.subject.has_arrays_of_narrow_floats:
             yield from self._runs_of(trials.exact_trials(first.trial))
+        yield from self._large_runs(widest)
         if effort.alias:
             yield from self._runs_with_aliases()
 
@@ -63,6 +64,13 @@ class Schedule:
             if self._coverage.agreed >= most_agreed or has_had_enough or not (run := next(runs, None)):
                 return
             yield run
+
+    def _large_runs(self, ordinary: Trial) -> Iterator[Run]:
+        most_steps = self._steps() + self._effort.large_input_steps
+        for trial in trials.large_trials(self._source, self._result, ordinary):
+            if (steps_left := most_steps - self._steps()) <= 0:
+                return
+            yield self._source.run(trial, steps_left)
 
     def _runs_with_aliases(self) -> Iterator[Run]:
         """They come last, so that a difference which needs no aliasing is the one that is reported."""

@@ -110,7 +110,7 @@ class InterpretedSource:
         try:
             given = self.inputs.make(trial, machine)
             given, behaviour = self._call(machine, trial, given)
-            if not self.is_given and any(view.buffer.is_written for view in machine.globals.values()):
+            if not (self.is_given or trial.path) and any(view.buffer.is_written for view in machine.globals.values()):
                 given, behaviour = self._with_later_calls(machine, trial, given, behaviour)
             return DefinedRun(trial, machine, given, behaviour)
         except (Undefined, Exhausted) as fault:

@@ -105,6 +105,17 @@ class Subject:
     def is_scalable(self) -> bool:
         return bool(_SCALABLE.search(self.text))
 
+    def casts_indices_to(self, width: int) -> bool:
+        """Whether it turns an integer of this width into a wider one or an index, or back, or counts a loop in one."""
+        narrow = re.compile(rf"(?:vector<.*x)?i{width}>?")
+        names = ("index_cast", "index_castui", "casts", "castu", "trunci", "trunc", "scf.for")
+        casts = (op.written for op in self.operations if op.name.endswith(names))
+        return any(
+            narrow.fullmatch(value.type)
+            for op in casts
+            for value in (*op.operands[:1], *op.results[: len(op.operands) == 1])
+        )
+
     def attributes_of(self, position: int) -> str:
         """The text of a parameter's attributes."""
         marks = self.function.attribute("arg_attrs")

@@ -5,10 +5,12 @@ import random
 from collections.abc import Iterator, Sequence
 
 from testbench.model.comparison import Effort, Style, Trial
+from testbench.refinement.flow import is_loop
 from testbench.refinement.inputs import Parameter
 from testbench.refinement.numbers import STYLES_WITH_EDGES, integer_edges
 from testbench.refinement.search import Numbers, defined_near, first_numbers
 from testbench.refinement.source import DefinedRun, InterpretedSource, Run
+from testbench.refinement.subject import Subject
 
 _STYLES: tuple[Style, ...] = (
     *("signed", "fine", "specials", "edges", "plain"),
@@ -23,6 +25,8 @@ _VSCALES = (2, 1, 4, 2, 3)
 _LARGEST_VARIED_SIZE = 70
 _SHARE_OF_EXTREMES = 2 / 3
 _FIRST_ROUNDING_SEED = 2**32
+_NARROW_WIDTHS = (8, 16)
+_MOST_LIMITS, _LARGEST_LIMIT, _LARGEST_OLD_LIMIT = 8, 1 << 16, 1 << 10
 _DENSITIES = (1 / 2, 1 / 8, 1 / 64, 0.0)
 
 
@@ -122,6 +126,29 @@ def _extremes(parameters: Sequence[Parameter], defined: Numbers) -> list[Numbers
     start = first_numbers(parameters)
     found += [(*start[:position], 0, *start[position + 1 :]) for position in reversed(integers)]
     return [numbers for numbers in dict.fromkeys(found) if numbers != defined]
+
+
+def large_trials(source: InterpretedSource, result: Subject, ordinary: Trial) -> Iterator[Trial]:
+    """Inputs in which one size or trip count is just past a constant, or past what a narrow index type holds."""
+    parameters, subjects = source.inputs.parameters, (source.subject, result)
+    has_loops = any(is_loop(op) or op.name.endswith(("alloc", "empty")) for op in source.subject.operations)
+    counts = [n for n, one in enumerate(parameters) if one.is_size or (has_loops and one.width > _NARROW_WIDTHS[0])]
+    limits = [number for number in ordinary.constants if isinstance(number, int) and 1 < number <= _LARGEST_LIMIT]
+    widths = [width for width in _NARROW_WIDTHS if any(one.casts_indices_to(width) for one in subjects)]
+    # What only the result has is the likeliest limit of its own.
+    is_new = [number not in source.subject.constants for number in limits]
+    new = sorted([*itertools.compress(limits, is_new), *(1 << width - signed for width in widths for signed in (1, 0))])
+    old = sorted((number for number in limits if number not in new), reverse=True)
+    sizes = dict.fromkeys(
+        [*new[-_MOST_LIMITS:], *(number for number in old[:_MOST_LIMITS] if number <= _LARGEST_OLD_LIMIT)]
+    )
+    # Parameters that are equal probably have to be, so they change together.
+    groups = dict.fromkeys(ordinary.numbers[position] for position in reversed(counts))
+    for limit, group in itertools.product(sizes, groups):
+        numbers = (
+            limit + 1 if number == group and n in counts else number for n, number in enumerate(ordinary.numbers)
+        )
+        yield ordinary._replace(numbers=tuple(numbers), is_extra=True)
 
 
 def rounding_trials(first: Trial, effort: Effort) -> Iterator[Trial]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from testbench.errors import Failed, Status
 from testbench.model.outcome import Outcome
-from testbench.model.verdict import Judgement, Verdict
+from testbench.model.verdict import Evidence, Judgement, Verdict
 from testbench.plumbing.displayable import Displayable
 
 # The worst comes first.
@@ -60,7 +60,7 @@ class Validation(Displayable):
         return "\n".join(lines)
 
     def _json(self) -> dict[str, Any]:
-        keys = ("file", "name", "verdict", "culprit", "message", "reproducer")
+        keys = ("file", "name", "verdict", "culprit", "message", "reproducer", "evidence")
         return {"functions": [{key: getattr(function, key) for key in keys} for function in self.functions]}
 
 
@@ -79,14 +79,17 @@ def summary(functions: Sequence[Judgement], through_callers: int) -> Iterator[st
     """Yield lines with the count of each verdict, and of each reason why something was not compared."""
     counts = Counter(function.verdict for function in functions for _ in range(function_count(function)))
     parts = {verdict: f"{counts[verdict]} {verdict}" for verdict in Verdict}
-    if unchanged := sum(function.is_unchanged for function in functions if function.verdict is Verdict.AGREES):
-        parts[Verdict.AGREES] += f" ({counts[Verdict.AGREES] - unchanged} changed, {unchanged} unchanged)"
+    evidence = Counter(function.evidence for function in functions)
+    if counts[Verdict.AGREES]:
+        parts[Verdict.AGREES] += f" ({', '.join(f'{evidence[kind]} {kind}' for kind in Evidence)})"
     if not counts[Verdict.INTERNAL_ERROR]:
         del parts[Verdict.INTERNAL_ERROR]
     yield f"{counts.total()} function(s): {', '.join(parts.values())}"
     for culprit, count in Counter(one.culprit for one in functions if one.needs_aliasing).most_common():
         after = f" after {culprit}" if culprit else ""
         yield f"{count} differ{after} only if memref arguments overlap; --no-alias, or -Dalias=0, leaves those out"
+    if obstacles := Counter(one.detail for one in functions if one.evidence is Evidence.TESTED and one.detail):
+        yield f"only tested: {', '.join(f'{count} because {words}' for words, count in obstacles.most_common())}"
     if through_callers:
         yield f"{through_callers} private function(s) were validated only through their callers"
     if chunks := Counter(function.verdict for function in functions if function.name is None):

@@ -38,6 +38,7 @@ def validate(
     trials: int | None = None,
     finite: bool = False,
     alias: bool = True,
+    prove: bool = True,
     allow_unchecked: bool = False,
     semantics: str | os.PathLike[str] | None = None,
     gpu: Literal["emulated", "cuda"] | None = None,
@@ -53,7 +54,7 @@ def validate(
     """
     if (pipeline is None) == (against is None):
         raise UsageError("validate needs either a pipeline (-p) or a result to compare with (--against), and not both")
-    effort = _effort(seed, trials)._replace(finite=finite, alias=alias)
+    effort = _effort(seed, trials)._replace(finite=finite, alias=alias).proving(prove)
     options = {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "allow_unregistered": True}
     template = make_case("", pipeline, options | {"gpu": gpu})
     folder = None if out is None else Path(out)
@@ -66,7 +67,9 @@ def validate(
     ]
     for check, function in _run(checks, template, entry, workers, progress):
         if folder and function.verdict is Verdict.DIFFERS:
-            function = _saved(function, check.chunk, _flags(effort, trials), folder)
+            function = _saved(
+                function, check.chunk, [*effort.flags, *([f"--trials={trials}"] if trials else [])], folder
+            )
         # The results of a large suite would fill the memory.
         functions.append(replace(function, origin=None))
     listed = [function for check in checks for function in check.functions.items()]
@@ -102,11 +105,6 @@ def _effort(seed: int, trials: int | None) -> Effort:
     # Whoever asks for a number of inputs gets them, however long each takes.
     default = Effort()
     return Effort(seed, trials, trials * default.steps_in_a_run)
-
-
-def _flags(effort: Effort, trials: int | None) -> list[str]:
-    switches = {f"--trials={trials}": trials, "--finite": effort.finite, "--no-alias": not effort.alias}
-    return [f"--seed={effort.seed}", *(flag for flag, is_on in switches.items() if is_on)]
 
 
 def _checks(chunks: Sequence[Chunk], template: Case, effort: Effort, against: object) -> list[ChunkCheck]:

@@ -25,7 +25,11 @@ def _function(function: Judgement) -> Markup:
     culprit = f" ({function.culprit})" if function.culprit else ""
     reason = "" if function.is_compared else f": {function.reason.words}"
     detail = f": {function.detail}" if reason and function.detail else ""
-    verdict = tag("span", function.verdict, class_=f"tb-badge {colour}")
+    verdict = tag(
+        "span",
+        f"{function.verdict}: {function.evidence}" if function.evidence else function.verdict,
+        class_=f"tb-badge {colour}",
+    )
     headline = joined([verdict, " ", tag("code", function.place), culprit, reason, detail])
     saved = aside(f"saved as {function.reproducer}") if function.reproducer else None
     return fold(headline, text(function.message), saved, is_open=function.is_fault, class_="tb-function")

@@ -9,7 +9,7 @@ from testbench.engine.execute.interpreted import line_of, own_semantics, program
 from testbench.errors import Halt, Status, unsupported
 from testbench.interpret.program import Operation, Program
 from testbench.ir.tree import printed
-from testbench.model.comparison import Compare, Extract, Listed, LoadResult, LoadSource
+from testbench.model.comparison import AskSolver, Compare, Extract, Listed, LoadResult, LoadSource
 from testbench.model.journal import OUR_CODE, Journal
 from testbench.model.verdict import Judgement
 from testbench.refinement import damage
@@ -21,7 +21,8 @@ from testbench.refinement.subject import Subject, called_functions, is_private
 
 
 class Pair:
-    def __init__(self, request: LoadSource, context: Any, journal: Journal) -> None:
+    def __init__(self, request: LoadSource, context: Any, journal: Journal, ask: AskSolver) -> None:
+        self._ask = ask
         self._request = request
         self._journal = journal
         self._context = context
@@ -74,7 +75,7 @@ class Pair:
             return damage.missing_function(source.function, self._result)
         result = Subject(self._result, self._result.functions[request.name], list(source.mutable_globals))
         on_jit = functools.partial(self._on_jit, source, result)
-        judge = Judge(source, result, request, on_jit, self._place_of, self._given)
+        judge = Judge(source, result, request, on_jit, self._place_of, self._ask, self._given)
         self._journal.set_activity(OUR_CODE)
         try:
             return judge.verdict()

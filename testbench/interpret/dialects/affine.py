@@ -30,7 +30,7 @@ _LARGEST_SAFE = 2**40
 def _check_divisor(machine: Machine, divisor: Any, division: affine.Binary) -> None:
     if not machine.decide(divisor > 0):
         machine.require(divisor != 0, "division-by-zero", f"the divisor in {division} is zero", [(0, 1)])
-        misfit = (int(np.min(divisor)), 1)
+        misfit = (int(divisor.min()) if isinstance(divisor, np.ndarray) else divisor, 1)
         machine.require_if_strict(False, "invalid-operand", f"the divisor in {division} is negative", [misfit])
 
 
@@ -148,12 +148,12 @@ def parallel(machine: Machine, op: Operation, *operands: Data) -> list[Value]:
 
 @operation("affine.load")
 def load(machine: Machine, op: Operation, view: View, *operands: Data) -> Data:
-    return view.load(mapped_indices(machine, op, "map", operands))
+    return view.load(machine.position(_results(machine, op.affine_map("map"), operands), view))
 
 
 @operation("affine.store")
 def store(machine: Machine, op: Operation, value: Data, view: View, *operands: Data) -> None:
-    view.store(mapped_indices(machine, op, "map", operands), value)
+    view.store(machine.position(_results(machine, op.affine_map("map"), operands), view), value)
 
 
 def _vector_at(view: View, indices: Sequence[int], shape: tuple[int, ...]) -> View:

@@ -9,7 +9,7 @@ from testbench.interpret.data import ANYTHING, Data, computed, element_of, forma
 from testbench.interpret.dialects.arith.floating import mulf
 from testbench.interpret.dialects.arith.integer import overflow_flags
 from testbench.interpret.elementwise import elementwise, float_result, integer_result
-from testbench.interpret.floats import widened
+from testbench.interpret.floats import round_half_away, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN
@@ -17,7 +17,7 @@ from testbench.interpret.rounding import Accuracy, is_open
 from testbench.ir.types import FloatType, MemRefType, Type
 
 # Each rounds to an integer. They are in the order of the numbers that `arith.truncf` has for its rounding modes.
-_ROUNDING_MODES = (np.rint, np.floor, np.ceil, np.trunc, lambda number: np.trunc(number + np.copysign(0.5, number)))
+_ROUNDING_MODES = (np.rint, np.floor, np.ceil, np.trunc, round_half_away)
 _LARGEST_SCALE_EXPONENT = 127
 
 BUILT_IN.variant("on memrefs", ("arith.index_cast",), lambda op: isinstance(op.type, MemRefType))

@@ -39,6 +39,7 @@ def select(machine: Machine, op: Operation, condition: Data, chosen: Value, othe
     elif not is_scalar_condition:
         for value in (chosen, other):
             require_equal("size-mismatch", message, value.shape, condition.shape)
+    chosen = Data(machine.domain.typed(chosen.array, op.type), chosen.marks)
     return selected(machine, condition, chosen, other)
 
 

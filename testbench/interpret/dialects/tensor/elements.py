@@ -50,7 +50,7 @@ def generate(machine: Machine, op: Operation, *sizes: Data) -> Data:
 
 @operation("tensor.dim", "memref.dim")
 def dim(machine: Machine, op: Operation, shaped: Value, dimension: Data) -> Data:
-    axis, shape = machine.index(dimension), shaped.shape
+    axis, shape = machine.index(dimension, range(len(shaped.shape))), shaped.shape
     message = f"the shape {listed(shape)} has no dimension {axis}"
     machine.require(0 <= axis < len(shape), "out-of-bounds", message, [(axis, 0)])
     return index(shape[axis])
@@ -71,7 +71,11 @@ def _checked(indices: Sequence[Any], shape: Sequence[int]) -> tuple[Any, ...]:
 
 @operation("tensor.extract", lanes=True)
 def extract(machine: Machine, op: Operation, tensor: Data, *indices: Data) -> Data:
-    return tensor[_checked([machine.concrete(axis, "decides an address") for axis in indices], tensor.shape)]
+    places = [
+        machine.concrete(axis, "decides an address", range(size))
+        for axis, size in zip(indices, tensor.shape, strict=False)
+    ]
+    return tensor[_checked(places, tensor.shape)]
 
 
 @operation("tensor.insert", steps=4)

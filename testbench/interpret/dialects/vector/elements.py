@@ -53,7 +53,10 @@ def _position(machine: Machine, op: Operation, dynamic: Sequence[Data], shape: S
     """The position that an operation names, or None if its result is poison."""
     if any(not machine.decide(~value.is_unknown) for value in dynamic):
         return None
-    position = machine.mixed(op, "static_position", dynamic) if op.has("static_position") else machine.indices(dynamic)
+    ranges = [range(POISON_POSITION, size) for size in shape]
+    position = (
+        machine.mixed(op, "static_position", dynamic, ranges) if op.has("static_position") else machine.indices(dynamic)
+    )
     if POISON_POSITION in position:
         return None
     if misfits := misfits_outside(position, shape):

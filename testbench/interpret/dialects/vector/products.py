@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from testbench.interpret.data import POISON, Data, computed, dtype_of, element_of, filled, moved, splat, width_of
+from testbench.interpret.data import POISON, Data, computed, element_of, filled, format_of, moved, splat, width_of
 from testbench.interpret.dialects.arith import combining
 from testbench.interpret.dialects.linalg.loops import direct_loops
 from testbench.interpret.dialects.linalg.structured import over_loops
@@ -20,17 +20,18 @@ from testbench.ir.types import FloatType, Type
 def _product(machine: Machine, op: Operation, left: Data, right: Data) -> Data:
     """Multiply in the type of the operation's result."""
     element = element_of(op.type)
-    factors = [_promoted(op, value, element_of(op.operand_types[0]), element) for value in (left, right)]
+    factors = [_promoted(machine, op, value, element_of(op.operand_types[0]), element) for value in (left, right)]
     return combining.combine(machine, kind_for("mul", element), element, *factors)
 
 
-def _promoted(op: Operation, value: Data, source: Type, target: Type) -> Data:
+def _promoted(machine: Machine, op: Operation, value: Data, source: Type, target: Type) -> Data:
     if source == target:
         return value
     if isinstance(source, FloatType) != isinstance(target, FloatType) or width_of(source) >= width_of(target):
         raise op.lacking(f"from {source} to {target}")
-    # Integers are held sign-extended, which is how they are to be promoted.
-    return computed(value.array.astype(dtype_of(target)), value)
+    if isinstance(target, FloatType):
+        return computed(machine.domain.round(value.array, format_of(target)), value)
+    return computed(machine.domain.resize(value.array, width_of(source), width_of(target)), value)
 
 
 fma = elementwise("vector.fma")(FUNCTIONS["fma"].apply)

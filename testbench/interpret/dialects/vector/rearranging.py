@@ -1,6 +1,7 @@
 """Operations that only move a vector's elements or bits."""
 
-from typing import Any
+import functools
+import math
 
 import numpy as np
 
@@ -60,15 +61,21 @@ def bitcast(machine: Machine, op: Operation, vector: Data) -> Data:
     if old_width == new_width:
         return casts.from_bits(machine, integers, op.type)
     machine.checked_shape((*shape, new_width))
-    dtype: Any = np.int64 if max(old_width, new_width) <= 64 else object
+    domain, common = machine.domain, math.gcd(old_width, new_width)
 
     def regrouped(numbers: Array) -> Array:
-        bits = (numbers.astype(dtype)[..., None] >> np.arange(old_width).astype(dtype)) & 1
-        return wrap((bits.reshape(*shape, new_width) << np.arange(new_width).astype(dtype)).sum(axis=-1), new_width)
+        """Cut the numbers into pieces whose width divides both, and join those again."""
+        old, new = domain.bit_vectors(old_width), domain.bit_vectors(new_width)
+        pieces = domain.resize(
+            old("bvlshr", numbers[..., None], wrap(np.arange(0, old_width, common), old_width)), old_width, common
+        )
+        widened = domain.resize(pieces, common, new_width, unsigned=True).reshape(*shape, -1)
+        shifted = (new("bvshl", widened[..., n], n * common) for n in range(new_width // common))
+        return np.asarray(functools.reduce(functools.partial(new, "bvor"), shifted))
 
-    def largest(mark: Array | None) -> Array | None:
-        return None if mark is None else np.repeat(mark, old_width).reshape(*shape, new_width).max(axis=-1)
+    def joined(join: np.ufunc, mark: Array | None) -> Array | None:
+        return None if mark is None else join.reduce(np.repeat(mark, old_width // common).reshape(*shape, -1), axis=-1)
 
     poison, mask, error = integers.marks
-    marks = Marks(largest(poison), None if mask is None else regrouped(mask), largest(error))
+    marks = Marks(joined(np.bitwise_or, poison), None if mask is None else regrouped(mask), joined(np.maximum, error))
     return casts.from_bits(machine, Data(regrouped(integers.array), marks), op.type)

@@ -1,0 +1,1 @@
+"""Running the interpreter's semantics on terms in the place of numbers, and asking a solver about those terms."""
