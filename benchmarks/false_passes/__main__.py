@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from damage import KINDS, mutants
+from proving import UNSOUND, proof_alone
 from truth import Truth
 
 import testbench as tb
@@ -35,7 +36,7 @@ from testbench.passes.syntax import leaves
 from testbench.validating.files import split
 
 EFFORTS = {"default": Effort(), "lit": LIT_EFFORT}
-TARGETS = {"default": 0.99, "lit": 0.97}
+TARGETS = {"default": 0.995, "lit": 0.97}
 TARGET_OF_A_KIND, FEWEST_MUTANTS = 0.95, 2000
 # More from one function would count one cause of survival many times.
 MOST_OF_A_KIND_IN_A_FUNCTION = 4
@@ -83,7 +84,7 @@ def pairs_in(file):
 
 
 def measured(pair, kinds):
-    """For each wrong mutant of the pair's result: its kind, its verdict at each effort, and a description."""
+    """For each wrong mutant of the pair's result: its kind, its verdict at each effort, the prover's word, and a description."""
     root, _ = parse_generic(pair.result)
     chance, found = random.Random(pair.source), []
     candidates = {
@@ -106,29 +107,30 @@ def measured(pair, kinds):
                     verdicts = {name: verdict(mutant.text, effort) for name, effort in EFFORTS.items()}
                     changes = set(mutant.text.splitlines()) ^ set(printed(root).splitlines())
                     about = "\n  ".join([f"{pair.file} @{pair.name}: {kind}: {why}", *sorted(changes)])
-                    found.append(
-                        (kind, {name: f"{one.verdict}: {one.headline}" for name, one in verdicts.items()}, about)
-                    )
+                    headlines = {name: f"{one.verdict}: {one.headline}" for name, one in verdicts.items()}
+                    found.append((kind, headlines, proof_alone(pair, mutant.text, verdicts["default"].witness), about))
     return found
 
 
 def main(suite, most_of_a_kind):
     files = sorted(file for folder in ("ir", "loops") for file in (suite / folder).rglob("*.mlir"))
-    wrong, caught = Counter(), {name: Counter() for name in EFFORTS}
+    wrong, proofs, caught = Counter(), Counter(), {name: Counter() for name in EFFORTS}
     with ProcessPoolExecutor(workers := len(os.sched_getaffinity(0))) as pool:
         pairs = [pair for found in pool.map(pairs_in, files) for pair in found]
         random.Random(0).shuffle(pairs)
         for start in range(0, len(pairs), batch := 16 * workers):
             kinds = [kind for kind in KINDS if wrong[kind] < most_of_a_kind]
             for found in pool.map(measured, pairs[start : start + batch], itertools.repeat(kinds)):
-                for kind, verdicts, about in found:
+                for kind, verdicts, proof, about in found:
+                    proofs[proof] += 1
                     wrong[kind] += 1
                     missed = {name: one for name, one in verdicts.items() if not one.startswith("differs")}
                     for name in EFFORTS.keys() - missed.keys():
                         caught[name][kind] += 1
-                    if missed:
-                        print(f"survives {missed}\n  {about}", flush=True)
-    return report(wrong, caught)
+                    if missed or proof in UNSOUND:
+                        print(f"survives {missed or proof}\n  {about}", flush=True)
+    print("the prover alone:", ", ".join(f"{count} {word}" for word, count in proofs.most_common()))
+    return report(wrong, caught) and not any(proofs[word] for word in UNSOUND)
 
 
 def report(wrong, caught):

@@ -21,5 +21,5 @@ REGROUPING = Liberty.SUMS | Liberty.PRODUCTS | Liberty.FORMULAS
 
 
 def fast_math(op: Operation) -> frozenset[str]:
-    flags = op.keywords("fastmath")
+    flags = op.keywords("fastmath") or op.keywords("fastmathFlags")
     return _ALL_FAST_MATH if "fast" in flags else flags

@@ -35,7 +35,7 @@ _PYTHON_FRAMES = 100 * _DEEPEST_CALLS
 # NumPy has no arrays of a higher rank before version 2.
 _HIGHEST_RANK = 32
 # In a list of static offsets, sizes or strides, this marks one that is an operand.
-_DYNAMIC = -(2**63)
+DYNAMIC = -(2**63)
 
 
 @dataclass(frozen=True)
@@ -275,4 +275,4 @@ class Machine:
             iter(dynamic),
             zip(op.integers(name), itertools.chain(ranges, itertools.repeat(None)), strict=False),
         )
-        return [self.index(next(operands), among) if number == _DYNAMIC else number for number, among in numbers]
+        return [self.index(next(operands), among) if number == DYNAMIC else number for number, among in numbers]

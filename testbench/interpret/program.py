@@ -49,6 +49,8 @@ class Operation:
         self.written = written
         self.parent = parent
         self.name = written.name
+        # The name of the operation that it means the same as, which is its own for most.
+        self.like = registry.like(self.name)
         self.registry = registry
         # These are the names of SSA values, which are unique in the module.
         self.operands = [operand.name for operand in written.operands]

@@ -56,6 +56,7 @@ class Registry:
         self._variants: list[tuple[str, tuple[str, ...], Callable[[Operation], bool], Registry]] = []
         self._traits: dict[str, Trait] = dict(base._traits) if base else {}
         self._steps: dict[str, int] = dict(base._steps) if base else {}
+        self._aliases: dict[str, str] = dict(base._aliases) if base else {}
         self._types: dict[str, Callable[[str], Type]] = dict(base._types) if base else {}
 
     def declare(self, *names: str, traits: Trait = Trait.NONE, steps: int | None = None) -> None:
@@ -76,6 +77,13 @@ class Registry:
             return function
 
         return register
+
+    def alias(self, name: str, like: str) -> None:
+        """Say that an operation is executed as another one is. It keeps its own traits."""
+        self._aliases[name] = like
+
+    def like(self, name: str) -> str:
+        return self._aliases.get(name, name)
 
     def terminators(self, *names: str) -> None:
         """Register terminators that yield their operands to the operation around them."""
@@ -98,7 +106,11 @@ class Registry:
         variants = self._variants if with_variants else ()
         fitting = (one for one in variants if op.name.startswith(one[1]) and one[2](op))
         words, _, _, registry = next(fitting, ("", (), None, self))
-        found = registry._operations.get(op.name) or registry._operations.get(_whole_dialect(op.name))
+        found = (
+            registry._operations.get(op.name)
+            or registry._operations.get(op.like)
+            or registry._operations.get(_whole_dialect(op.name))
+        )
         if found is not None:
             return found._replace(steps=self._steps.get(op.name, self._steps.get(_whole_dialect(op.name), 1)))
         if self._base is None or words:

@@ -1,6 +1,8 @@
 """Validating the functions of one chunk."""
 
 import contextlib
+import functools
+import itertools
 import re
 import threading
 import traceback
@@ -18,13 +20,14 @@ from testbench.judging.steps import Steps, readable
 from testbench.model.case import Case
 from testbench.model.comparison import Compare, Effort
 from testbench.model.outcome import Outcome
-from testbench.model.verdict import Judgement, Origin, Reason
-from testbench.passes.freeing import freeing_after
+from testbench.model.verdict import Evidence, Judgement, Origin, Reason
+from testbench.passes.freeing import Freeing, freeing_after
 from testbench.passes.syntax import leaves
 from testbench.running.runner import rerun
 from testbench.toolchain import builds, programs
 
 _GIVES_VECTOR_SIZES = re.compile(rb"transform\.structured\.vectorize\s[^:]*\bvector_sizes\b")
+_STEPS_TO_TRY = 3
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,8 @@ class ChunkCheck:
             return replace(judged, culprit=culprit or only_pass(case.pipeline))
         if judged.reason is Reason.SOURCE_LACKS and not _still_has(result, judged.detail):
             return judged_from_a_later_step(case, self._steps_of(case), request, judged, result)
+        if judged.ran_on_jit and judged.evidence is Evidence.TESTED and request.effort.proves_steps:
+            return _with_how_far_it_is_proved(comparer, self._steps_of(case), request, judged)
         return judged
 
     def _loose_operations(self, comparer: Comparer) -> Judgement | None:
@@ -192,6 +197,20 @@ def _was_made_private(case: Case, steps: Steps, request: Compare, result: bytes)
                 if request.name in comparer.load_source(steps.text(position), "<step>").has_callers:
                     return comparer.compare(request, result).reason is Reason.DEAD_CODE
     return False
+
+
+def _with_how_far_it_is_proved(comparer: Comparer, steps: Steps, request: Compare, judged: Judgement) -> Judgement:
+    """Add what is proved of the last step before the `llvm` dialect. The evidence is for the whole, and stays."""
+    last = len(list(itertools.takewhile(lambda step: "llvm." not in step.ir, steps.changing))) - 1
+    brief = replace(request, effort=request.effort._replace(trials=1, large_input_steps=0), freeing=Freeing.LEFT)
+    for position in range(last, max(last - _STEPS_TO_TRY, -1), -1):
+        step = steps.judged(position, functools.partial(comparer.compare, brief))
+        if step.evidence in (Evidence.PROVED, Evidence.BOUNDED):
+            claim = f"as far as {steps.changing[position].name} it is {step.message.partition(';')[0]}"
+            return replace(judged, message=f"{judged.message}\n{claim}")
+        if step.is_compared and not step.ran_on_jit:
+            break
+    return judged
 
 
 def _still_has(result: bytes, lacking: str) -> bool:

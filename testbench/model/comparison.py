@@ -38,6 +38,8 @@ class Effort(NamedTuple):
     # The work that inputs with a size just past a large constant may take, and the work that a proof may take.
     large_input_steps: float = 800_000
     proof_steps: float = 200_000
+    # Whether a result that runs on the JIT gets a proof of the last step that does not.
+    proves_steps: bool = False
 
     def proving(self, is_on: bool) -> "Effort":
         return self if is_on else self._replace(proof_steps=0)

@@ -13,7 +13,7 @@ from testbench.interpret.memory import layout_of
 from testbench.interpret.program import Operation
 from testbench.interpret.sparse import is_sparse
 from testbench.ir.affine import Dimension
-from testbench.ir.types import MemRefType, TensorType, Type
+from testbench.ir.types import Extents, MemRefType, TensorType, Type
 from testbench.model.comparison import Overlap, Trial
 from testbench.refinement.aliasing import pairs_that_may_overlap, shifted_by
 from testbench.refinement.inputs import Inputs, argument_name
@@ -128,19 +128,24 @@ def _tied_extents(function: Operation) -> _Ties:
     """The sizes that operations which always run need to be equal. Most other combinations are then never tried."""
     ties = _Ties()
     for op in function.regions[0][0].body:
-        values = [*zip(op.operands, op.operand_types, strict=True), *zip(op.results, op.result_types, strict=True)]
-        shapes = [type_.shape or () if isinstance(type_, TensorType | MemRefType) else () for _, type_ in values]
-        for (name, _), shape, loops in zip(values, shapes, _loops_of_values(op, shapes), strict=False):
+        for name, shape, loops in zip(
+            (*op.operands, *op.results), _shapes_of_values(op), loops_of_values(op), strict=False
+        ):
             for axis, (size, loop) in enumerate(zip(shape, loops, strict=False)):
                 if isinstance(loop, Dimension):
                     ties.tie((name, axis) if size is None else size, (op, loop))
     return ties
 
 
-def _loops_of_values(op: Operation, shapes: list[tuple[int | None, ...]]) -> list[tuple[object, ...]]:
+def _shapes_of_values(op: Operation) -> list[Extents]:
+    types = (*op.operand_types, *op.result_types)
+    return [type_.shape or () if isinstance(type_, TensorType | MemRefType) else () for type_ in types]
+
+
+def loops_of_values(op: Operation) -> list[tuple[object, ...]]:
     """For each operand and then each result, what indexes its dimensions. There are none for most operations."""
     if op.name == "memref.copy" or op.name.startswith(("arith.", "math.")):
-        return [tuple(map(Dimension, range(len(shape)))) for shape in shapes]
+        return [tuple(map(Dimension, range(len(shape)))) for shape in _shapes_of_values(op)]
     with contextlib.suppress(Halt):
         if op.name.startswith("linalg.") and op.regions:
             loops: list[tuple[object, ...]] = [one.results for one in indexing_maps(op)]

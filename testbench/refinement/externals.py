@@ -14,6 +14,7 @@ from testbench.interpret.program import Operation
 from testbench.ir.types import MemRefType, TensorType, Type
 from testbench.model.comparison import Trial
 from testbench.refinement.behaviour import ExternalCall, Misbehaved, global_views, passed_as
+from testbench.refinement.carrying import carried
 from testbench.refinement.inputs import Contents, made_up, require_makeable
 from testbench.refinement.subject import Subject, is_private
 
@@ -80,11 +81,18 @@ class Replayer:
             raise Misbehaved(f"makes external call {number} to @{name}, and not to @{expected.callee.written.symbol}")
         globals_ = self._globals_named(expected.globals)
         seen = {name: view.read() for name, view in globals_.items()}
-        self.calls.append(expected._replace(arguments=list(map(contents_of, values)), globals=seen))
+        old, new, carry = expected.callee.function_type, callee.function_type, functools.partial(carried, machine)
+        arguments = list(map(carry, map(contents_of, values), new.inputs, old.inputs))
+        self.calls.append(expected._replace(arguments=arguments, globals=seen))
         for position, contents in expected.written.items():
             if values[position].shape != contents.shape[: len(values[position].shape)]:
                 raise Misbehaved(f"passes a memref of another shape as argument {position + 1} of @{name}")
-        return _carried_out(expected, callee, values, globals_)
+        return _carried_out(
+            expected._replace(results=list(map(carry, expected.results, old.results, new.results))),
+            callee,
+            values,
+            globals_,
+        )
 
 
 def _carried_out(

@@ -16,10 +16,11 @@ from testbench.ir.affine import Dimension
 
 # A dialect's own type may be represented by floats.
 _HAS_FLOATS = re.compile(r"f\d|!")
+_CALLS = ("func.call", "llvm.call")
 _ARITHMETIC = ("arith.", "math.", "complex.", "vector.fma")
 _ONLY_MOVING = ("arith.select", "arith.extf", "arith.truncf", "complex.create", "complex.re", "complex.im")
 # In these dialects, the last of an operation's operands, arguments, yielded values and results belong together.
-_IN_ORDER = ("scf.", "affine.", "linalg.", "func.", "cf.", "vector.mask")
+_IN_ORDER = ("scf.", "affine.", "linalg.", "func.", "llvm.", "cf.", "vector.mask")
 
 Values = Sequence[tree.Value]
 
@@ -31,7 +32,7 @@ class Flow:
         self._callers: dict[Operation, list[Operation]] = defaultdict(list)
         operations = list(module.walk())
         for op in operations:
-            if op.name == "func.call":
+            if op.like in _CALLS and op.has("callee"):
                 self._callers[op.resolve(op.attribute("callee"))].append(op)
         for op in operations:
             self._add(op)
@@ -61,18 +62,18 @@ class Flow:
 
     def _add(self, op: Operation) -> None:
         operands, results = op.written.operands, op.written.results
-        if op.name.startswith(_ARITHMETIC):
+        if op.like.startswith(_ARITHMETIC):
             for name in op.operands:
                 self._arithmetic[name].append(op)
-            self._link(itertools.product(operands, results) if op.name in _ONLY_MOVING else ())
-        elif op.name == "memref.get_global":
+            self._link(itertools.product(operands, results) if op.like in _ONLY_MOVING else ())
+        elif op.like == "memref.get_global":
             self._join(op, [tree.Value(str(op.attribute("name")), results[0].type)], results)
         elif op.written.regions:
             self._add_regions(op)
-        elif op.name == "func.call" and op.resolve(op.attribute("callee")).has_body:
+        elif op.like in _CALLS and op.has("callee") and op.resolve(op.attribute("callee")).has_body:
             # The callee adds the edges of its calls.
             pass
-        elif op.name.endswith(".load"):
+        elif op.like.endswith(".load"):
             self._link([] if self._has_its_own_element(op) else [(operands[0], results[0])])
         elif results:
             self._link(itertools.product(operands, results))
@@ -83,7 +84,7 @@ class Flow:
     def _add_regions(self, op: Operation) -> None:
         regions = [region for region in op.written.regions if region]
         users = [one.written for one in self._callers.get(op, [op])]
-        for region, following in zip(regions, regions[::-1] if op.name == "scf.while" else regions, strict=True):
+        for region, following in zip(regions, regions[::-1] if op.like == "scf.while" else regions, strict=True):
             for user in users:
                 self._join(op, user.operands, region[0].arguments)
             arguments = {block.label: block.arguments for block in region}
@@ -92,7 +93,7 @@ class Flow:
                     self._join(op, last.operands, [one for label in last.successors for one in arguments[label]])
                     continue
                 for user in users:
-                    self._join(op, last.operands, user.results or user.operands * op.name.startswith("linalg."))
+                    self._join(op, last.operands, user.results or user.operands * op.like.startswith("linalg."))
                 if is_loop(op) and op not in self._callers:
                     self._join(op, last.operands, following[0].arguments)
 
@@ -114,7 +115,7 @@ class Flow:
 
     def _join(self, op: Operation, sources: Values, targets: Values) -> None:
         in_order = zip(reversed(sources), reversed(targets), strict=False)
-        is_in_order = op.name.startswith(_IN_ORDER) and op.name != "scf.reduce"
+        is_in_order = op.like.startswith(_IN_ORDER) and op.like != "scf.reduce"
         self._link(in_order if is_in_order else itertools.product(sources, targets))
 
     def _link(self, pairs: Iterable[tuple[tree.Value, tree.Value]], *, are_copied: bool = False) -> None:
@@ -137,7 +138,7 @@ def _around(op: Operation) -> Iterator[Operation]:
 def is_loop(op: Operation) -> bool:
     if Trait.LOOP in op.traits:
         return True
-    if op.name.startswith("linalg."):
+    if op.like.startswith("linalg."):
         maps = op.attribute("indexing_maps") or op.attribute("linalg.memoized_indexing_maps")
         output = maps and maps.items[-1]
         return bool(output) and sum(isinstance(one, Dimension) for one in output.results) < output.dimensions

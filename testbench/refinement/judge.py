@@ -84,8 +84,13 @@ class Judge:
             return replace(lack.judgement, reason=Reason.SOURCE_LACKS)
         if self._request.observed:
             return self._on_observation(self._request.observed)
-        self._result = self._executor()
-        return replace(self._on_inputs(only), ran_on_jit=not isinstance(self._result, InterpretedResult))
+        try:
+            self._result: Result = InterpretedResult(source, result, self._rules, is_strict=self._request.is_strict)
+            judgement = self._on_inputs(only)
+        except Halt as lack:
+            self._result = self._compiled_for_want_of(lack)
+            judgement = self._on_inputs(only)
+        return replace(judgement, ran_on_jit=not isinstance(self._result, InterpretedResult))
 
     def _on_observation(self, observed: Observed) -> Judgement:
         (source, result), most_steps = self._subjects, self._effort.steps_in_a_run
@@ -95,25 +100,30 @@ class Judge:
             return self._without_a_defined_run(run)
         return compared_observation(self._source, observed, step, run, most_steps)
 
-    def _executor(self) -> Result:
+    def _compiled_for_want_of(self, lack: Halt) -> Result:
+        """The result on the JIT, if a lowering has brought in what the interpreter lacks. Else it raises `lack`."""
         source, result = self._subjects
         is_lowered = "llvm." in result.text and "llvm." not in source.text
-        if result.function.name == "llvm.func" or any(name.startswith("llvm.") for name in result.operation_names):
-            return self._on_jit()
+        has_run = hasattr(self, "_result")
+        is_worth_a_try = is_lowered or (not has_run and (source.is_sparse or self._given))
+        if (
+            lack.status is not Status.UNSUPPORTED
+            or not is_worth_a_try
+            or (has_run and not isinstance(self._result, InterpretedResult))
+        ):
+            raise lack
         try:
-            return InterpretedResult(source, result, self._rules, is_strict=self._request.is_strict)
-        except Halt as lack:
-            if not (is_lowered or source.is_sparse or self._given):
+            return self._on_jit()
+        except Halt:
+            if '"llvm.' in result.text:
                 raise
-            try:
-                return self._on_jit()
-            except Halt:
-                raise lack from None
+            raise lack from None
 
     def _on_inputs(self, only: Trial | None) -> Judgement:
         source, effort = self._source, self._effort
         self._coverage = coverage = Coverage(source)
-        self._schedule = Schedule(source, self._subjects[1], effort, coverage, self._steps)
+        self._proof = None
+        self._schedule = Schedule(source, self._subjects[1], effort, coverage, self._steps, self._ask)
         stopped: StoppedRun | None = None
         second_best: tuple[DefinedRun, Judgement] | None = None
         for run in [source.run(only, effort.steps_for(only))] if only else self._runs():
@@ -156,7 +166,7 @@ class Judge:
                 raise NoProof(Obstacle.COMPILED if self._effort.proof_steps else Obstacle.SWITCHED_OFF)
             with self._uncounted():
                 prover = Prover(self._source, self._result, self._effort, self._ask)
-                self._proof = prover.prove(self._coverage.first.machine.reached)
+                self._proof = prover.prove(self._coverage.first)
         except NoProof as obstacle:
             self._proof = obstacle
         except Counterexample as found:

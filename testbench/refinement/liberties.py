@@ -40,16 +40,16 @@ class SumWatcher(Machine):
 
     def evaluate(self, op: Operation) -> Any:
         self._counts[op] += 1
-        if op.name == _PRODUCT:
+        if op.like == _PRODUCT:
             self._products.update(op.results)
         # A product that may be fused has a bound of its own.
-        terms = (self.values[name] for name in op.operands if op.name in _SUMS and name not in self._products)
+        terms = (self.values[name] for name in op.operands if op.like in _SUMS and name not in self._products)
         if any(isinstance(term, Data) and term.marks.error is not None for term in terms):
             self._carrying.add(op)
         return super().evaluate(op)
 
     def idle_sums(self) -> frozenset[Operation]:
-        sums = (op for op in self._counts if op.name in _SUMS and op not in self._carrying)
+        sums = (op for op in self._counts if op.like in _SUMS and op not in self._carrying)
         return frozenset(op for op in sums if self.settings.liberty_of(op) is Liberty.SUMS and self._has_repeated(op))
 
     def _has_repeated(self, op: Operation) -> bool:
@@ -57,7 +57,7 @@ class SumWatcher(Machine):
         outer = op.parent
         if outer is None or Trait.FUNCTION in outer.traits:
             return self._counts[op] == 1 and bool(op.regions)
-        is_elementwise = outer.name.startswith("linalg.") and not is_loop(outer)
+        is_elementwise = outer.like.startswith("linalg.") and not is_loop(outer)
         has_several_trips = Trait.COUNTED in outer.traits and self._counts[op] > self._counts[outer]
         return (is_elementwise or has_several_trips) and self._has_repeated(outer)
 
@@ -69,17 +69,17 @@ class _Liberties:
 
     def _of(self, op: Operation) -> Liberty:
         flags = fast_math(op)
-        if op.name in ("arith.truncf", "arith.scaling_truncf"):
+        if op.like in ("arith.truncf", "arith.scaling_truncf"):
             return Liberty.DIGITS if "contract" in flags else Liberty.NONE
-        is_formula = op.name.startswith("complex.") and op.name not in _SUMS
+        is_formula = op.like.startswith("complex.") and op.like not in _SUMS
         if is_formula or "reassoc" in flags or Liberty.FORMULAS in self._granted:
             return Liberty.FORMULAS
         # An operation without a parent is one that a reduction or an atomic update implies.
-        if op.name in _SUMS and (op.parent is None or Liberty.SUMS in self._granted or self._is_carried(op, _SUMS)):
+        if op.like in _SUMS and (op.parent is None or Liberty.SUMS in self._granted or self._is_carried(op, _SUMS)):
             return Liberty.SUMS
-        if op.name == _PRODUCT and (Liberty.PRODUCTS in self._granted or self._is_carried(op, (_PRODUCT,))):
+        if op.like == _PRODUCT and (Liberty.PRODUCTS in self._granted or self._is_carried(op, (_PRODUCT,))):
             return Liberty.PRODUCTS
-        if op.name in ("vector.fma", "vector.outerproduct"):
+        if op.like in ("vector.fma", "vector.outerproduct"):
             return Liberty.SUMS
         may_keep_digits = op.parent is None or self._may_be_fused(op) or self._may_stay_wide(op)
         return Liberty.DIGITS if may_keep_digits else Liberty.NONE
@@ -87,14 +87,14 @@ class _Liberties:
     def _is_carried(self, op: Operation, names: tuple[str, ...]) -> bool:
         """Whether its result comes back to it in a later iteration, through no arithmetic but that of these names."""
         may_repeat = op not in self._idle and self._flow.may_repeat(op)
-        return may_repeat and op in self._flow.users(op, lambda user: user.name in names)
+        return may_repeat and op in self._flow.users(op, lambda user: user.like in names)
 
     def _may_be_fused(self, op: Operation) -> bool:
         contracts = "contract" in fast_math(op)
-        if op.name != _PRODUCT:
-            return contracts and op.name == "math.fma"
-        users = self._flow.users(op, lambda user: user.name == "arith.negf")
-        sums = (user for user in users if user.name in _SUMS)
+        if op.like != _PRODUCT:
+            return contracts and op.like == "math.fma"
+        users = self._flow.users(op, lambda user: user.like == "arith.negf")
+        sums = (user for user in users if user.like in _SUMS)
         return any((contracts and "contract" in fast_math(one)) or self.of(one) & REGROUPING for one in sums)
 
     def _may_stay_wide(self, op: Operation) -> bool:

@@ -11,11 +11,12 @@ from testbench.interpret.program import Operation
 from testbench.refinement.behaviour import Behaviour
 from testbench.refinement.difference import Allowance, observations, paired, printed_difference
 from testbench.refinement.subject import Subject
+from testbench.solving import smtlib
 from testbench.solving.machine import SymbolicMachine
 from testbench.solving.paths import Path
 from testbench.solving.polynomials import Polynomials
 from testbench.solving.solver import NoProof, Obstacle
-from testbench.solving.terms import BOOL, FALSE, TRUE, Sort, Term, applied, as_term, is_float, sort_of
+from testbench.solving.terms import BOOL, FALSE, TRUE, Sort, Term, applied, as_term, is_float, sort_of, within
 
 # With these an operation may give other numbers than the interpreter's. The other flags only make poison.
 _LOOSE_FLAGS = frozenset({"reassoc", "nsz", "arcp", "contract", "afn"})
@@ -29,8 +30,9 @@ class Obligations:
     def __init__(self, subject: Subject, path: Path, source: Machine) -> None:
         assert isinstance(source, SymbolicMachine)
         self._subject, self._path, self._source = subject, path, source
-        # Whether any two floats were found equal, or were found to differ, only as polynomials.
-        self.has_reordered = self.has_other_polynomials = False
+        # Whether any two floats are equal only as polynomials, and whether any two are left out of the violation,
+        # because the solver would only find another rounding.
+        self.has_reordered = self.has_unlike_floats = False
 
     def require_no_new_flags(self, result: Machine) -> None:
         """A flag that only the result has lets later passes change its numbers, which its terms do not show."""
@@ -61,9 +63,8 @@ class Obligations:
         for number, (is_known, wanted, actual) in enumerate(unlike):
             if reordered and self._polynomials.form_of(wanted) is self._polynomials.form_of(actual):
                 self.has_reordered = True
-            elif reordered and reordered[number]:
-                # The solver would only find another rounding.
-                self.has_other_polynomials = True
+            elif (reordered and reordered[number]) or _have_other_functions(wanted, actual):
+                self.has_unlike_floats = True
             else:
                 violation |= is_known & ~self._is_same(wanted, actual)
         return violation
@@ -91,7 +92,7 @@ class Obligations:
 
     def _is_reorderable(self, op: Operation) -> bool:
         # An operation without a parent is one that a reduction implies.
-        return op.name in _REORDERABLE and (
+        return op.like in _REORDERABLE and (
             op.parent is None or bool(self._source.settings.liberty_of(op) & REGROUPING)
         )
 
@@ -100,6 +101,15 @@ class Obligations:
         arrays = (array for op, array in self._source.float_results if self._is_reorderable(op))
         terms = (self._path.simplified(one) for array in arrays for one in array.flat if isinstance(one, Term))
         return Polynomials(terms, is_sparse=self._subject.is_sparse)
+
+
+def _have_other_functions(wanted: Term, actual: Term) -> bool:
+    """Whether only one of two floats comes from some function of which the solver knows nothing."""
+    one, other = (
+        {part.detail for part in within([term]) if part.operator == "library" and smtlib.is_uninterpreted(part)}
+        for term in (wanted, actual)
+    )
+    return is_float(wanted.sort) and one != other
 
 
 def _unknown(value: Data) -> list[Term]:

@@ -13,6 +13,7 @@ from testbench.passes.freeing import Freeing
 from testbench.refinement.subject import Subject
 
 _A_GLOBAL = "a global"
+_ALIGNMENT_OF_MALLOC = 16
 _FREES = re.compile(r'"(?:memref|bufferization)\.dealloc"|callee = @free\b')
 _ALLOCATES = re.compile(r'"memref\.alloc"|callee = @(?:malloc|aligned_alloc)\b')
 
@@ -92,7 +93,7 @@ class OwnershipRules:
                     return Judgement(Reason.INCONCLUSIVE, f"{message}\nbut deallocation may have made that copy")
                 return Judgement(Reason.LOST_ALIAS, message)
             had, has = source.alignments.get(number, 1), result.alignments.get(number, math.inf)
-            if has < had and not before:
+            if max(has, _ALIGNMENT_OF_MALLOC) < had and not before:
                 return Judgement(Reason.LOST_ALIGNMENT, f"{what} is aligned to {has} bytes, and to {had} in the source")
         if result.leak and self.forbids_leaks(source):
             why = "deallocation should have freed it" if source.leak else "the source leaks nothing"

@@ -1,6 +1,7 @@
 """Proving that a result refines its source, by running both on terms along every path."""
 
 import functools
+import random
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -28,10 +29,11 @@ from testbench.solving.solver import NoProof, Obstacle, Solver
 from testbench.solving.terms import FALSE, TRUE, Term, forget_terms, within
 
 _BOUNDS = (2, 3, 4, 6, 8, 12, 16)
-# A bound is raised as far as this while that has taken only a small share of the budget, and further if it is too low
-# for the code to run at all.
-_AMPLE_BOUND, _SMALL_SHARE = 4, 1 / 30
-_FEWEST_STEPS_IN_A_RUN = 100
+# A bound is raised until the code runs within it. It is then raised as far as this, if a small share of the budget
+# is enough for all of that.
+_AMPLE_BOUND, _SHARE_FOR_HIGHER_BOUNDS = 4, 1 / 10
+_FEWEST_STEPS_IN_A_RUN = 60
+_TRIALS_TO_GO_BY, _OVERRUN = 3, 2
 
 
 class Proof(NamedTuple):
@@ -67,8 +69,8 @@ class Prover:
         # The trials that no bound has restricted, which a higher bound need not go through again.
         self._finished: set[Trial] = set()
 
-    def prove(self, needed: set[Operation]) -> Proof:
-        """A bound counts only if the source reaches the operations `needed` within it.
+    def prove(self, first: DefinedRun) -> Proof:
+        """A bound counts only if the source reaches within it all that it did in this first run on numbers.
 
         It raises a Counterexample, or NoProof.
         """
@@ -76,8 +78,11 @@ class Prover:
         for subject in subjects:
             _require_symbolic_form(subject)
         try:
+            bounds = Bounds(*subjects, self._inputs, finite=self._effort.finite)
+            if not (bounds.has_free_sizes or self._inputs.parameters) and first.work > self._solver.steps_left:
+                raise NoProof(Obstacle.TOO_LARGE)
             with holding_terms():
-                return self._within_growing_bounds(Bounds(*subjects, self._inputs, finite=self._effort.finite), needed)
+                return self._within_growing_bounds(bounds, first.machine.reached)
         except Halt as halt:
             if halt.status is not Status.UNSUPPORTED:
                 raise
@@ -97,9 +102,9 @@ class Prover:
             is_whole = not (of_paths or bounds.has_free_sizes)
             if is_whole or (self._reached and needed <= self._reached):
                 limits = [*bounds.in_words(bound), *of_paths]
-                is_cheap = self._solver.steps_left > (1 - _SMALL_SHARE) * self._effort.proof_steps
-                if is_whole or bound >= _AMPLE_BOUND or not is_cheap:
+                if is_whole or bound >= _AMPLE_BOUND:
                     break
+                self._solver.most_steps = _SHARE_FOR_HIGHER_BOUNDS * self._effort.proof_steps
         if limits is None:
             raise NoProof(Obstacle.TOO_LARGE)
         limits += _hidden_state(self._source.subject, self._result.subject)
@@ -131,7 +136,12 @@ class Prover:
         """Give the words for what the paths were kept to."""
         bounded: set[str] = set()
         has_cut_a_loop = False
-        for trial in (trial for trial in trials if trial not in self._finished):
+        pending, steps = [trial for trial in trials if trial not in self._finished], self._solver.steps_left
+        # In this order the first few show what they will all cost, so a proof that is too large ends early.
+        random.Random(0).shuffle(pending)
+        for done, trial in enumerate(pending):
+            if done >= _TRIALS_TO_GO_BY and (steps - self._solver.steps_left) / done * len(pending) > _OVERRUN * steps:
+                raise NoProof(Obstacle.TOO_LARGE)
             paths = list(explore(self._solver, bound, functools.partial(self._prove_path, trial)))
             bounded.update(name for path in paths for name, _ in path.bounded)
             has_cut_a_loop |= any(path.has_cut_a_loop for path in paths)
@@ -158,7 +168,7 @@ class Prover:
             # Text that has terms in it is compared as it stands.
             is_certain = not (is_approximate or run.behaviour.printed)
             raise Counterexample(self._inputs.with_values(trial, model), is_certain=is_certain)
-        if obligations.has_other_polynomials and (model := path.model_with()) is not None:
+        if obligations.has_unlike_floats and (model := path.model_with()) is not None:
             raise Counterexample(self._inputs.with_values(trial, model), is_certain=False)
         self._has_reordered |= obligations.has_reordered
         if all(

@@ -10,6 +10,7 @@ from testbench.errors import unsupported
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import StorageClass, allocate, contents_of
+from testbench.interpret.registry import Trait
 from testbench.interpret.runner_utilities import utility_named
 from testbench.interpret.sparse import is_sparse
 from testbench.interpret.speculation import SpeculatingMachine, may_be_speculated
@@ -27,6 +28,7 @@ from testbench.refinement.behaviour import (
     passed_as,
     run_function,
 )
+from testbench.refinement.carrying import can_carry, carried
 from testbench.refinement.damage import dropped_result, stands_for
 from testbench.refinement.externals import Replayer
 from testbench.refinement.inputs import Input
@@ -88,7 +90,7 @@ class InterpretedResult:
         self._after = FunctionType(self._parameters.joined, self._results.joined)
         self._out_parameters = _out_parameters(self._before, self._after)
         self._places = list(itertools.islice(self._ways_to_place_results(), _MOST_READINGS))
-        if not self._places or not all(map(stands_for, self._after.inputs, self._before.inputs)):
+        if not self._places or not all(map(can_carry, self._after.inputs, self._before.inputs)):
             raise _unmatched(f"the result's signature cannot be matched with the source's: {self._after}")
         self.steps = 0.0
 
@@ -112,7 +114,9 @@ class InterpretedResult:
                     p for p, old in enumerate(before.inputs) if type(old) is type(type_) and _is_memref(types[p])
                 ]
                 places = [fixed[number]] if number in fixed else buffers
-                choices.append([place for place in places if stands_for(types[place], type_)])
+                choices.append(
+                    [place for place in places if (can_carry if number in fixed else stands_for)(types[place], type_)]
+                )
             yield from itertools.product(*choices)
 
     def takes(self, source_run: DefinedRun) -> bool:
@@ -152,18 +156,26 @@ class InterpretedResult:
         """Call the function once, and give a Behaviour for each way to read its signature."""
         module = self.subject.module
         machine.call_external = replayer = Replayer(expected.calls, functools.partial(global_views, machine, module))
-        arguments = self._arguments(trial, given, expected)
+        arguments = self._arguments(machine, trial, given, expected)
         returned = run_function(machine, self.subject, self._parameters.taken_apart(arguments), given)
-        values = [*arguments, *self._results.put_together(returned)]
+        values = [*arguments, *self._results.put_together(machine, returned)]
         views = {position: arguments[position] for position in expected.memrefs}
-        memrefs = {position: final_contents(view) for position, view in views.items()}
+        types = [*self._after.inputs, *self._after.results]
+        memrefs = {
+            position: (contents := final_contents(view))
+            and carried(machine, contents, types[position], self._before.inputs[position])
+            for position, view in views.items()
+        }
         written = [position for position, view in views.items() if view.buffer.is_written]
         globals_, readings = final_globals(machine, module, expected.globals), []
         for places in self._readings(expected):
             # An out-parameter is a copy by its nature.
             compared = {n: values[places[n]] for n in expected.ownership.sharing if n not in self._out_parameters}
             ownership = ownership_after(machine, returned, compared, views)
-            results = [contents_of(values[place]) for place in places]
+            results = [
+                carried(machine, contents_of(values[place]), types[place], type_)
+                for place, type_ in zip(places, self._before.results, strict=True)
+            ]
             readings.append(
                 Behaviour(results, memrefs, globals_, calls=replayer.calls, written=written, ownership=ownership)
             )
@@ -182,9 +194,14 @@ class InterpretedResult:
         return any(may_be_speculated(op) for op in self._source.operations if op not in always_run)
 
     def objection_to(self, source: InterpretedSource, run: DefinedRun) -> str | None:
+        """A pass that splits wide integers is for a target whose `index` is narrow too."""
+        before, after = self._source, self.subject
+        has_split = self._after != self._before and before.has_values_of(64) and not after.has_values_of(64)
+        if has_split and before.casts_indices_to(64) and after.casts_indices_to(32):
+            return "the pass may take index to have 32 bits"
         return None
 
-    def _arguments(self, trial: Trial, given: Input, expected: Behaviour) -> list[Value]:
+    def _arguments(self, machine: Machine, trial: Trial, given: Input, expected: Behaviour) -> list[Value]:
         gap, arguments = trial.gap, []
         views = memref_arguments(given, self._before.inputs, trial)
         may_free_tensors = "bufferization.dealloc_tensor" in self._source.operation_names
@@ -192,8 +209,11 @@ class InterpretedResult:
             was_tensor = isinstance(self._before.inputs[position], TensorType)
             is_owned = may_free_tensors or not was_tensor
             storage_class: StorageClass = "heap" if is_owned else "borrowed"
-            value = views.get(position) or passed_as(contents, self._after.inputs[position], gap, storage_class)
-            if was_tensor and value is not contents:
+            old, new = self._before.inputs[position], self._after.inputs[position]
+            if position in views and not stands_for(new, old):
+                raise _unmatched(f"the user's own memref cannot be passed as {new}")
+            value = views.get(position) or passed_as(carried(machine, contents, old, new), new, gap, storage_class)
+            if was_tensor and _is_memref(new):
                 value.buffer.is_read_only = self._source.is_read_only(position)
             arguments.append(value)
         types: Any = self._after.inputs[len(arguments) :]
@@ -234,15 +254,19 @@ def _is_memref(type_: Type) -> bool:
     return isinstance(type_, MemRefType)
 
 
+def _can_cross_a_call(new: Type, old: Type) -> bool:
+    return stands_for(new, old) or (can_carry(new, old) and not _is_memref(new))
+
+
 def _require_same_externals(source: Subject, result: Subject) -> None:
     """A function that a pass has declared is some library's, so a call of it is no event to compare."""
     for name in result.declared_functions:
         if utility_named(name):
             continue
         old = source.module.symbols.get(name)
-        if old is None or old.name != "func.func" or old.has_body:
+        if old is None or Trait.FUNCTION not in old.traits or old.has_body:
             raise Lacks(f"@{name}", f"the result calls @{name}, which it only declares")
         before, after = old.function_type, result.symbols[name].function_type
         for new_types, old_types in ((after.inputs, before.inputs), (after.results, before.results)):
-            if len(new_types) != len(old_types) or not all(map(stands_for, new_types, old_types)):
+            if len(new_types) != len(old_types) or not all(map(_can_cross_a_call, new_types, old_types)):
                 raise _unmatched(f"the result's signature of @{name} cannot be matched with the source's: {after}")

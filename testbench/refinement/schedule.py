@@ -4,17 +4,21 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from testbench.model.comparison import Effort, Trial
+from testbench.interpret.faults import Undefined
+from testbench.model.comparison import AskSolver, Effort, Trial
 from testbench.refinement import trials
 from testbench.refinement.aliasing import overlaps_to_try
 from testbench.refinement.coverage import Coverage
-from testbench.refinement.source import DefinedRun, InterpretedSource, Run
+from testbench.refinement.fitting import proposed_trials
+from testbench.refinement.search import defined_near
+from testbench.refinement.source import DefinedRun, InterpretedSource, Run, StoppedRun
 from testbench.refinement.subject import Subject
 
 # A function gets this many inputs, however much work they take.
 _FEWEST_INPUTS = 3
 # For each input that was asked for, this many may turn out to be undefined.
 _ATTEMPTS_FOR_AN_INPUT = 3
+_RUNS_FOR_A_REPAIR = 20
 _ROUNDING_OPERATIONS = {"arith.addf", "arith.subf", "arith.mulf", "arith.divf", "math.fma"}
 
 
@@ -22,17 +26,25 @@ class Schedule:
     """Each run is made only when the one before it has been judged, since it depends on what came of those."""
 
     def __init__(
-        self, source: InterpretedSource, result: Subject, effort: Effort, coverage: Coverage, steps: Callable[[], float]
+        self,
+        source: InterpretedSource,
+        result: Subject,
+        effort: Effort,
+        coverage: Coverage,
+        steps: Callable[[], float],
+        ask: AskSolver,
     ) -> None:
         """`steps` gives the work that both sides have done so far, in which every budget is measured."""
         self._source, self._result, self._effort, self._coverage, self._steps = source, result, effort, coverage, steps
+        self._ask = ask
         # The judge sets this to whether the last input was of no use because of its sizes.
         self.wants_smaller_sizes = False
 
     def runs(self) -> Iterator[Run]:
         source, effort, coverage = self._source, self._effort, self._coverage
         constants = tuple(dict.fromkeys(source.subject.constants + self._result.constants))
-        yield (first := trials.first_run(source, effort, constants))
+        first = trials.first_run(source, effort, constants)
+        yield (first := self._with_the_solvers_help(first) if isinstance(first, StoppedRun) else first)
         for largest in (4, 3, 2, 1):
             is_wanted = self.wants_smaller_sizes and source.inputs.can_vary
             if is_wanted and isinstance(smaller := trials.smaller_run(source, first, largest), DefinedRun):
@@ -45,7 +57,7 @@ class Schedule:
         yield from self._within_effort(trials.extreme_runs(source, first, effort), effort.trials)
         yield from self._within_effort(trials.varied_runs(source, first, effort), effort.trials)
         widest = (coverage.widest or first).trial
-        if source.subject.operation_names & _ROUNDING_OPERATIONS:
+        if any(op.like in _ROUNDING_OPERATIONS for op in source.subject.operations):
             yield from self._within_effort(self._runs_of(trials.rounding_trials(widest, effort)), math.inf)
         # In a narrow type, a long sum can swallow a term and give the same bits without it.
         if coverage.has_rounded or source.subject.has_arrays_of_narrow_floats:
@@ -53,6 +65,16 @@ class Schedule:
         yield from self._large_runs(widest)
         if effort.alias:
             yield from self._runs_with_aliases()
+
+    def _with_the_solvers_help(self, stopped: StoppedRun) -> Run:
+        source, effort = self._source, self._effort
+        if effort.proof_steps and source.inputs.can_vary and isinstance(stopped.fault, Undefined):
+            for trial in proposed_trials(source, stopped.trial, effort, self._ask):
+                if isinstance(
+                    run := defined_near(source, trial, _RUNS_FOR_A_REPAIR, effort.steps_in_a_run), DefinedRun
+                ):
+                    return run
+        return stopped
 
     def _runs_of(self, given: Iterable[Trial]) -> Iterator[Run]:
         return (self._source.run(trial, self._effort.steps_in_a_run) for trial in given)

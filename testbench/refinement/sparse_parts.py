@@ -8,7 +8,7 @@ import numpy as np
 from testbench.interpret.data import UNINITIALISED, Data, filled, index
 from testbench.interpret.dialects.sparse_tensor.buffers import SpecifierType, length_fields
 from testbench.interpret.faults import Undefined
-from testbench.interpret.machine import Value
+from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import holding
 from testbench.interpret.program import split
 from testbench.interpret.sparse import SparseValue, encoding_of, is_sparse
@@ -41,10 +41,10 @@ class Parts:
         pairs = zip(values, self._groups(self._new), strict=True)
         return [part for value, types in pairs for part in (_parts_of(value, types) if len(types) > 1 else [value])]
 
-    def put_together(self, values: Sequence[Value]) -> list[Value]:
+    def put_together(self, machine: Machine, values: Sequence[Value]) -> list[Value]:
         """Raises `Undefined` if some parts make no tensor."""
         pairs = zip(self._groups(values), self.joined, strict=True)
-        return [_tensor_of(parts, type_) if len(parts) > 1 else parts[0] for parts, type_ in pairs]
+        return [_tensor_of(machine, parts, type_) if len(parts) > 1 else parts[0] for parts, type_ in pairs]
 
 
 def _is_plain_group(types: Sequence[Type], old: Any) -> bool:
@@ -65,23 +65,23 @@ def _parts_of(tensor: SparseValue, types: Sequence[Any]) -> list[Value]:
     return [*(holding(one, type_, "heap") for one, type_ in zip(buffers, types[:-1], strict=True)), specifier]
 
 
-def _number(field: Data | None) -> int:
+def _number(machine: Machine, field: Data | None) -> int:
     """The number in a field of a specifier. One that was never set is uninitialised."""
-    return int((field or filled(IndexType(), (), UNINITIALISED)).known("decides an address, a size or a bound"))
+    return machine.index(field or filled(IndexType(), (), UNINITIALISED))
 
 
-def _tensor_of(parts: Sequence[Value], type_: Any) -> SparseValue:
+def _tensor_of(machine: Machine, parts: Sequence[Value], type_: Any) -> SparseValue:
     *views, specifier = parts
     encoding = encoding_of(type_.encoding)
     used = []
     for view, field in zip(views, length_fields(encoding), strict=True):
-        if not 0 <= (length := _number(specifier[field])) <= view.shape[0]:
+        if not 0 <= (length := _number(machine, specifier[field])) <= view.shape[0]:
             raise Undefined("out-of-bounds", f"a sparse tensor claims {length} elements in a buffer of {view.shape[0]}")
         used.append(view.read()[:length])
     indices = []
     for width, buffer in zip(map(encoding.width_of, encoding.index_buffers), used, strict=False):
-        numbers = np.asarray(buffer.known("is an index of a sparse tensor"))
+        numbers = np.asarray(machine.concrete(buffer, "is an index of a sparse tensor"))
         indices.append(numbers if width == 64 else numbers & (1 << width) - 1)
-    sizes = [_number(specifier.get(("lvl_sz", level))) for level in range(len(encoding.levels))]
+    sizes = [_number(machine, specifier.get(("lvl_sz", level))) for level in range(len(encoding.levels))]
     storage = from_arrays(encoding, sizes, indices, used[-1].array)
     return SparseValue.from_storage(type_, storage, used[-1].marks)

@@ -25,6 +25,7 @@ _MARKED_READ_ONLY = re.compile(r'bufferization\.(writable = false|access = "read
 _SCALABLE = re.compile(r'vector<[^<>]*\[|"vector\.vscale"')
 _NARROW_FLOATS = re.compile(r"[\d?\]]x(?:b?f16|tf32|f[468]E)")
 _RUN_BY_SPARSE_KERNELS = frozenset(f"sparse_tensor.{name}" for name in ("unary", "binary", "reduce", "select"))
+_INDEX_CASTS = ("index_cast", "index_castui", "casts", "castu")
 _LONGEST_CONSTANT = 200
 _MOST_CONSTANTS = 40
 
@@ -105,10 +106,13 @@ class Subject:
     def is_scalable(self) -> bool:
         return bool(_SCALABLE.search(self.text))
 
-    def casts_indices_to(self, width: int) -> bool:
-        """Whether it turns an integer of this width into a wider one or an index, or back, or counts a loop in one."""
+    def has_values_of(self, width: int) -> bool:
+        values = (value for op in self.operations for value in (*op.written.operands, *op.written.results))
+        return any(re.search(rf"(?:^|[x<])i{width}\b", value.type) for value in values)
+
+    def casts_indices_to(self, width: int, names: tuple[str, ...] = _INDEX_CASTS) -> bool:
+        """Whether an operation whose name ends in one of these takes or gives an integer of this width."""
         narrow = re.compile(rf"(?:vector<.*x)?i{width}>?")
-        names = ("index_cast", "index_castui", "casts", "castu", "trunci", "trunc", "scf.for")
         casts = (op.written for op in self.operations if op.name.endswith(names))
         return any(
             narrow.fullmatch(value.type)

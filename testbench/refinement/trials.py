@@ -134,7 +134,14 @@ def large_trials(source: InterpretedSource, result: Subject, ordinary: Trial) ->
     has_loops = any(is_loop(op) or op.name.endswith(("alloc", "empty")) for op in source.subject.operations)
     counts = [n for n, one in enumerate(parameters) if one.is_size or (has_loops and one.width > _NARROW_WIDTHS[0])]
     limits = [number for number in ordinary.constants if isinstance(number, int) and 1 < number <= _LARGEST_LIMIT]
-    widths = [width for width in _NARROW_WIDTHS if any(one.casts_indices_to(width) for one in subjects)]
+    widths = [
+        width
+        for width in _NARROW_WIDTHS
+        if any(
+            one.casts_indices_to(width) or one.casts_indices_to(width, ("trunci", "llvm.trunc", "scf.for"))
+            for one in subjects
+        )
+    ]
     # What only the result has is the likeliest limit of its own.
     is_new = [number not in source.subject.constants for number in limits]
     new = sorted([*itertools.compress(limits, is_new), *(1 << width - signed for width in widths for signed in (1, 0))])

@@ -14,13 +14,17 @@ from testbench.solving.terms import BOOL, all_of, applied, variable
 def variables(name: str, element: Type, shape: tuple[int, ...], trial: Trial) -> Data:
     """A float is made from a variable for its bits."""
     assert trial.path
-    trial.path.solver.spend(math.prod(shape))
-    terms = [variable((name, place), width_of(element)) for place in range(math.prod(shape))]
-    if isinstance(element, FloatType):
-        terms = [applied("from_bits", element.name, bits) for bits in terms]
-        tests = ("fp.isNaN", "fp.isInfinite") if trial.finite else ()
-        trial.path.assume(all_of(~applied(test, BOOL, one) for test in tests for one in terms))
-    return Data(np.fromiter(terms, object, len(terms)).reshape(shape))
+    made = trial.path.solver.inputs
+    if (name, element, shape) not in made:
+        trial.path.solver.spend(math.prod(shape))
+        terms = [variable((name, place), width_of(element)) for place in range(math.prod(shape))]
+        if isinstance(element, FloatType):
+            terms = [applied("from_bits", element.name, bits) for bits in terms]
+        made[name, element, shape] = Data(np.fromiter(terms, object, len(terms)).reshape(shape))
+    data: Data = made[name, element, shape]
+    tests = ("fp.isNaN", "fp.isInfinite") if trial.finite and isinstance(element, FloatType) else ()
+    trial.path.assume(all_of(~applied(test, BOOL, one) for test in tests for one in data.array.flat))
+    return data
 
 
 def with_chosen(data: Data, name: str, element: Type, trial: Trial) -> Data:

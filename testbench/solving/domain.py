@@ -67,11 +67,11 @@ def _rounded(sort: str, to_whole: Primitive, number: Any) -> Term:
 
 
 def _of_library(name: str, compute: Primitive, *elements: Any) -> Term:
-    sort = _sort_among([one for one in elements if isinstance(one, Term) and is_float(one.sort)])
-    if sort is None or name == "powi":
-        raise TypeError(f"{name} has no term for these operands")
+    sort = _sort_among([one for one in elements if isinstance(one, Term) and is_float(one.sort)]) or _WIDEST_FLOAT
     LIBRARY[name, sort] = compute
-    return applied("library", sort, *[as_term(one, sort) for one in elements], detail=name)
+    # The second operand of `powi` is the only integer that any of them takes.
+    sorts = (sort, _sort_among(elements[1:]) or 64) if name == "powi" else (sort,) * len(elements)
+    return applied("library", sort, *map(as_term, elements, sorts), detail=name)
 
 
 def _either(on_numbers: Primitive, on_terms: Primitive) -> Primitive:

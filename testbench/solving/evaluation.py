@@ -34,9 +34,9 @@ def computed(term: "Term", numbers: Sequence[Any]) -> Any:
         return _CONNECTIVES[operator](*numbers)
     if operator == "ite":
         return np.where(*numbers)
-    if operator == "=":
-        return distance_between(*map(np.asarray, numbers)) == 0
     with np.errstate(all="ignore"):
+        if operator == "=":
+            return distance_between(*map(np.asarray, numbers)) == 0
         if isinstance(operands_sort, int):
             return _on_integers(term, operands_sort, numbers)
         if operator == "to_bits":

@@ -1,6 +1,7 @@
 """Exploring every path through a program, by running it again for each. A path is the choices that its run made."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -21,11 +22,11 @@ from testbench.solving.terms import (
 
 Choice = TypeVar("Choice")
 
-# A number that the program needs gets a path for each of its values, if it has no more than this many.
-_MOST_VALUES = 130
+# A number that the program needs gets a path for each of its values, if they are all among these.
+_FEW_VALUES = range(-1, 65)
 # Asking whether a branch can be taken costs more than running it, until the paths begin to multiply.
 _UNCHECKED_CHOICES = 2
-_STEPS_AROUND_A_RUN = 60
+_STEPS_AROUND_A_RUN, _STEPS_IN_A_PATH = 40, 150
 
 
 class Abandoned(Exception):
@@ -36,7 +37,8 @@ class Path:
     def __init__(self, solver: Solver, bound: int, script: Sequence[Any]) -> None:
         """It makes the choices in `script` first. A number that could have too many values is kept to `bound`."""
         self.solver, self.bound, self._script = solver, bound, script
-        self._choices: list[Any] = []
+        # Each is what was chosen, with the number of options that there were.
+        self._choices: list[tuple[Any, int]] = []
         # The scripts of the paths that branch off this one.
         self.branches: list[list[Any]] = []
         # The names of the variables that were kept from 0 to the bound, and whether a loop was cut off there.
@@ -79,14 +81,18 @@ class Path:
 
     def _choose(self, options: Callable[[], Sequence[Choice]]) -> Choice:
         if len(self._choices) < len(self._script):
-            chosen: Choice = self._script[len(self._choices)]
+            choice: tuple[Choice, int] = self._script[len(self._choices)]
         elif possible := options():
-            chosen, *others = possible
+            choice, *others = ((one, len(possible)) for one in possible)
             self.branches += ([*self._choices, other] for other in reversed(others))
         else:
             raise Abandoned
-        self._choices.append(chosen)
-        return chosen
+        self._choices.append(choice)
+        return choice[0]
+
+    def _can_afford(self, options: int) -> bool:
+        """Whether the budget would hold this many times the paths that there are, if all were like this one."""
+        return options * math.prod(count for _, count in self._choices) * _STEPS_IN_A_PATH <= self.solver.most_steps
 
     def decide(self, condition: Term, *, asks: bool = False) -> bool:
         """Whether a condition holds on this path. With `asks`, the solver rules out a branch that no input takes."""
@@ -110,24 +116,20 @@ class Path:
         term = self.simplified(term)
         if term.is_constant:
             return int(term.detail)
-        window = among if among is not None and len(among) <= _MOST_VALUES else None
-        if window is not None and not self._choose(lambda: self._sides_of(term, window)):
-            self.assume(~_is_in(term, window))
-            return window.stop
-        if window is None and not self._choose(lambda: [self._has_few_values(term)]):
+        if among is not None and self._can_afford(len(among) if term.operator == "variable" else 2 * len(among)):
+            window, may_be_outside = among, True
+        elif self._choose(lambda: [self._has_few_values(term)]):
+            window, may_be_outside = _FEW_VALUES, False
+        else:
             self._keep_to_the_bound(term)
             return self.number(term, among)
-        number = self._choose(lambda: self._values_of(term, range(-1, _MOST_VALUES) if window is None else window))
-        self.assume(term == number)
+        number = self._choose(lambda: [*self._values_of(term, window), *([window.stop] if may_be_outside else [])])
+        self.assume(term == number if number in window else ~_is_in(term, window))
         return number
-
-    def _sides_of(self, term: Term, window: range) -> list[bool]:
-        may_be_outside = term.operator == "variable" or self.model_with(~_is_in(term, window)) is not None
-        return [True, False] if may_be_outside else [True]
 
     def _has_few_values(self, term: Term) -> bool:
         is_free = term.operator == "variable" and term.sort != 1
-        return not is_free and self.model_with(~_is_in(term, range(-1, _MOST_VALUES))) is None
+        return not is_free and self.model_with(~_is_in(term, _FEW_VALUES)) is None
 
     def _values_of(self, term: Term, window: range) -> list[int]:
         if term.operator == "variable":

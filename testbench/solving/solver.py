@@ -16,7 +16,9 @@ Model = dict[Any, int]
 
 _MOST_BITS_TO_ENUMERATE = 16
 # These are about how many of the interpreter's steps each thing takes as long as.
-_STEPS_FOR_A_QUERY, _STEPS_FOR_A_POLL, _STEPS_FOR_A_TERM, _STEPS_FOR_A_LANE = 100, 5, 0.5, 1 / 4000
+_STEPS_FOR_A_QUERY, _STEPS_FOR_A_TERM, _STEPS_FOR_A_LANE = 100, 0.5, 1 / 4000
+# The solver does far more between two polls once it has met a product or a quotient of integers.
+_STEPS_FOR_A_POLL, _STEPS_FOR_A_SLOW_POLL = 1, 10
 _STEPS_FOR_A_SQUARE_BIT = 0.1
 _MULTIPLIERS = ("bvmul", "bvsdiv", "bvudiv", "bvsrem", "bvurem", "fp.add", "fp.sub", "fp.mul", "fp.div", "library")
 
@@ -43,12 +45,14 @@ class Solver:
     """It also keeps the budget of a whole proof. Work is counted and never timed, so a busy machine changes nothing."""
 
     def __init__(self, ask: AskSolver, most_steps: float) -> None:
-        self._ask, self._most_steps, self._steps = ask, most_steps, 0.0
+        self._ask, self.most_steps, self._steps = ask, most_steps, 0.0
+        # The arrays of variables that inputs have had, which each path needs again.
+        self.inputs: dict[object, Any] = {}
         self._models: dict[int, Model | None] = {TRUE.serial: {}, FALSE.serial: None}
 
     @property
     def steps_left(self) -> float:
-        return self._most_steps - self._steps - count_of_terms() * _STEPS_FOR_A_TERM
+        return self.most_steps - self._steps - count_of_terms() * _STEPS_FOR_A_TERM
 
     def spend(self, steps: float) -> None:
         self._steps += steps
@@ -82,13 +86,18 @@ class Solver:
         # The solver cannot be stopped while it builds its circuits, so those are paid for in advance.
         self.spend(_STEPS_FOR_A_QUERY + sum(map(_steps_to_build, terms)))
         query = smtlib.Query(terms)
-        answer = self._ask(Solve(query.text, int(self.steps_left / _STEPS_FOR_A_POLL)))
-        self._steps += answer.polls * _STEPS_FOR_A_POLL
+        steps_for_a_poll = _STEPS_FOR_A_SLOW_POLL if any(map(_is_slow, terms)) else _STEPS_FOR_A_POLL
+        answer = self._ask(Solve(query.text, int(self.steps_left / steps_for_a_poll)))
+        self._steps += answer.polls * steps_for_a_poll
         if answer.result in ("unknown", "no solver"):
             raise NoProof(Obstacle.SOLVER_GAVE_UP if answer.result == "unknown" else Obstacle.NO_SOLVER)
         if answer.result == "unsat":
             return None
         return {one.detail: answer.values[query.names[one.serial]] for one in variables}
+
+
+def _is_slow(term: Term) -> bool:
+    return term.operator in _MULTIPLIERS and isinstance(term.sort, int)
 
 
 def _steps_to_build(term: Term) -> float:

@@ -54,7 +54,7 @@ def validate(
     """
     if (pipeline is None) == (against is None):
         raise UsageError("validate needs either a pipeline (-p) or a result to compare with (--against), and not both")
-    effort = _effort(seed, trials)._replace(finite=finite, alias=alias).proving(prove)
+    effort = _effort(seed, trials)._replace(finite=finite, alias=alias, proves_steps=prove).proving(prove)
     options = {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "allow_unregistered": True}
     template = make_case("", pipeline, options | {"gpu": gpu})
     folder = None if out is None else Path(out)

@@ -232,7 +232,7 @@ def test_what_the_jit_cannot_see_is_not_checked():
     assert verdict(source, tb.run(aligned, LOWER).ir).reason is Reason.UNSEEN_ON_JIT
     assert verdict(aligned, tb.run(aligned, LOWER).ir).verdict == "agrees"
     loop = f"{FIRST} scf.parallel (%k) = (%i) to (%j) step (%j) {{ memref.store %x, %m[%k] : {M} }} return"
-    (partly,) = tb.validate(function(f"(%m: {M}, %x: i32)", loop), "convert-arith-to-llvm").functions
+    (partly,) = tb.validate(function(f"(%m: {M}, %x: i32)", loop), "finalize-memref-to-llvm").functions
     assert partly.reason is Reason.UNSEEN_ON_JIT
 
 

@@ -1,10 +1,9 @@
 """The `builtin` dialect."""
 
-from testbench.interpret.data import width_of
+from testbench.interpret.bits import have_same_bits, reinterpreted
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
-from testbench.ir.types import IndexType, IntegerType
 
 
 def _is_unused(op: Operation) -> bool:
@@ -17,10 +16,10 @@ def _is_unused(op: Operation) -> bool:
 @operation("builtin.unrealized_conversion_cast")
 def cast(machine: Machine, op: Operation, *values: Value) -> list[Value]:
     """Pass on values whose types hold the same bits. What any other cast does is up to the passes that resolve it."""
-    types = [*op.operand_types, *op.result_types]
-    is_one_integer = len(values) == 1 and len(types) == 2 and all(isinstance(t, IntegerType | IndexType) for t in types)
-    if op.operand_types == op.result_types or (is_one_integer and width_of(types[0]) == width_of(types[1])):
+    if op.operand_types == op.result_types:
         return list(values)
+    if len(values) == len(op.results) == 1 and have_same_bits(op.operand_types[0], op.type):
+        return [reinterpreted(machine, values[0], op.operand_types[0], op.type, machine.shape_of(op.type))]
     if _is_unused(op):
         # Conversions leave such casts behind, and nothing depends on their results.
         return [None] * len(op.results)

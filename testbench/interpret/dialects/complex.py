@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from testbench.interpret import constants, rounding
+from testbench.interpret.bits import from_bits, to_bits
 from testbench.interpret.data import ANYTHING, Data, computed, dtype_of, element_of
-from testbench.interpret.dialects.arith import casts
 from testbench.interpret.dialects.arith.floating import addf, mulf, subf
 from testbench.interpret.domain import Primitive
 from testbench.interpret.elementwise import elementwise, float_result, integer_result, with_either_zero
@@ -83,10 +83,10 @@ def bitcast(machine: Machine, op: Operation, value: Data) -> Data:
     if any(isinstance(type_, ComplexType) and dtype_of(type_) != np.complex64 for type_ in (source, op.type)):
         raise op.lacking(f"from {source} to {op.type}")
     if isinstance(source, ComplexType):
-        low, high = (casts.to_bits(machine, part, source.element) for part in _parts(value))
-        return casts.from_bits(machine, computed((high.array << 32) | (low.array & 0xFFFFFFFF), low, high), op.type)
-    bits = casts.to_bits(machine, value, source)
-    halves = (casts.from_bits(machine, computed(bits.array >> shift, bits), op.type.element) for shift in (0, 32))
+        low, high = (to_bits(machine, part, source.element) for part in _parts(value))
+        return from_bits(machine, computed((high.array << 32) | (low.array & 0xFFFFFFFF), low, high), op.type)
+    bits = to_bits(machine, value, source)
+    halves = (from_bits(machine, computed(bits.array >> shift, bits), op.type.element) for shift in (0, 32))
     return create(machine, op, *halves)
 
 

@@ -11,7 +11,7 @@ from testbench.interpret.data import ANYTHING, EITHER_ZERO, Data, computed, form
 from testbench.interpret.dialects.arith.floating import maximumf, minimumf
 from testbench.interpret.elementwise import elementwise, integer_result
 from testbench.interpret.floats import widened
-from testbench.interpret.integers import from_truth, wrap
+from testbench.interpret.integers import wrap
 from testbench.interpret.liberties import fast_math
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
@@ -64,7 +64,7 @@ def clampf(machine: Machine, op: Operation, value: Data, lowest: Data, highest: 
 def fpowi(machine: Machine, op: Operation, base: Data, power: Data) -> Data:
     def raised(numbers: Any, powers: Any) -> Any:
         # A float cannot tell whether a very large power is odd.
-        magnitude = np.float_power(np.abs(numbers), powers.astype(np.float64))
+        magnitude = np.float_power(np.abs(numbers), np.asarray(powers).astype(np.float64))
         return np.where(np.signbit(numbers) & np.asarray(powers & 1 != 0, bool), -magnitude, magnitude)
 
     result = dataclasses.replace(FUNCTIONS["pow"], name="powi", compute=raised).apply(machine, op, base, power)
@@ -92,7 +92,15 @@ def classify(machine: Machine, op: Operation, value: Data) -> Data:
 @elementwise("math.isnormal")
 def isnormal(machine: Machine, op: Operation, value: Data) -> Data:
     smallest = 2.0 ** (1 - format_of(op.operand_types[0]).bias)
-    result = integer_result(machine, op, lambda one: from_truth(np.isfinite(one) & (np.abs(one) >= smallest)), value)
+    domain = machine.domain
+
+    def holds(number: Any) -> Any:
+        is_large = domain.floating("fp.geq")(domain.library_function("fabs", np.fabs)(number), smallest)
+        return domain.from_truth(is_large & ~domain.floating("fp.isInfinite")(number))
+
+    result = integer_result(machine, op, holds, value)
+    if value.marks.error is None:
+        return result
     return result.with_error(rounding.may_be_zero(value), ANYTHING)
 
 
@@ -104,19 +112,23 @@ def absi(machine: Machine, op: Operation, value: Data) -> Data:
 
 @elementwise("math.ctlz", "math.cttz", "math.ctpop")
 def count_bits(machine: Machine, op: Operation, value: Data) -> Data:
-    return computed(machine.domain.count_bits(op.name.removeprefix("math."), value.array, op.width), value)
+    return computed(machine.domain.count_bits(op.name.rpartition(".")[2], value.array, op.width), value)
 
 
 @elementwise("math.ipowi")
 def ipowi(machine: Machine, op: Operation, base: Data, power: Data) -> Data:
-    both = computed(base.array, base, power)
-    is_pole = (base.array == 0) & (power.array < 0) & ~both.is_unknown & (both.error_bounds == 0)
+    """Square and multiply. A negative power is a quotient, which is rounded towards zero."""
+    domain, bv = machine.domain, machine.domain.bit_vectors(op.width)
+    both, is_negative = computed(base.array, base, power), bv("bvslt", power.array, 0)
+    is_pole = domain.equal(base.array, 0) & is_negative & ~both.is_unknown & (both.error_bounds == 0)
     machine.require(~is_pole, "division-by-zero", "math.ipowi raises zero to a negative power", [(0, 1)])
-
-    def raised(number: int, exponent: int) -> int:
-        if exponent >= 0:
-            return pow(int(number), int(exponent), 1 << op.width)
-        # A negative power is a quotient, which is rounded towards zero.
-        return int(number) ** (int(exponent) % 2) if abs(int(number)) == 1 else 0
-
-    return computed(wrap(np.frompyfunc(raised, 2, 1)(base.array, power.array), op.width), base, power)
+    result, square = domain.typed(wrap(1, op.width), op.type), base.array
+    # Most powers are small, and lanes of wide integers are slow.
+    for bit in range(op.width):
+        rest = bv("bvlshr", power.array, bit)
+        if rest.dtype != object and not rest.any():
+            break
+        result = domain.ite(domain.equal(bv("bvand", rest, 1), 0), result, bv("bvmul", result, square))
+        square = bv("bvmul", square, square)
+    is_unit = domain.equal(base.array, 1) | domain.equal(base.array, -1)
+    return computed(domain.ite(is_negative & ~is_unit, 0, result), base, power)

@@ -5,7 +5,8 @@ import functools
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import ANYTHING, Data, computed, element_of, format_of, width_of
+from testbench.interpret.bits import from_bits, to_bits
+from testbench.interpret.data import ANYTHING, Data, computed, format_of, width_of
 from testbench.interpret.dialects.arith.floating import mulf
 from testbench.interpret.dialects.arith.integer import overflow_flags
 from testbench.interpret.elementwise import elementwise, float_result, integer_result
@@ -14,7 +15,7 @@ from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN
 from testbench.interpret.rounding import Accuracy, is_open
-from testbench.ir.types import FloatType, MemRefType, Type
+from testbench.ir.types import MemRefType, Type
 
 # Each rounds to an integer. They are in the order of the numbers that `arith.truncf` has for its rounding modes.
 _ROUNDING_MODES = (np.rint, np.floor, np.ceil, np.trunc, round_half_away)
@@ -26,7 +27,7 @@ BUILT_IN.variant("on memrefs", ("arith.index_cast",), lambda op: isinstance(op.t
 @elementwise("arith.extsi", "arith.trunci", "arith.index_cast", "index.casts")
 @elementwise("arith.extui", "arith.index_castui", "index.castu")
 def resize(machine: Machine, op: Operation, value: Data) -> Data:
-    domain, width, unsigned = machine.domain, width_of(op.operand_types[0]), op.name.endswith(("ui", "u"))
+    domain, width, unsigned = machine.domain, width_of(op.operand_types[0]), op.like.endswith(("ui", "u"))
     cast = functools.partial(domain.resize, old_width=width, new_width=op.width, unsigned=unsigned)
     result = computed(cast(value.array), value, bits=cast)
     for is_nuw in overflow_flags(op):
@@ -80,33 +81,15 @@ def scaling_truncf(machine: Machine, op: Operation, value: Data, scale: Data) ->
 
 @elementwise("arith.sitofp", "arith.uitofp")
 def to_float(machine: Machine, op: Operation, value: Data) -> Data:
-    width, unsigned = width_of(op.operand_types[0]), op.name == "arith.uitofp"
+    width, unsigned = width_of(op.operand_types[0]), op.like == "arith.uitofp"
     result = computed(machine.domain.to_float(value.array, width, op.format, unsigned=unsigned), value)
     return _poisoned_if_negative(machine, op, result, value)
 
 
 @elementwise("arith.fptosi", "arith.fptoui")
 def to_integer(machine: Machine, op: Operation, value: Data) -> Data:
-    convert = functools.partial(machine.domain.to_integer, width=op.width, unsigned=op.name == "arith.fptoui")
+    convert = functools.partial(machine.domain.to_integer, width=op.width, unsigned=op.like == "arith.fptoui")
     return integer_result(machine, op, lambda number: convert(number)[0], value).poisoned(~convert(value.array)[1])
-
-
-def to_bits(machine: Machine, value: Data, type_: Type) -> Data:
-    """The bits of each element, as an integer of its width."""
-    if not isinstance(element_of(type_), FloatType):
-        return value
-    bits = Data(machine.domain.to_bits(value.array, format_of(type_)), value.marks)
-    if not machine.settings.tracks_rounding:
-        return bits
-    # A NaN's payload never counts.
-    error = np.where(np.isnan(value.array) | is_open(value), ANYTHING, 0.0)
-    return Data(bits.array, bits.marks._replace(error=error))
-
-
-def from_bits(machine: Machine, bits: Data, type_: Type) -> Data:
-    """The elements of this type that have these bits."""
-    is_float = isinstance(element_of(type_), FloatType)
-    return Data(machine.domain.from_bits(bits.array, format_of(type_)), bits.marks) if is_float else bits
 
 
 @elementwise("arith.bitcast")

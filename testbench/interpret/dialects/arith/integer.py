@@ -45,16 +45,23 @@ def select(machine: Machine, op: Operation, condition: Data, chosen: Value, othe
 
 def overflow_flags(op: Operation) -> list[bool]:
     """For each of `nsw` and `nuw` that the operation has, whether it is the unsigned one."""
+    if bits := op.integer("overflowFlags"):
+        # The `llvm` dialect prints them as a number.
+        return [is_nuw for is_nuw in (False, True) if bits >> is_nuw & 1]
     return [flag == "nuw" for flag in op.keywords("overflowFlags")]
 
 
+def overflows(machine: Machine, name: str, width: int, result: Any, left: Any, right: Any, *, unsigned: bool) -> Any:
+    """Whether a primitive has overflowed, which shows when it is done again with twice the bits."""
+    extend = functools.partial(machine.domain.resize, old_width=width, new_width=2 * width, unsigned=unsigned)
+    return ~machine.domain.equal(
+        extend(result), machine.domain.bit_vectors(2 * width)(name, extend(left), extend(right))
+    )
+
+
 def _poisoned_by_overflow(machine: Machine, op: Operation, name: str, result: Data, left: Any, right: Any) -> Data:
-    """Apply the overflow flags, by doing the primitive again with twice the bits."""
-    domain, width = machine.domain, op.width
     for unsigned in overflow_flags(op):
-        extend = functools.partial(domain.resize, old_width=width, new_width=2 * width, unsigned=unsigned)
-        whole = domain.bit_vectors(2 * width)(name, extend(left), extend(right))
-        result = result.poisoned(~domain.equal(extend(result.array), whole))
+        result = result.poisoned(overflows(machine, name, op.width, result.array, left, right, unsigned=unsigned))
     return result
 
 
@@ -98,10 +105,10 @@ def _division(kind: str, sign: str, machine: Machine, op: Operation, left: Data,
     dividend, divisor = left.array, right.array
     machine.require(~domain.equal(divisor, 0), "division-by-zero", f"{op.name} divides by zero", [(0, 1)])
     if sign == "s":
-        overflows = domain.equal(dividend, -(1 << (op.width - 1))) & domain.equal(divisor, -1)
+        is_too_large = domain.equal(dividend, -(1 << (op.width - 1))) & domain.equal(divisor, -1)
         # The dialect does not rule this remainder out, but LLVM does.
-        require = machine.require_if_strict if kind == "rem" else machine.require
-        require(~overflows, "overflow", f"{op.name} divides the smallest integer by -1")
+        require = machine.require_if_strict if kind == "rem" and op.like == op.name else machine.require
+        require(~is_too_large, "overflow", f"{op.name} divides the smallest integer by -1")
     result = bv(f"bv{sign}{'rem' if kind == 'rem' else 'div'}", dividend, divisor)
     if kind in ("div", "rem") and not op.has("isExact"):
         return computed(result, left)

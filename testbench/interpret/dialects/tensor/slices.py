@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from testbench.interpret import shapes
+from testbench.interpret.bits import from_bits, to_bits
 from testbench.interpret.data import UNINITIALISED, Data, filled, moved
-from testbench.interpret.dialects.arith.casts import from_bits, to_bits
 from testbench.interpret.faults import Undefined, listed, require_equal, require_sizes
 from testbench.interpret.lanes import generated
 from testbench.interpret.machine import Machine

@@ -1,18 +1,13 @@
 """Operations that only move a vector's elements or bits."""
 
-import functools
-import math
-
 import numpy as np
 
-from testbench.interpret.data import Data, Marks, moved, width_of
-from testbench.interpret.dialects.arith import casts
+from testbench.interpret.bits import reinterpreted
+from testbench.interpret.data import Data, moved
 from testbench.interpret.dialects.vector.elements import POISON_POSITION
-from testbench.interpret.integers import wrap
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import operation
-from testbench.values.types import Array
 
 
 @operation("vector.shape_cast")
@@ -52,30 +47,4 @@ def deinterleave(machine: Machine, op: Operation, vector: Data) -> list[Data]:
 
 @operation("vector.bitcast")
 def bitcast(machine: Machine, op: Operation, vector: Data) -> Data:
-    """Regroup the bits. The first element has the lowest bits. A new element is poison if any that gave it a bit is."""
-    (source_type,) = op.operand_types
-    if source_type == op.type:
-        return vector
-    old_width, new_width, shape = width_of(source_type), width_of(op.type), machine.shape_of(op.type)
-    integers = casts.to_bits(machine, vector, source_type)
-    if old_width == new_width:
-        return casts.from_bits(machine, integers, op.type)
-    machine.checked_shape((*shape, new_width))
-    domain, common = machine.domain, math.gcd(old_width, new_width)
-
-    def regrouped(numbers: Array) -> Array:
-        """Cut the numbers into pieces whose width divides both, and join those again."""
-        old, new = domain.bit_vectors(old_width), domain.bit_vectors(new_width)
-        pieces = domain.resize(
-            old("bvlshr", numbers[..., None], wrap(np.arange(0, old_width, common), old_width)), old_width, common
-        )
-        widened = domain.resize(pieces, common, new_width, unsigned=True).reshape(*shape, -1)
-        shifted = (new("bvshl", widened[..., n], n * common) for n in range(new_width // common))
-        return np.asarray(functools.reduce(functools.partial(new, "bvor"), shifted))
-
-    def joined(join: np.ufunc, mark: Array | None) -> Array | None:
-        return None if mark is None else join.reduce(np.repeat(mark, old_width // common).reshape(*shape, -1), axis=-1)
-
-    poison, mask, error = integers.marks
-    marks = Marks(joined(np.bitwise_or, poison), None if mask is None else regrouped(mask), joined(np.maximum, error))
-    return casts.from_bits(machine, Data(regrouped(integers.array), marks), op.type)
+    return reinterpreted(machine, vector, op.operand_types[0], op.type, machine.shape_of(op.type))

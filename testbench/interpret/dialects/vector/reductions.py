@@ -29,9 +29,11 @@ def kind_of(op: Operation) -> str:
     return kind_for(kind, element_of(op.type))
 
 
-def reduced(machine: Machine, op: Operation, terms: Data, axes: Sequence[int], start: Data) -> Data:
+def reduced(
+    machine: Machine, op: Operation, terms: Data, axes: Sequence[int], start: Data, kind: str | None = None
+) -> Data:
     """Combine `start` with the terms along these axes. Terms that a `vector.mask` leaves out have no effect."""
-    kind, element = kind_of(op), element_of(op.type)
+    kind, element = kind or kind_of(op), element_of(op.type)
     count = math.prod(terms.shape[axis] for axis in axes)
     machine.charge(terms.array.size, steps=count)
 
