@@ -89,6 +89,30 @@ class Format:
         return np.asarray(bits | np.where(np.signbit(numbers), sign_bit, 0)).astype(np.uint64)
 
 
+@dataclass(frozen=True)
+class ExponentFormat(Format):
+    """Powers of two, and one NaN. It has no sign and no zero, and MLIR does not say how a number is rounded to it."""
+
+    @property
+    def width(self) -> int:
+        return self.exponent_bits
+
+    @functools.cached_property
+    def largest(self) -> float:
+        return float(2.0**self.bias)
+
+    def round(self, numbers: Any, to_whole: Any = np.rint) -> Array:
+        return self.from_bits(self.to_bits(numbers))
+
+    def from_bits(self, bits: Any) -> Array:
+        exponents = np.asarray(bits).astype(np.int64) & 255
+        return np.asarray(np.where(exponents == 255, np.nan, np.ldexp(1.0, exponents - self.bias)), self.dtype)
+
+    def to_bits(self, numbers: Any) -> Array:
+        sizes = np.maximum(np.abs(np.asarray(numbers, np.float64)), 2.0**-self.bias)
+        return np.where(sizes < 2 * self.largest, np.frexp(sizes)[1] - 1 + self.bias, 255).astype(np.uint64)
+
+
 # float32 has more than twice the digits of each format that it stands in for, so rounding a sum, a product, a
 # quotient or a root first to float32 and then to the format gives the same as rounding once.
 FORMATS = {
@@ -104,6 +128,7 @@ FORMATS = {
     "f8E5M2FNUZ": Format(5, 2, 16, "fnuz"),
     "f8E4M3FNUZ": Format(4, 3, 8, "fnuz"),
     "f8E4M3B11FNUZ": Format(4, 3, 11, "fnuz"),
+    "f8E8M0FNU": ExponentFormat(8, 0, 127, "fn"),
     "f6E2M3FN": Format(2, 3, 1, "finite"),
     "f6E3M2FN": Format(3, 2, 3, "finite"),
     "f4E2M1FN": Format(2, 1, 1, "finite"),

@@ -18,14 +18,14 @@ from testbench.interpret.data import EXACT, Data, Marks, dtype_of, mark_dtypes, 
 from testbench.interpret.faults import Misfits, Undefined, listed, require_equal, require_within
 from testbench.interpret.program import Operation
 from testbench.interpret.races import Access
-from testbench.ir.affine import AffineMap, linear_form
+from testbench.ir.affine import AffineMap, evaluate, linear_form
 from testbench.ir.attributes import Strided
 from testbench.ir.types import Extents, MemRefType, Type, VectorType
 from testbench.model.findings import Kind
 from testbench.values.types import Array
 
 # Only a heap buffer may be freed by the program. A borrowed one is the caller's, or stands for a tensor.
-StorageClass = Literal["heap", "stack", "global", "borrowed"]
+StorageClass = Literal["heap", "stack", "global", "borrowed", "poison"]
 
 _buffer_numbers = itertools.count(1)
 
@@ -165,6 +165,8 @@ class Buffer:
             raise self.fault("out-of-bounds", message, [misfit])
 
     def require_alive(self) -> None:
+        if self.storage_class == "poison":
+            raise Undefined("poison", "a poison memref is accessed")
         if self.owner.freed_by is not None:
             how = "after its scope has ended" if self.owner.storage_class == "stack" else "after it was freed"
             raise self.fault("use-after-free", f"a buffer is used {how}")
@@ -309,14 +311,27 @@ def row_major(shape: Sequence[int]) -> tuple[int, ...]:
 
 
 def layout_of(type_: MemRefType) -> Strided | None:
-    """The strides and the offset that a type states, or None for the identity layout."""
-    if type_.layout is None or isinstance(type_.layout, Strided):
-        return type_.layout
+    """The strides and the offset that a type states, or None if it is held in row-major order.
+
+    That goes for a layout that is not strided too, since a program can then only reach an element by its indices.
+    """
     layout = type_.layout
-    is_one_address = isinstance(layout, AffineMap) and len(layout.results) == 1
-    if isinstance(layout, AffineMap) and is_one_address and (form := linear_form(layout.results[0], layout.dimensions)):
-        return Strided(form.coefficients, form.constant)
-    raise unsupported(f"the interpreter has only strided layouts, and not that of {type_}")
+    if layout is None or isinstance(layout, Strided):
+        return layout
+    if not isinstance(layout, AffineMap) or layout.symbols:
+        raise unsupported(f"the interpreter cannot tell where the elements of {type_} lie")
+    form = linear_form(layout.results[0], layout.dimensions) if len(layout.results) == 1 else None
+    return form and Strided(form.coefficients, form.constant)
+
+
+def is_strided(type_: MemRefType) -> bool:
+    return type_.layout is None or layout_of(type_) is not None
+
+
+def mapped_places(layout: AffineMap, shape: Sequence[int]) -> tuple[Array, ...]:
+    """For each result of a layout's map, its value at each element."""
+    indices = np.indices(shape, sparse=True)
+    return tuple(np.broadcast_to(evaluate(result, indices), shape) for result in layout.results)
 
 
 def allocate(
@@ -324,6 +339,10 @@ def allocate(
 ) -> View:
     """A new buffer, seen as this type. An offset or a stride that it leaves open skips `gap` elements."""
     layout = layout_of(type_)
+    if layout is None and isinstance(type_.layout, AffineMap) and 0 not in shape:
+        places = np.stack(mapped_places(type_.layout, shape)).reshape(len(type_.layout.results), -1)
+        if np.unique(places, axis=1).shape[1] < places.shape[1]:
+            raise unsupported(f"the interpreter has no {type_}, in which several elements have one place")
     offset, strides = 0, row_major(shape)
     if layout is not None:
         offset = gap if layout.offset is None else layout.offset

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from testbench.solving.paths import Path
 
 # The kind of numbers that fill an input's arrays. `refinement/numbers.py` describes each.
-Style = Literal["plain", "fine", "signed", "specials", "edges", "close", "bits", "zeros"]
+Style = Literal["plain", "fine", "signed", "specials", "edges", "close", "bits", "zeros", "extreme"]
 # The positions of memref arguments that lie in one memory, each with the element of that at which its buffer starts.
 Overlap = tuple[tuple[int, int], ...]
 

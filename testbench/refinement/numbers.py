@@ -8,6 +8,7 @@
 - close: neighbouring floats, which tell `<` from `<=` and a wide type from a narrow one.
 - bits: zeros and ones, which are valid indices into nearly anything.
 - zeros: nothing but zeros.
+- extreme: one extreme in every element, which shows a reduction that starts from a number that is not neutral.
 """
 
 import functools
@@ -25,6 +26,7 @@ from testbench.values.types import Array
 _LARGEST_PLAIN = 9
 # An edge value in every element would turn each sum into NaN, which hides the rest.
 _EDGES_IN_AN_ARRAY = 3
+UNIFORM_EXTREMES = 3
 STYLES_WITH_EDGES = ("edges", "specials")
 
 
@@ -44,6 +46,8 @@ def numbers(element: Type, shape: tuple[int, ...], trial: Trial, random: np.rand
 def _integers(width: int, shape: tuple[int, ...], trial: Trial, random: np.random.Generator) -> Array:
     if trial.style == "zeros":
         return np.zeros(shape, np.int64)
+    if trial.style == "extreme":
+        return np.full(shape, (-(1 << width - 1), (1 << width - 1) - 1, -1)[trial.seed % UNIFORM_EXTREMES], object)
     if width == 1 or trial.style == "bits":
         return random.integers(0, 2, shape)
     if trial.style == "plain":
@@ -63,6 +67,10 @@ def _floats(format_: Format, shape: tuple[int, ...], trial: Trial, random: np.ra
         wide = np.array(random.random(shape) < trial.density, np.float64)
         # The first and the last term are those that a wrong bound loses.
         wide.flat[:1] = wide.flat[-1:] = 1
+    elif trial.style == "extreme":
+        is_infinite = format_.specials == "ieee" and not trial.finite
+        extremes = (-math.inf, math.inf, math.nan) if is_infinite else (-format_.largest, format_.largest, -0.0)
+        wide = np.full(shape, extremes[trial.seed % UNIFORM_EXTREMES])
     elif trial.style == "fine":
         wide = random.uniform(0.5, 2, shape)
     elif trial.style == "close":

@@ -57,6 +57,8 @@ class Schedule:
         yield from self._within_effort(trials.extreme_runs(source, first, effort), effort.trials)
         yield from self._within_effort(trials.varied_runs(source, first, effort), effort.trials)
         widest = (coverage.widest or first).trial
+        if any(getattr(type_, "shape", ()) != () for type_ in source.subject.function.function_type.inputs):
+            yield from self._runs_of(trials.uniform_trials(widest))
         if any(op.like in _ROUNDING_OPERATIONS for op in source.subject.operations):
             yield from self._within_effort(self._runs_of(trials.rounding_trials(widest, effort)), math.inf)
         # In a narrow type, a long sum can swallow a term and give the same bits without it.

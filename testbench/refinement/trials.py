@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from testbench.model.comparison import Effort, Style, Trial
 from testbench.refinement.flow import is_loop
 from testbench.refinement.inputs import Parameter
-from testbench.refinement.numbers import STYLES_WITH_EDGES, integer_edges
+from testbench.refinement.numbers import STYLES_WITH_EDGES, UNIFORM_EXTREMES, integer_edges
 from testbench.refinement.search import Numbers, defined_near, first_numbers
 from testbench.refinement.source import DefinedRun, InterpretedSource, Run
 from testbench.refinement.subject import Subject
@@ -162,6 +162,11 @@ def rounding_trials(first: Trial, effort: Effort) -> Iterator[Trial]:
     """Inputs whose floats use all their digits. Another order of two sums shows on only one such input in four."""
     for number in range(effort.trials // 2):
         yield first._replace(style="fine", seed=_seed(effort, _FIRST_ROUNDING_SEED + number))
+
+
+def uniform_trials(ordinary: Trial) -> Iterator[Trial]:
+    """Inputs whose arrays have one extreme throughout."""
+    return (ordinary._replace(style="extreme", seed=number, is_extra=True) for number in range(UNIFORM_EXTREMES))
 
 
 def exact_trials(first: Trial) -> Iterator[Trial]:

@@ -10,7 +10,7 @@ from testbench.interpret.data import ANYTHING, Data, computed, format_of, width_
 from testbench.interpret.dialects.arith.floating import mulf
 from testbench.interpret.dialects.arith.integer import overflow_flags
 from testbench.interpret.elementwise import elementwise, float_result, integer_result
-from testbench.interpret.floats import round_half_away, widened
+from testbench.interpret.floats import ExponentFormat, round_half_away, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN
@@ -52,6 +52,8 @@ def truncf(machine: Machine, op: Operation, value: Data) -> Data:
     domain, format_, to_whole = machine.domain, op.format, _ROUNDING_MODES[op.integer("roundingmode")]
     accuracy = Accuracy(1, np.equal)
     result = float_result(machine, op, lambda number: domain.round(number, format_, to_whole), value, accuracy=accuracy)
+    if isinstance(format_, ExponentFormat) and machine.settings.tracks_rounding:
+        result = result.with_error(result.array != value.array, ANYTHING)
     if format_.specials != "ieee" and machine.settings.tracks_rounding:
         # A type without infinities may saturate or give NaN, and MLIR's lowerings do both.
         result = result.with_error(np.abs(widened(value.array)) > format_.largest, ANYTHING)

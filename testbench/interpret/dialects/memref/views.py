@@ -11,11 +11,34 @@ from testbench.interpret.data import Data, Marks, element_of, index, width_of
 from testbench.interpret.dialects.tensor.slices import checked_reshape
 from testbench.interpret.faults import require_sizes
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import Buffer, View, layout_of, require_type, row_major
+from testbench.interpret.memory import Buffer, View, is_strided, layout_of, require_type, row_major
 from testbench.interpret.program import Operation
-from testbench.interpret.registry import operation
+from testbench.interpret.registry import BUILT_IN, operation
 from testbench.ir.affine import evaluate
-from testbench.ir.types import ComplexType, IntegerType
+from testbench.ir.types import ComplexType, IntegerType, MemRefType
+
+
+def _shows_its_layout(op: Operation) -> bool:
+    return not all(
+        is_strided(type_) for type_ in (*op.operand_types, *op.result_types) if isinstance(type_, MemRefType)
+    )
+
+
+_SHOWING_LAYOUTS = (
+    "reinterpret_cast",
+    "extract_",
+    "cast",
+    "reshape",
+    "view",
+    "subview",
+    "expand",
+    "collapse",
+    "transpose",
+    "dma",
+)
+BUILT_IN.variant(
+    "with a layout that is not strided", tuple(f"memref.{name}" for name in _SHOWING_LAYOUTS), _shows_its_layout
+)
 
 
 def _typed(op: Operation, view: View) -> View:
