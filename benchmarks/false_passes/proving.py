@@ -40,9 +40,12 @@ def proof_alone(pair, mutant, witness):
         return "no proof"
     except Counterexample as found:
         run = source.run(found.trial, EFFORT.steps_in_a_run)
-        if isinstance(run, DefinedRun) and compared(source, result, run, EFFORT.steps_in_a_run).is_fault:
+        outcome = compared(source, result, run, EFFORT.steps_in_a_run) if isinstance(run, DefinedRun) else None
+        if outcome and outcome.is_fault:
             return "refuted"
-        return UNSOUND[2] if found.is_certain else "no proof"
+        # A difference that rounding or an open order allows has repeated, although it is no fault.
+        has_repeated = outcome and (outcome.has_rounded or outcome.verdict != "agrees")
+        return UNSOUND[2] if found.is_certain and not has_repeated else "no proof"
     if proof.evidence == "proved":
         return UNSOUND[0]
     return "bounded, with the witness outside" if witness and _is_outside(witness, source, proof.claim) else UNSOUND[1]

@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 import testbench as tb
 from testbench.cli.job import JobArguments, PipelineParts, takes_job
-from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Prove, ToolchainPath, Workers
+from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Lowering, Prove, ToolchainPath, Workers
 from testbench.cli.output import ProgressLine, print_json
 from testbench.errors import EXIT_CODES
 from testbench.model.case import SEMANTICS_HELP
@@ -70,6 +70,7 @@ def hunt(
     prove: Prove = True,
     allow_unchecked: AllowUnchecked = False,
     semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
+    lowering: Lowering = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run the cases on this Dask cluster.")] = None,
     timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit of each case.")] = 20,
     gpu: Gpu = None,
@@ -93,6 +94,7 @@ def hunt(
             prove=prove,
             allow_unchecked=allow_unchecked,
             semantics=semantics,
+            lowering=Pipeline(*lowering) if lowering else None,
             gpu=gpu,
             scheduler=scheduler,
             timeout=timeout,

@@ -33,3 +33,7 @@ def size_text(size: int) -> str:
 
 
 Prove = Annotated[bool, Option(help="--no-prove only tests, and tries no proof.")]
+Lowering = Annotated[
+    list[str] | None,
+    Option(metavar="PIPELINE", help="Compare both sides after this pipeline, which is trusted. Repeat to compose one."),
+]

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import testbench as tb
 from testbench.cli.job import PipelineParts
-from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Prove, ToolchainPath, Workers
+from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Lowering, Prove, ToolchainPath, Workers
 from testbench.cli.output import ProgressLine, print_json
 from testbench.errors import EXIT_CODES
 from testbench.model.case import SEMANTICS_HELP
@@ -28,6 +28,7 @@ def validate(
     prove: Prove = True,
     allow_unchecked: AllowUnchecked = False,
     semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
+    lowering: Lowering = None,
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="DIR", help="Save a lit test for each function that differs.")
     ] = None,
@@ -51,6 +52,7 @@ def validate(
             prove=prove,
             allow_unchecked=allow_unchecked,
             semantics=semantics,
+            lowering=Pipeline(*lowering) if lowering else None,
             gpu=gpu,
             out=out,
             toolchain=toolchain,

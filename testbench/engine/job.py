@@ -64,6 +64,7 @@ class Job:
             comparison.LoadSource: self._load_source,
             comparison.LoadResult: lambda request: self._loaded_pair.load_result(request),
             comparison.CompareLooseOperations: lambda _: self._loaded_pair.compare_loose_operations(),
+            comparison.IsUnchanged: lambda request: self._loaded_pair.is_unchanged(request.name),
             comparison.Extract: lambda request: self._loaded_pair.extract(request),
             comparison.Compare: lambda request: self._loaded_pair.compare(request),
         }

@@ -18,8 +18,9 @@ from testbench.hunting.report import Hunt, hunt_of
 from testbench.hunting.signatures import known_signatures
 from testbench.hunting.specimen import FAMILIES, Specimen
 from testbench.judging.chunk import Chunk
+from testbench.judging.lowering import checked_lowering
 from testbench.model.case import Case, PathName, make_case
-from testbench.passes.pipeline import PipelineLike
+from testbench.passes.pipeline import Pipeline, PipelineLike
 from testbench.passes.syntax import PYTHON_PASS, leaves
 from testbench.plumbing.outputs import digest
 from testbench.running.runner import rerun
@@ -43,6 +44,7 @@ def hunt(
     prove: bool = True,
     allow_unchecked: bool = False,
     semantics: PathName | None = None,
+    lowering: "PipelineLike | None" = None,
     gpu: Literal["emulated", "cuda"] | None = None,
     scheduler: str | None = None,
     timeout: float = 20,
@@ -59,8 +61,8 @@ def hunt(
     case = make_case("", pipeline, {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "gpu": gpu})
     if gpu and pipeline is None and family != "sparse":
         raise UsageError(f"the family '{family}' has no GPU pipeline of its own, so give one with -p")
-    if alias and pipeline is None:
-        raise UsageError("alias is for a hunt in your own pipeline, so give one with -p")
+    if (alias or lowering) and pipeline is None:
+        raise UsageError(f"{'alias' if alias else 'lowering'} is for a hunt in your own pipeline, so give one with -p")
     located = builds.locate(toolchain)
     found = builds.probe(located)
     # Without bindings to run the cases, each would end as `unsupported`.
@@ -81,6 +83,7 @@ def hunt(
         gpu=gpu,
         alias=alias,
         prove=prove,
+        lowering=checked_lowering(lowering, case),
     )
     chunks = read_corpus(_paths(corpus), folder) if family == _CORPUS else []
     identity = {"family": family, "seed": seed, "toolchain": found.description} | _own_identity(template, chunks)
@@ -94,7 +97,8 @@ def hunt(
         earlier_cases, interrupted = ledger.cases, False
         try:
             if family == _CORPUS and ledger.cases < cases:
-                campaign.population = Population(survey(chunks, case, workers, report), seed, ledger.population)
+                seeds = survey(chunks, template.template, template.lowering, workers, report)
+                campaign.population = Population(seeds, seed, ledger.population)
             campaign.run(executor, slots, cases)
         except KeyboardInterrupt:
             interrupted = True
@@ -140,7 +144,7 @@ def _own_identity(template: Specimen, chunks: Sequence[Chunk]) -> dict[str, Any]
     """
     if template.pipeline is None:
         return dict.fromkeys(("pipeline", "build", "corpus"))
-    steps = template.pipeline._steps
+    steps = Pipeline(template.pipeline, template.lowering or Pipeline())._steps
     # The pickle of a Python function differs from run to run, so the lines of its source stand for it.
     parts: list[object] = [
         pickle.loads(step.payload)[1] if step.name == PYTHON_PASS else step.payload for step in steps if step.payload
@@ -149,5 +153,6 @@ def _own_identity(template: Specimen, chunks: Sequence[Chunk]) -> dict[str, Any]
     programs = [Path(path).stat() for name in names if name and (path := shutil.which(name))]
     parts += [(one.st_size, one.st_mtime_ns) for one in programs]
     parts.append(template.semantics and template.semantics.data)
+    parts += [str(template.lowering)] if template.lowering else []
     texts = digest(b"\0".join(chunk.source.data.strip() for chunk in chunks)) if chunks else None
     return {"pipeline": str(template.pipeline), "build": digest(repr(parts).encode()), "corpus": texts}

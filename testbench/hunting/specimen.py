@@ -81,6 +81,7 @@ class Specimen:
     gpu: Literal["emulated", "cuda"] | None = None
     alias: bool = False
     prove: bool = True
+    lowering: Pipeline | None = None
 
     def generate(self) -> tuple[Case, Choices]:
         """A generated program as a job of its usual pipeline."""
@@ -96,7 +97,7 @@ class Specimen:
     def template(self) -> Case:
         """A job of the user's pipeline that has no source yet."""
         case = make_case("", self.pipeline, {"timeout": self.timeout, "toolchain": self.toolchain, "gpu": self.gpu})
-        return replace(case, semantics=self.semantics)
+        return replace(case, semantics=self.semantics, allow_unregistered=self.family == "corpus")
 
     def fixing(self, changes: Mapping[str, int]) -> "Specimen":
         """This specimen with more of its choices fixed."""
@@ -114,7 +115,7 @@ class Specimen:
     @property
     def _effort(self) -> Effort:
         seed = random.Random(f"{self._name}/inputs").getrandbits(20)
-        return HUNTING_EFFORT._replace(seed=seed, alias=self.alias).proving(self.prove)
+        return HUNTING_EFFORT._replace(seed=seed, alias=self.alias, lowering=self.lowering).proving(self.prove)
 
     def _run_as_usual(self) -> Examined:
         case, choices = self.generate()

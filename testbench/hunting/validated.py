@@ -44,7 +44,7 @@ def validated(case: Case, entry: str, effort: Effort, comparer: Comparer) -> Out
     function = check.loaded_function(comparer, entry)
     compiled = replace(check.compile(), _case=case, _judgement=function)
     if not (function.is_compared or function.reason in _NEED_NO_SECOND_LOOK):
-        alone = comparer.compare(Compare(entry, effort), None)
+        alone = comparer.compare(Compare(entry, effort, compilers=check.compilers), None)
         if alone.verdict is not Verdict.AGREES:
             # Only a defined program gets a pass blamed, and one that we cannot run says nothing of the pipeline.
             return _with_verdict(compiled, replace(alone, name=entry))

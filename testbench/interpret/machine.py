@@ -83,7 +83,7 @@ class Machine:
         # If it is a list, the floats that are printed go there too, with all their digits.
         self.printed_floats: list[Data] | None = None
         self.write: Callable[[str], object] = self.printed.append
-        # It gives the results of a call of a declared function that is none of the runner utilities.
+        # It gives the results of an unknown operation, or of a declared function that is none of the runner utilities.
         self.call_external: Callable[[Machine, Operation, Sequence[Value]], list[Value]] | None = None
         # What the operations around the running one offer to their regions, such as a mask. `offering` sets it.
         self.offered: dict[str, Value] = {}

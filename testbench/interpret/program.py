@@ -68,7 +68,19 @@ class Operation:
 
     @functools.cached_property
     def traits(self) -> Trait:
-        return self.registry.traits_of(self.name)
+        is_function = self.registry.has_a_users_semantics and self.is_like_a_function
+        return self.registry.traits_of(self.name) | (Trait.FUNCTION if is_function else Trait.NONE)
+
+    @property
+    def is_like_a_function(self) -> bool:
+        """A transform script has the same attributes, and is no part of the program."""
+        return self.has("sym_name") and self.has("function_type") and not self.name.startswith("transform.")
+
+    @functools.cached_property
+    def is_last(self) -> bool:
+        """Whether it ends its block, as a terminator does."""
+        regions = self.parent.regions if self.parent else []
+        return any(self in block.operations[-1:] for region in regions for block in region)
 
     def lacking(self, words: str = "") -> Halt:
         """The error that says this operation is unsupported. `words`, such as "on a slice", say in which form."""
@@ -185,6 +197,8 @@ class Program:
         # The generic form has a number for each case of an enumeration, and versions of MLIR number them differently.
         # Whoever has the MLIR that printed the text adds, by an enumeration's name, a function that gives its cases.
         self.enumerations: dict[str, Callable[[], Mapping[int, str]]] = {}
+        # They also say which operations it knows.
+        self.is_registered: Callable[[str], bool] = lambda _name: True
 
     @functools.cached_property
     def functions(self) -> dict[str, Operation]:
@@ -202,8 +216,8 @@ def _functions_in(module: Operation, prefix: str) -> Iterator[tuple[str, Operati
         if op.name in tree.MODULES:
             name = op.written.symbol if op.has("sym_name") else f"module{next(unnamed)}"
             yield from _functions_in(op, f"{prefix}{name}::")
-        # One that is only named like a function is listed too, so that it is reported as unsupported.
-        elif (Trait.FUNCTION in op.traits or op.name.endswith(".func")) and op.has_body and op.has("sym_name"):
+        # One that only looks like a function is listed too, so that it is reported as unsupported.
+        elif (op.is_like_a_function or op.name.endswith(".func")) and op.has_body and op.has("sym_name"):
             yield prefix + op.written.symbol, op
 
 

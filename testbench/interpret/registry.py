@@ -48,6 +48,17 @@ class Semantics(NamedTuple):
     steps: int = 1
 
 
+_YIELD = Semantics(lambda _machine, _op, *operands: list(operands), takes_lanes=True)
+
+
+def _yields_by_default(op: "Operation") -> bool:
+    """Whether it looks like a terminator of a user's operation. Ours have terminators whose meaning we know."""
+    is_plain = op.is_last and not (op.results or op.written.regions or op.written.successors)
+    return (
+        is_plain and op.parent is not None and (op.registry.is_a_users(op.parent.name) or op.parent.is_like_a_function)
+    )
+
+
 class Registry:
     def __init__(self, base: "Registry | None" = None) -> None:
         """Start with all that `base` has. What is registered here then comes first."""
@@ -87,7 +98,7 @@ class Registry:
 
     def terminators(self, *names: str) -> None:
         """Register terminators that yield their operands to the operation around them."""
-        self.operation(*names, lanes=True, steps=1)(lambda _machine, _op, *operands: list(operands))
+        self.operation(*names, lanes=True, steps=1)(_YIELD.execute)
 
     def dialect_type(self, name: str, representation: Callable[[str], Type]) -> None:
         """Register a type such as "!my.fix". The function turns the text between < and > into the type to run with."""
@@ -115,7 +126,18 @@ class Registry:
             return found._replace(steps=self._steps.get(op.name, self._steps.get(_whole_dialect(op.name), 1)))
         if self._base is None or words:
             raise op.lacking(words)
+        if not self.has(op.name) and _yields_by_default(op):
+            return _YIELD
         return self._base.semantics_of(op, with_variants=with_variants)
+
+    def has(self, name: str) -> bool:
+        """Whether anything executes an operation of this name."""
+        is_here = not self._operations.keys().isdisjoint((name, self.like(name), _whole_dialect(name)))
+        return is_here or (self._base is not None and self._base.has(name))
+
+    @property
+    def has_a_users_semantics(self) -> bool:
+        return self._base is not None
 
     def is_a_users(self, name: str) -> bool:
         """Whether an operation's semantics come from a registry on top of ours."""

@@ -85,8 +85,10 @@ class Op:
         return [argument.type for argument in self.blocks[0].arguments], results
 
     def with_property(self, name: str, value: str) -> "Op":
-        others = (entry for entry in self.properties if entry.partition(" = ")[0] != name)
-        return replace(self, properties=tuple(sorted([*others, f"{name} = {value}"])))
+        """An operation that has no properties may keep it among its attributes."""
+        place = "attributes" if any(entry.startswith(f"{name} = ") for entry in self.attributes) else "properties"
+        others = (entry for entry in getattr(self, place) if entry.partition(" = ")[0] != name)
+        return replace(self, **{place: tuple(sorted([*others, f"{name} = {value}"]))})  # type: ignore[arg-type]
 
     def with_body(self, operations: Iterable["Op"]) -> "Op":
         """This operation, which has one block, with other operations in that block."""

@@ -66,6 +66,13 @@ class ChunkCheck:
         self.functions: dict[str, bool] = {}
         self._has_failed_alone = False
 
+    @functools.cached_property
+    def compilers(self) -> tuple[str, ...]:
+        """The programs among the compilers."""
+        named = {builds.locate_program(step.program) for step in self._case.pipeline._steps if step.program}
+        toolchain = builds.locate(self._case.toolchain)
+        return tuple(named | ({toolchain} if builds.is_program(toolchain) else set()))
+
     def verdicts(self, comparer: Comparer, entry: str | None, share: int = 0, shares: int = 1) -> Iterator[Judgement]:
         """Yield the verdicts on every `shares`-th function. Share 0 also gives that on the rest of the chunk."""
         try:
@@ -123,7 +130,8 @@ class ChunkCheck:
                 # Only the run on the whole chunk has the user's own lines in its message.
                 return not_compiled(whole if compiled.signature == whole.signature else compiled)
             result, kernels = compiled.ir.encode(), compiled._probed.kernels
-        request = Compare(name, self._effort, freeing=freeing_after(leaves(case.pipeline._steps)))
+        freeing = freeing_after(leaves(case.pipeline._steps))
+        request = Compare(name, self._effort, freeing=freeing, compilers=self.compilers)
         judged = comparer.compare(request, result, kernels)
         if case.pipeline._has_passes:
             judged = self._with_the_steps_looked_at(comparer, case, request, judged, result)

@@ -1,36 +1,40 @@
 """The worker that compares functions. If one function ends it, the next gets a new one."""
 
+import itertools
+from dataclasses import replace
 from typing import Self
 
 from testbench.errors import Halt
 from testbench.isolation.client import server_for
 from testbench.isolation.forked import Forked
 from testbench.judging.failures import stopped, unreadable_result
+from testbench.judging.lowering import Lowered
 from testbench.judging.steps import read_for_the_bindings
 from testbench.model.case import Case
 from testbench.model.comparison import (
     Compare,
     CompareLooseOperations,
     Extract,
+    IsUnchanged,
     Listed,
     LoadResult,
     LoadSource,
 )
 from testbench.model.messages import Call, Reply, Request
-from testbench.model.verdict import Judgement
-from testbench.toolchain import builds
+from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.toolchain import builds, programs
 
 
 class Comparer:
     def __init__(self, template: Case) -> None:
         """`template` has the toolchain, the limits, the semantics and the GPU."""
         self._python = builds.bindings_for(builds.locate(template.toolchain))
-        self._limits = template.limits
-        self._semantics = template.semantics
-        self._gpu = template.gpu
+        self._template = template
         self._worker: Forked | None = None
         # What a new worker must be told again.
         self._loaded: list[Request[object]] = []
+        self._source = b""
+        self._lowered: Lowered | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -38,12 +42,17 @@ class Comparer:
     def __exit__(self, *_: object) -> None:
         if self._worker:
             self._worker.close()
+        if self._lowered:
+            self._lowered.comparer.__exit__()
 
     def load_source(self, text: bytes, file: str, *, reprints: bool = False, call: Call | None = None) -> Listed:
         """Raises a Halt if the text does not parse."""
         self._loaded = []
-        request = LoadSource(text, file, builds.probe(self._python), self._semantics, reprints, self._gpu, call)
+        request = LoadSource(
+            text, file, builds.probe(self._python), self._template.semantics, reprints, self._template.gpu, call
+        )
         listed = self._request(request)
+        self._source = listed.reprinted or text
         self._loaded = [request]  # type: ignore[list-item]
         return listed
 
@@ -67,7 +76,18 @@ class Comparer:
 
         It agrees with itself if the interpreter can run it, and finds an input on which it is defined.
         """
-        return self._answer(request, result, kernels)
+        lowering, request = request.effort.lowering, replace(request, effort=request.effort._replace(lowering=None))
+        is_unchanged = self._answer(IsUnchanged(request.name), result, kernels) if lowering else None
+        if lowering and isinstance(is_unchanged, bool):
+            self._lowered = self._lowered or Lowered(self._template, Comparer(self._template))
+            judged = self._lowered.compare(request, lowering, self._source, None if is_unchanged else result)
+            return replace(judged, is_unchanged=is_unchanged)
+        judged = self._answer(request, result, kernels)
+        for name, program in itertools.product(judged.unknown_operations, request.compilers):
+            if judged.verdict not in (Verdict.FAILED, Verdict.INTERNAL_ERROR) and programs.knows(program, name):
+                lack = Judgement(Reason.SOURCE_LACKS, f"the interpreter has no operation {name}", detail=name)
+                return replace(lack, is_unchanged=judged.is_unchanged)
+        return judged
 
     def compare_loose_operations(self, result: bytes, kernels: tuple[str, ...] = ()) -> Judgement | None:
         return self._answer(CompareLooseOperations(), result, kernels)
@@ -99,7 +119,7 @@ class Comparer:
     def _request(self, request: Request[Reply]) -> Reply:
         if self._worker is None or not self._worker.is_open():
             self.__exit__()
-            self._worker = Forked(server_for(self._python), self._limits, executes=True, interprets=True)
+            self._worker = Forked(server_for(self._python), self._template.limits, executes=True, interprets=True)
             for earlier in self._loaded:
                 self._worker.request(earlier)
         self._worker.restart()

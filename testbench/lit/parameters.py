@@ -11,6 +11,7 @@ _OURS = (
     "prove",
     "allow_unchecked",
     "semantics",
+    "lowering",
     "opt",
     "gpu",
     "mlir_src_dir",

@@ -22,7 +22,7 @@ from testbench.model.case import Case, make_case
 from testbench.model.comparison import Effort
 from testbench.model.journal import Rewrote
 from testbench.model.verdict import Judgement, Verdict
-from testbench.passes.pipeline import Pipeline, from_steps
+from testbench.passes.pipeline import OptProgram, Pipeline, from_steps
 from testbench.passes.syntax import parse
 from testbench.validating.report import function_count, summary
 
@@ -51,6 +51,7 @@ def validate_test(test: Any, result: Any, shell: Shell, workspace: Workspace, pa
     template = make_case("", None, options | {"allow_unregistered": True})
     switches = {"alias": "1", "prove": "1"} | dict(params)
     effort = LIT_EFFORT._replace(alias=is_on(switches, "alias")).proving(is_on(switches, "prove"))
+    effort = effort._replace(lowering=Pipeline(params["lowering"]) if params.get("lowering") else None)
     functions, unwaived, through_callers = [], [], 0
     for check, pipeline, found in _checked(rewrites, template, effort):
         through_callers += sum(check.functions.values())
@@ -103,8 +104,15 @@ def _checked(
         for rewrite in distinct.values():
             chunk = Chunk(Source(rewrite.source, rewrite.file, is_original_text=True))
             case, program = replace(template, pipeline=rewrite.pipeline), rewrite.pipeline._first_program
-            check = ChunkCheck(chunk, case, effort, rewrite.result, printed_by=program)
+            check = ChunkCheck(chunk, case, _lowering_in(program, effort), rewrite.result, printed_by=program)
             yield check, rewrite.written, list(check.verdicts(comparer, entry=None))
+
+
+def _lowering_in(program: str | None, effort: Effort) -> Effort:
+    """A lowering that names no program runs in the test's own compiler."""
+    if not (program and effort.lowering) or any(step.program for step in effort.lowering._steps):
+        return effort
+    return effort._replace(lowering=OptProgram(program, effort.lowering))
 
 
 def _pipeline(rewrite: Rewrote) -> Pipeline:

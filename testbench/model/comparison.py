@@ -10,6 +10,7 @@ from testbench.model.verdict import Judgement
 from testbench.passes.freeing import Freeing
 
 if TYPE_CHECKING:
+    from testbench.passes.pipeline import Pipeline
     from testbench.solving.paths import Path
 
 # The kind of numbers that fill an input's arrays. `refinement/numbers.py` describes each.
@@ -40,6 +41,8 @@ class Effort(NamedTuple):
     proof_steps: float = 200_000
     # Whether a result that runs on the JIT gets a proof of the last step that does not.
     proves_steps: bool = False
+    # Both sides go through this pipeline first, which is trusted.
+    lowering: "Pipeline | None" = None
 
     def proving(self, is_on: bool) -> "Effort":
         return self if is_on else self._replace(proof_steps=0)
@@ -140,6 +143,16 @@ class Compare(Request[Judgement]):
     observed: Observed | None = None
     # What the passes that gave the result do about freeing.
     freeing: Freeing = Freeing.LEFT
+    # The programs that gave the result. An operation that one of them knows is no event.
+    compilers: tuple[str, ...] = ()
+    # Whether the two sides were different before a lowering, which may have made them the same.
+    is_changed: bool = False
+
+
+class IsUnchanged(Request[bool | None]):
+    """The reply is None if the result lacks the function."""
+
+    name: str
 
 
 class CompareLooseOperations(Request[Judgement | None]):

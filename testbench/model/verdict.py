@@ -59,6 +59,7 @@ class Reason(Enum):
 
     SOURCE_LACKS = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the source has something that the interpreter lacks"
     RESULT_LACKS = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the result has something that the interpreter lacks"
+    NOT_LOWERED = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the trusted lowering does not lower it"
     CANNOT_RUN = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "it cannot be run"
     CHANGED_SIGNATURE = (
         Verdict.UNSUPPORTED,
@@ -122,6 +123,8 @@ class Judgement:
     ran_on_jit: bool = field(default=False, repr=False)
     # Whether the function has only one input, and has something to show for it.
     is_exhaustive: bool = field(default=False, repr=False)
+    # The names of the source's operations that were taken for events.
+    unknown_operations: tuple[str, ...] = field(default=(), repr=False)
     # The names of the functions that a chunk seems to have, if it does not parse.
     unread_functions: tuple[str, ...] = field(default=(), repr=False)
 

@@ -15,7 +15,7 @@ from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine, Settings, Value
 from testbench.interpret.memory import StorageClass, View, holding
 from testbench.interpret.program import Operation
-from testbench.ir.types import MemRefType, Type
+from testbench.ir.types import FunctionType, MemRefType, Type
 from testbench.model.comparison import Trial
 from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.aliasing import in_one_memory
@@ -30,10 +30,17 @@ from testbench.values.views import from_regions
 MOST_ELEMENTS = 1 << 22
 
 
-class ExternalCall(NamedTuple):
-    """A call of a function that the module only declares."""
+class Callee(NamedTuple):
+    """A function that the module only declares, or an operation that the compiler knows nothing about."""
 
-    callee: Operation
+    # What messages call it, and what tells it from any other.
+    name: str
+    label: str
+    signature: FunctionType
+
+
+class ExternalCall(NamedTuple):
+    callee: Callee
     arguments: Sequence[Contents]
     results: Sequence[Contents]
     # What it left in its memref arguments, by position.
@@ -41,6 +48,8 @@ class ExternalCall(NamedTuple):
     # What the public globals held when it was called, and what it left in them.
     globals: dict[str, Data]
     written_globals: dict[str, Data]
+    # For each parallel loop around it, when that started and when its present iteration did.
+    loops: tuple[int, ...] = ()
 
 
 @dataclass
@@ -65,10 +74,10 @@ class Behaviour:
 class Misbehaved(Exception):
     """The result did something that the source does not, such as crash. The message completes "the result ..."."""
 
-    def __init__(self, message: str, undefined_kind: str = "") -> None:
+    def __init__(self, message: str, undefined_kind: str = "", reason: Reason = Reason.WRONG_VALUES) -> None:
         """`undefined_kind` is the kind of undefined behaviour, if the interpreter found that."""
         super().__init__(message)
-        reason = Reason.UNDEFINED_RESULT if undefined_kind else Reason.WRONG_VALUES
+        reason = Reason.UNDEFINED_RESULT if undefined_kind else reason
         self.judgement = Judgement(reason, f"the result {message}", detail=undefined_kind)
 
 

@@ -102,9 +102,9 @@ def _has_an_open_layout(type_: Type) -> bool:
 
 def _has_a_new_order(source: Subject, result: Subject) -> bool:
     """Whether the result alone has parallel loops whose order could show even without a race."""
-    has_effects = result.declared_functions or any(word in result.text for word in ("atomic", "print", "reduce.return"))
+    has_effects = any(word in result.text for word in ("atomic", "print", "reduce.return"))
     has_reductions = any(op.name == "affine.parallel" and op.results for op in result.operations)
-    return bool(has_effects or has_reductions) and result.has_parallel_loops and not source.has_parallel_loops
+    return (has_effects or has_reductions) and result.has_parallel_loops and not source.has_parallel_loops
 
 
 class _Ties:

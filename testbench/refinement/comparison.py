@@ -7,6 +7,7 @@ from testbench.model.comparison import Observed
 from testbench.model.verdict import Judgement, Reason
 from testbench.refinement.behaviour import Behaviour, Misbehaved
 from testbench.refinement.difference import Allowance, difference, largest_finite
+from testbench.refinement.event_order import in_canonical_order
 from testbench.refinement.inputs import Contents, Input, decoded, stored_values
 from testbench.refinement.ownership import OwnershipRules
 from testbench.refinement.result import Result, Runnable
@@ -139,6 +140,7 @@ def _largest_float(given: Input) -> float:
 
 
 def _is_same_run(source: InterpretedSource, run: DefinedRun, other: Behaviour) -> bool:
-    callees = [[call.callee for call in behaviour.calls] for behaviour in (run.behaviour, other)]
+    one, other = (replace(each, calls=in_canonical_order(each.calls)) for each in (run.behaviour, other))
+    callees = [[call.callee for call in behaviour.calls] for behaviour in (one, other)]
     allowance = Allowance(not source.subject.is_sparse, result_has_bounds=True, is_tame=False)
-    return callees[0] == callees[1] and difference(source.subject, run.behaviour, other, allowance) is None
+    return callees[0] == callees[1] and difference(source.subject, one, other, allowance) is None

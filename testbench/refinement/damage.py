@@ -133,5 +133,7 @@ def _outside_functions(module: Operation) -> Iterator[Operation]:
     for op in (op for block in module.regions[0] for op in block.operations):
         if op.name in MODULES:
             yield from _outside_functions(op)
-        elif not (op.name.startswith("transform.") or op.name.endswith((".func", "module_end"))):
+        elif not (
+            op.name.startswith("transform.") or op.name.endswith((".func", "module_end")) or op.is_like_a_function
+        ):
             yield op

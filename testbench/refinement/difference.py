@@ -72,8 +72,8 @@ def _unprinted_digits(source: Behaviour, result: Behaviour, allowance: Allowance
 
 def _difference_in_a_call(subject: Subject, source: Behaviour, result: Behaviour, allowance: Allowance) -> str | None:
     if len(result.calls) < len(source.calls):
-        name = source.calls[len(result.calls)].callee.written.symbol
-        return f"the result does not make external call {len(result.calls) + 1}, to @{name}"
+        name = source.calls[len(result.calls)].callee.name
+        return f"the result does not make external call {len(result.calls) + 1}, to {name}"
     for what, type_, expected, got in observations(subject, source, result):
         if expected is None:
             continue
@@ -89,11 +89,11 @@ def observations(
 ) -> Iterator[tuple[str, Type, Contents | None, Contents | None]]:
     """Yield each value that can be seen: its name, its type, and its contents after the source and the result."""
     for number, (expected, got) in enumerate(zip(source.calls, result.calls, strict=True), start=1):
-        for position, type_ in enumerate(expected.callee.function_type.inputs):
-            what = f"argument {position + 1} of external call {number}, to @{expected.callee.written.symbol},"
+        for position, type_ in enumerate(expected.callee.signature.inputs):
+            what = f"argument {position + 1} of external call {number}, to {expected.callee.name},"
             yield what, type_, expected.arguments[position], got.arguments[position]
         for name, seen in got.globals.items():
-            what = f"the global @{name} at external call {number}, to @{expected.callee.written.symbol},"
+            what = f"the global @{name} at external call {number}, to {expected.callee.name},"
             yield what, subject.module.symbols[name].attribute("type"), expected.globals[name], seen
     signature = subject.function.function_type
     for number, type_ in enumerate(signature.results):

@@ -84,7 +84,7 @@ class Inputs:
     @property
     def can_vary(self) -> bool:
         subject = self._subject
-        return bool(self._types or self._globals or subject.declared_functions or subject.is_scalable)
+        return bool(self._types or self._globals or subject.declared_functions or subject.events or subject.is_scalable)
 
     def _stated_shape(self, position: int) -> Extents:
         type_ = self._types[position]

@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from testbench.errors import Halt, Status, unsupported
+from testbench.interpret.events import label_of
 from testbench.interpret.faults import Exhausted, Undefined
 from testbench.interpret.own.converting import to_plain
 from testbench.interpret.program import Operation
@@ -54,7 +56,7 @@ class Judge:
         # What has come of the attempt at a proof, once there has been one.
         self._proof: Proof | NoProof | None = None
         self._subjects = source, result
-        self._is_unchanged = source.is_same_as(result)
+        self._is_unchanged = source.is_same_as(result) and not request.is_changed
         self._request = request
         self._effort = request.effort
         self._rules = None if given or self._is_unchanged else OwnershipRules(source, result, request.freeing)
@@ -72,6 +74,9 @@ class Judge:
             if halt.status is not Status.UNSUPPORTED:
                 raise
             judgement = Judgement(Reason.CANNOT_RUN, halt.message, detail=first_error(halt.message))
+        if self._given is None and (events := self._subjects[0].events):
+            names = tuple(dict.fromkeys(op.name for op in events))
+            judgement = replace(_unless_an_event_was_folded(judgement, *self._subjects), unknown_operations=names)
         return replace(judgement, is_unchanged=self._is_unchanged)
 
     def _judge(self, only: Trial | None) -> Judgement:
@@ -322,3 +327,15 @@ class Judge:
             to_plain(data.array, type_)
             for data, type_ in zip(dense, subject.function.function_type.inputs, strict=True)
         ]
+
+
+def _unless_an_event_was_folded(judgement: Judgement, source: Subject, result: Subject) -> Judgement:
+    """A pass that has removed an unknown operation may know what it means, so a difference says nothing of the pass."""
+    gone = Counter(map(label_of, source.events)) - Counter(map(label_of, result.events))
+    names = [op.name for op in source.events if label_of(op) in gone]
+    lowered = next((name for name in names if name not in result.operation_names), None)
+    if lowered and judgement.verdict in (Verdict.DIFFERS, Verdict.UNSUPPORTED):
+        return Judgement(Reason.SOURCE_LACKS, f"the interpreter has no operation {lowered}", detail=lowered)
+    if names and judgement.verdict is Verdict.DIFFERS:
+        return Judgement(Reason.INCONCLUSIVE, f"{judgement.message}\nbut the pass may know {names[0]}, and fold it")
+    return judgement

@@ -17,6 +17,7 @@ from testbench.model.verdict import Evidence
 from testbench.refinement.behaviour import Misbehaved
 from testbench.refinement.bounds import Bounds, every_overlap
 from testbench.refinement.comparison import broken_ownership
+from testbench.refinement.externals import callee_of
 from testbench.refinement.inputs import Inputs
 from testbench.refinement.obligations import Obligations
 from testbench.refinement.result import InterpretedResult
@@ -165,8 +166,10 @@ class Prover:
         if violation is not FALSE and (model := path.model_with(violation)) is not None:
             terms = within([path.condition, violation])
             is_approximate = any(smtlib.is_open(term) or smtlib.is_uninterpreted(term) for term in terms)
-            # Text that has terms in it is compared as it stands.
-            is_certain = not (is_approximate or run.behaviour.printed)
+            # Text that has terms in it is compared as it stands, and so are the calls that a parallel loop makes.
+            is_certain = not (
+                is_approximate or run.behaviour.printed or any(call.loops for call in run.behaviour.calls)
+            )
             raise Counterexample(self._inputs.with_values(trial, model), is_certain=is_certain)
         if obligations.has_unlike_floats and (model := path.model_with()) is not None:
             raise Counterexample(self._inputs.with_values(trial, model), is_certain=False)
@@ -204,8 +207,9 @@ def _require_symbolic_form(subject: Subject) -> None:
             raise NoProof(Obstacle.NO_SYMBOLIC_FORM, op.name)
     if any(getattr(type_, "shape", ()) is None for type_ in subject.function.function_type.inputs):
         raise NoProof(Obstacle.NO_SYMBOLIC_FORM, "an unranked argument")
-    for name in (name for name in subject.declared_functions if not utility_named(name)):
-        for type_ in subject.symbols[name].function_type.results:
+    declared = (subject.symbols[name] for name in subject.declared_functions if not utility_named(name))
+    for callee in map(callee_of, (*declared, *subject.events)):
+        for type_ in callee.signature.results:
             is_dynamic = isinstance(type_, TensorType) and None in (type_.shape or (None,) * (type_.shape is None))
             if is_dynamic or isinstance(type_, MemRefType) or is_sparse(type_):
                 raise NoProof(Obstacle.NO_SYMBOLIC_FORM, "an external function's buffer or dynamic tensor")

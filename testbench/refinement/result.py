@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from testbench.errors import unsupported
+from testbench.interpret.events import label_of
 from testbench.interpret.faults import Undefined
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import StorageClass, allocate, contents_of
@@ -158,6 +159,7 @@ class InterpretedResult:
         machine.call_external = replayer = Replayer(expected.calls, functools.partial(global_views, machine, module))
         arguments = self._arguments(machine, trial, given, expected)
         returned = run_function(machine, self.subject, self._parameters.taken_apart(arguments), given)
+        calls = replayer.in_the_sources_order()
         values = [*arguments, *self._results.put_together(machine, returned)]
         views = {position: arguments[position] for position in expected.memrefs}
         types = [*self._after.inputs, *self._after.results]
@@ -176,9 +178,7 @@ class InterpretedResult:
                 carried(machine, contents_of(values[place]), types[place], type_)
                 for place, type_ in zip(places, self._before.results, strict=True)
             ]
-            readings.append(
-                Behaviour(results, memrefs, globals_, calls=replayer.calls, written=written, ownership=ownership)
-            )
+            readings.append(Behaviour(results, memrefs, globals_, calls=calls, written=written, ownership=ownership))
         return readings
 
     @property
@@ -260,6 +260,9 @@ def _can_cross_a_call(new: Type, old: Type) -> bool:
 
 def _require_same_externals(source: Subject, result: Subject) -> None:
     """A function that a pass has declared is some library's, so a call of it is no event to compare."""
+    known = set(map(label_of, source.events))
+    for op in (op for op in result.events if label_of(op) not in known):
+        raise Lacks(op.name, f"the interpreter has no operation {op.name}, and the source has none quite like it")
     for name in result.declared_functions:
         if utility_named(name):
             continue

@@ -49,8 +49,8 @@ def shown_input(subject: Subject, run: DefinedRun) -> list[str]:
     for name, contents in run.input.globals.items():
         lines.append(f"given @{name} = {shown(contents, subject.symbols[name].attribute('type'))}")
     for call in run.behaviour.calls[: _MOST_ELEMENTS_SHOWN // 8]:
-        for result, type_ in zip(call.results, call.callee.function_type.results, strict=True):
-            lines.append(f"@{call.callee.written.symbol} returns {shown(result, type_)}")
+        for result, type_ in zip(call.results, call.callee.signature.results, strict=True):
+            lines.append(f"{call.callee.name} returns {shown(result, type_)}")
     for number, later in enumerate(run.input.later, start=2):
         given = ", ".join(map(shown, later.arguments, subject.function.function_type.inputs))
         lines += [f"call {number} is given {given}"] if given else []

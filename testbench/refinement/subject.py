@@ -10,6 +10,7 @@ from dataclasses import replace
 from testbench.errors import Halt
 from testbench.interpret import constants
 from testbench.interpret.data import element_of
+from testbench.interpret.events import EVENT, can_be_an_event
 from testbench.interpret.program import Operation, Program
 from testbench.interpret.registry import Trait, semantics_of
 from testbench.ir import tree
@@ -84,7 +85,15 @@ class Subject:
 
     @functools.cached_property
     def declared_functions(self) -> list[str]:
-        return [name for name, op in self.symbols.items() if op.name.endswith(".func") and not op.has_body]
+        return [name for name, op in self.symbols.items() if op.is_like_a_function and not op.has_body]
+
+    @functools.cached_property
+    def events(self) -> list[Operation]:
+        """The operations that neither the interpreter nor the bindings know, and that can be taken for events."""
+        unknown = (
+            op for op in self.operations if not op.registry.has(op.name) and not self.program.is_registered(op.name)
+        )
+        return list(filter(can_be_an_event, unknown))
 
     @functools.cached_property
     def mutable_globals(self) -> dict[str, Operation]:
@@ -133,6 +142,8 @@ class Subject:
         """Raise `Lacks` if any operation has no meaning, even one that no input may reach."""
         if Trait.FUNCTION not in self.function.traits:
             raise Lacks(self.function.name, f"the interpreter has no operation {self.function.name}")
+        for op in self.events:
+            op.semantics = EVENT
         for op in self.operations:
             if op.name in _RUN_BY_SPARSE_KERNELS:
                 continue

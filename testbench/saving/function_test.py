@@ -40,12 +40,13 @@ def function_test(
 ) -> tuple[str, dict[str, bytes]]:
     """The text of a test that runs `testbench validate`, and its side files by name."""
     assert function.origin
-    test, (case, result, _) = LitFile(source, stem), function.origin
+    test, (case, result, effort) = LitFile(source, stem), function.origin
     if case.pipeline._has_passes and not case.pipeline._has_python_passes:
         flags = pipeline_flags("-p", case.pipeline, test.keep)
     else:
         flags = ["--against", test.keep("result", result.lstrip(b"\n"))]
     flags += ["--semantics", test.keep("semantics.py", case.semantics.data)] if case.semantics else []
+    flags += pipeline_flags("--lowering", effort.lowering, test.keep) if effort.lowering else []
     flags += [f"--entry={function.name}", *effort_flags, *([f"--gpu={case.gpu}"] if case.gpu else [])]
     test.commands.append([f"testbench validate {test.file} {run_line_words(flags)}"])
     toolchain = builds.probe(builds.locate(case.toolchain))

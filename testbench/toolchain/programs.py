@@ -61,6 +61,18 @@ def catalog_of(program: str) -> dict[str, PassInfo]:
     return _catalog(version_of(program))
 
 
+def knows(program: str, operation: str) -> bool:
+    """Whether an operation is registered in the program."""
+    return _knows(version_of(program), operation)
+
+
+@functools.cache
+def _knows(version: Version, operation: str) -> bool:
+    # Only an operation that has no verifier can have a number for its properties, and this many regions.
+    text = f'"{operation}"() <42> ({", ".join(["{}"] * 9)}) : () -> ()'
+    return run_program([version.path, "--allow-unregistered-dialect"], text.encode(), _LIMITS).exit_code != 0
+
+
 @functools.cache
 def _catalog(version: Version) -> dict[str, PassInfo]:
     return parse_help(run_program([version.path, "--help"], limits=_LIMITS).stdout)

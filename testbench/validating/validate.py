@@ -11,6 +11,7 @@ from testbench.errors import UsageError, suggestion
 from testbench.ir.source import read_source
 from testbench.judging.chunk import Chunk, ChunkCheck
 from testbench.judging.comparer import Comparer
+from testbench.judging.lowering import checked_lowering
 from testbench.model.case import Case, make_case
 from testbench.model.comparison import Effort
 from testbench.model.verdict import Judgement, Reason, Verdict
@@ -41,6 +42,7 @@ def validate(
     prove: bool = True,
     allow_unchecked: bool = False,
     semantics: str | os.PathLike[str] | None = None,
+    lowering: "PipelineLike | None" = None,
     gpu: Literal["emulated", "cuda"] | None = None,
     out: str | os.PathLike[str] | None = None,
     toolchain: str | os.PathLike[str] | None = None,
@@ -57,6 +59,7 @@ def validate(
     effort = _effort(seed, trials)._replace(finite=finite, alias=alias, proves_steps=prove).proving(prove)
     options = {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "allow_unregistered": True}
     template = make_case("", pipeline, options | {"gpu": gpu})
+    effort = effort._replace(lowering=checked_lowering(lowering, template))
     folder = None if out is None else Path(out)
     found = list(chunks_in(source, folder))
     checks = _checks([one for one in found if isinstance(one, Chunk)], template, effort, against)

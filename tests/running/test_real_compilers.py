@@ -75,6 +75,21 @@ operation("stablehlo.tanh")(np.tanh)"""
         )
 
 
+def test_an_operation_that_the_compiler_knows_is_no_event():
+    toy = EXAMPLES / "toy" / "tests" / "hoist.mlir"
+    assert tb.validate(toy, "toy-opt::toy-hoist-relu").functions[0].verdict == "unsupported"
+    unknown = 'func.func @f(%x: i8) { "test.use"(%x) : (i8) -> () return }'
+    assert tb.validate(unknown, "toy-opt::canonicalize").status == "ok"
+
+
+@pytest.mark.parametrize("how", ["semantics", "lowering"])
+def test_a_hunt_finds_the_wrong_pass_either_way(how, tmp_path):
+    given = {"semantics": EXAMPLES / "toy" / "semantics.py", "lowering": "toy-opt::toy-to-arith"}
+    options = {"corpus": EXAMPLES / "toy" / "tests", "cases": 30, "reduce": False, how: given[how]}
+    assert tb.hunt("corpus", "toy-opt::toy-hoist-relu", out=tmp_path, **options).unconfirmed
+    assert {lit_verdict(test) for test in tmp_path.glob("*.mlir")} == {"FAIL"}
+
+
 def test_a_wrong_result_in_their_dialect_is_reduced(tmp_path):
     toy = EXAMPLES / "toy"
     pipeline = "toy-opt::canonicalize,toy-hoist-relu,toy-to-arith | end-to-end"

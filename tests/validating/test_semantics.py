@@ -1,5 +1,7 @@
 """`semantics`: the meaning of someone's own operations. Each is held against a right lowering and a wrong one."""
 
+import re
+
 import numpy as np
 import pytest
 from programs import command, lit_verdict, replaced
@@ -9,7 +11,7 @@ from testbench.passes import Pipeline
 
 SEMANTICS = """
 import numpy as np
-from testbench.semantics import Undefined, operation
+from testbench.semantics import Undefined, operation, represent
 
 operation("my.matmul")(np.matmul)
 
@@ -47,6 +49,33 @@ operation("my.unbox")(lambda box: box["inside"])
 @operation("my.show")
 def show(**attributes):
     print({name: np.asarray(value).tolist() for name, value in attributes.items()})
+
+@represent("!my.fix")
+def fix(parameters):
+    return {"8": "i16", "odd": "fixed", "": None}[parameters]
+
+@operation("my.half")
+def half(x, *, operand_types, result_types):
+    assert operand_types[0].text == result_types[0].text == "!my.fix<8>" and x.dtype == result_types[0].dtype
+    return x >> 1
+
+@operation("my.repeat")
+def repeat(count, x, *, regions):
+    try:
+        for _ in range(count & 3):
+            (x,) = regions[0](x)
+    except Exception:
+        pass
+    return x
+
+@operation("my.each")
+def each(buffer, *, regions):
+    for place in range(len(buffer)):
+        (buffer[place],) = regions[0](buffer[place])
+
+operation("my.call")(lambda *values, callee: callee(*values)[0])
+operation("my.misuse")(lambda *, regions: regions[0](1, 2))
+operation("my.negate")(np.negative)
 
 @operation("my.broken")
 def broken(x, *, how):
@@ -103,6 +132,42 @@ LOWERINGS = {
         '%r = "my.unbox"(%p) : (!my.box) -> vector<3xi8>',
         "%r = arith.constant dense<[0, 1, 2]> : vector<3xi8>",
         ("[0, 1, 2]", "[1, 2, 3]"),
+    ),
+}
+
+
+LOOP = (
+    "%none = arith.constant 0 : i8 %one = arith.constant 1 : i8 %three = arith.constant 3 : i8 "
+    "%n = arith.andi %b, %three : i8 %r = scf.for %i = %none to %n step %one iter_args(%x = %a) -> i8 : i8 {"
+    "%y = arith.divui %x, %b : i8 scf.yield %y : i8 }"
+)
+EACH = " ".join(
+    f"%i{n} = arith.constant {n} : index %x{n} = memref.load %a[%i{n}] : memref<2xi8> "
+    f"%f{n} = memref.load %a[%i0] : memref<2xi8> %y{n} = arith.addi %x{n}, %f{n} : i8 "
+    f"memref.store %y{n}, %a[%i{n}] : memref<2xi8>"
+    for n in range(2)
+)
+LOWERINGS |= {
+    "a loop whose body may be undefined": (
+        "i8",
+        '%r = "my.repeat"(%b, %a) ({ ^bb(%x: i8): %y = arith.divui %x, %b : i8 "my.yield"(%y) : (i8) -> () }) '
+        ": (i8, i8) -> i8",
+        LOOP,
+        ("constant 3", "constant 1"),
+    ),
+    "a region that reads what its operation writes": (
+        "memref<2xi8>",
+        '"my.each"(%a) ({ ^bb(%x: i8): %i = arith.constant 0 : index %f = memref.load %a[%i] : memref<2xi8> '
+        '%y = arith.addi %x, %f : i8 "my.yield"(%y) : (i8) -> () }) : (memref<2xi8>) -> () '
+        "%r = memref.alloc() : memref<2xi8>",
+        f"{EACH} %r = memref.alloc() : memref<2xi8>",
+        ("%x1, %f1", "%x1, %f0"),
+    ),
+    "the sign of zero": (
+        "f32",
+        '%r = "my.negate"(%a) : (f32) -> f32',
+        "%zero = arith.constant -0.0 : f32 %r = arith.subf %zero, %a : f32",
+        ("-0.0", "0.0"),
     ),
 }
 
@@ -165,13 +230,63 @@ def test_a_mistake_in_the_semantics_blames_no_pass(semantics, how, words):
     source = function("f32", f'%r = "my.broken"(%a) {{how = "{how}"}} : (f32) -> f32')
     (found,) = tb.validate(source, "cse", semantics=semantics).functions
     assert (found.verdict, words in found.message) == ("unsupported", True), found
+    line = next(n for n, text in enumerate(SEMANTICS.splitlines(), 1) if "my.broken" in text) + 2 * (how == "raises")
+    assert re.fullmatch(rf".*my semantics é.py:{line}: the function for my.broken .*", found.message)
+
+
+@pytest.mark.parametrize(
+    ("type_", "body", "words"),
+    [
+        ("!my.fix<odd>", "", "gives 'fixed', and must give a builtin type"),
+        ("!my.fix", "", "gives None"),
+        ("!my.fix<9>", "", "raises KeyError"),
+        ("i8", '"my.misuse"() ({ "my.yield"() : () -> () }) : () -> ()', "region 0 takes 0 argument(s)"),
+        ("i8", '"my.show"() ({ "my.yield"() : () -> () }) : () -> ()', "needs the keyword-only parameter `regions`"),
+    ],
+)
+def test_a_mistake_in_a_type_or_a_region_costs_only_its_function(semantics, type_, body, words):
+    source = f"func.func @f(%a: {type_}) {{ {body} return }} func.func @g() {{ return }}"
+    found, other = tb.validate(source, "cse", semantics=semantics).functions
+    assert (found.verdict, other.verdict) == ("unsupported", "agrees")
+    assert re.fullmatch(rf".*\.py:\d+: .*{re.escape(words)}.*", found.message), found
+
+
+def test_functions_and_types_of_their_own_are_carried_across_a_conversion(semantics):
+    fix = "!my.fix<8>"
+    source = f"""
+    "my.routine"() ({{ ^bb(%x: {fix}):
+      %y = "my.half"(%x) : ({fix}) -> {fix} "my.return"(%y) : ({fix}) -> ()
+    }}) {{sym_name = "half", sym_visibility = "private", function_type = ({fix}) -> {fix}}} : () -> ()
+    "my.routine"() ({{ ^bb(%x: {fix}):
+      %y = "my.call"(%x) {{callee = @half}} : ({fix}) -> {fix} "my.return"(%y) : ({fix}) -> ()
+    }}) {{sym_name = "f", function_type = ({fix}) -> {fix}}} : () -> ()"""
+    result = (
+        "func.func @f(%x: i16) -> i16 { %c = arith.constant 1 : i16 %y = arith.shrsi %x, %c : i16 return %y : i16 }"
+    )
+    for text, status in ((result, "ok"), (result.replace("shrsi", "shrui"), "mismatch")):
+        assert tb.validate(source, against=text, semantics=semantics).status == status
+    assert tb.validate(source, against=result).status == "unsupported"
+
+
+def test_an_uninitialised_value_passes_through_a_loop(semantics):
+    type_ = "tensor<2xi8>"
+    source = function(
+        type_,
+        f"""%e = tensor.empty() : {type_} %n = arith.constant 2 : i8 %i = arith.constant 0 : index
+        %r = "my.repeat"(%n, %e) ({{ ^bb(%x: {type_}):
+          %y = tensor.insert %n into %x[%i] : {type_} "my.yield"(%y) : ({type_}) -> ()
+        }}) : (i8, {type_}) -> {type_}""",
+    )
+    for elements, status in (("[2, 7]", "ok"), ("[7, 2]", "mismatch")):
+        result = function(type_, f"%r = arith.constant dense<{elements}> : {type_}")
+        assert tb.validate(source, against=result, semantics=semantics).status == status
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("def f(:", "SyntaxError"),
-        ("import nothing_of_the_kind", "line 1"),
+        ("import nothing_of_the_kind", "s.py:1: "),
         ("x = 1", "no operation"),
         (SEMANTICS + "operation('my.add')(abs)", "two meanings"),
         (SEMANTICS + "operation(add)", "takes a name"),

@@ -53,7 +53,7 @@ class Externals:
         """The arguments and globals of each call so far. It raises what went wrong in one, which no callback can."""
         if self._errors:
             raise self._errors[0]
-        return [(call.arguments, call.globals) for call in self._replayer.calls]
+        return [(call.arguments, call.globals) for call in self._replayer.in_the_sources_order()]
 
     def _answer(self, number: int, row: int) -> None:
         declaration = self._declarations[number]

@@ -82,6 +82,11 @@ class Pair:
         finally:
             self._journal.set_activity("")
 
+    def is_unchanged(self, name: str) -> bool | None:
+        assert self._result is not None
+        function = self._result.functions.get(name)
+        return None if function is None else self._subject(name).is_same_as(Subject(self._result, function))
+
     def compare_loose_operations(self) -> Judgement | None:
         assert self._result is not None
         return damage.changed_outside_functions(self._source, self._result)

@@ -40,6 +40,7 @@ def program_of(module: Any, semantics: Registry = BUILT_IN) -> Program:
     text = module.operation.get_asm(binary=True, assume_verified=True, print_generic_op_form=True)
     program = Program(text.decode(errors="replace"), semantics)
     program.enumerations["AtomicRMWKind"] = atomic_kinds
+    program.is_registered = module.context.is_registered_operation
     return program
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from testbench.ir.building import constant_op
 from testbench.ir.reader import read_type
-from testbench.ir.tree import FUNCTION, Block, Op, Value
+from testbench.ir.tree import Block, Op, Value
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, VectorType
 from testbench.reducing.edits import Mender, swapped
 
@@ -154,7 +154,7 @@ class Mutant:
 
 
 def function_named(root: Op, name: str) -> Op:
-    return next(op for op in root.body if op.name == FUNCTION and op.symbol == name)
+    return next(op for op in root.body if op.get("sym_name") and op.symbol == name)
 
 
 def places_in(owner: Op, outer: tuple[Value, ...] = ()) -> Iterator[Point]:

@@ -16,8 +16,9 @@ from testbench.judging.chunk import Chunk, ChunkCheck
 from testbench.judging.comparer import Comparer
 from testbench.judging.failures import left_invalid_ir
 from testbench.model.case import Case
-from testbench.model.comparison import Compare
+from testbench.model.comparison import Compare, Effort
 from testbench.model.verdict import Verdict
+from testbench.passes.pipeline import Pipeline
 from testbench.running.pool import Pool, in_order
 from testbench.validating.files import chunks_in
 
@@ -49,14 +50,19 @@ def read_corpus(paths: Sequence[Path], out: Path) -> list[Chunk]:
 
 
 def survey(
-    chunks: Sequence[Chunk], template: Case, workers: int | None, progress: Callable[[str], object]
+    chunks: Sequence[Chunk],
+    template: Case,
+    lowering: Pipeline | None,
+    workers: int | None,
+    progress: Callable[[str], object],
 ) -> list[Seed]:
     """The usable functions, in the order of the chunks. Raise UsageError if there is none."""
+    effort = _EFFORT._replace(lowering=lowering)
     batches = [chunks[start : start + _CHUNKS_IN_A_BATCH] for start in range(0, len(chunks), _CHUNKS_IN_A_BATCH)]
 
     def look_at(batch: Sequence[Chunk]) -> list[Seed | str]:
         with Comparer(template) as comparer:
-            return [found for chunk in batch for found in _seeds_in(chunk, template, comparer)]
+            return [found for chunk in batch for found in _seeds_in(chunk, template, effort, comparer)]
 
     found: list[Seed | str] = []
     with Pool(workers) as pool:
@@ -71,9 +77,9 @@ def survey(
     return seeds
 
 
-def _seeds_in(chunk: Chunk, template: Case, comparer: Comparer) -> Iterator[Seed | str]:
+def _seeds_in(chunk: Chunk, template: Case, effort: Effort, comparer: Comparer) -> Iterator[Seed | str]:
     """Yield a Seed for each usable function, and for each other the reason why it is not."""
-    check = ChunkCheck(chunk, template, _EFFORT)
+    check = ChunkCheck(chunk, template, effort)
     try:
         listed = comparer.load_source_of(replace(template, source=chunk.source))
         names = [name for name, has_callers in listed.has_callers.items() if not has_callers]
@@ -86,7 +92,9 @@ def _seeds_in(chunk: Chunk, template: Case, comparer: Comparer) -> Iterator[Seed
     for name, text in texts.items():
         if text.count("\n") > _MOST_LINES or len(text) > _LARGEST_TEXT or "dense_resource<" in text:
             yield f"it has more than {_MOST_LINES} operations, or large constants"
-        elif (judged := comparer.compare(Compare(name, _EFFORT), None)).verdict is not Verdict.AGREES:
+        elif (
+            judged := comparer.compare(Compare(name, effort, compilers=check.compilers), None)
+        ).verdict is not Verdict.AGREES:
             yield f"it is {judged.verdict}: {judged.message.splitlines()[0]}"
         else:
             usable[name] = text

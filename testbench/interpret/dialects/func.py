@@ -1,9 +1,9 @@
 """The `func` dialect."""
 
+from collections.abc import Sequence
+
 from testbench.errors import unsupported
-from testbench.interpret import races
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import EFFECTS
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Trait, declare, operation, terminators
 from testbench.interpret.runner_utilities import utility_named
@@ -24,6 +24,10 @@ def call(machine: Machine, op: Operation, *arguments: Value) -> list[Value]:
 
 @operation("func.call_indirect", steps=4)
 def call_indirect(machine: Machine, op: Operation, callee: Operation, *arguments: Value) -> list[Value]:
+    return call_function(machine, callee, arguments)
+
+
+def call_function(machine: Machine, callee: Operation, arguments: Sequence[Value]) -> list[Value]:
     if callee.has_body:
         return machine.call(callee, arguments)
     name = callee.written.symbol
@@ -31,7 +35,4 @@ def call_indirect(machine: Machine, op: Operation, callee: Operation, *arguments
         return utility(machine, callee, *arguments)
     if machine.call_external is None:
         raise unsupported(f"the interpreter cannot call @{name}, which the module only declares")
-    EFFECTS.count += 1
-    # What such a function reads and writes is made up, and it may well take a lock.
-    with races.unchecked():
-        return machine.call_external(machine, callee, arguments)
+    return machine.call_external(machine, callee, arguments)

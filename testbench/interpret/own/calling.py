@@ -1,74 +1,78 @@
 """Executing an operation with a user's function."""
 
 import contextlib
-import functools
-import inspect
 import io
-import itertools
-import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from testbench import semantics
 from testbench.errors import Halt, unsupported
 from testbench.interpret import races
 from testbench.interpret.data import Data
-from testbench.interpret.faults import Undefined
 from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import View, contents_of, holding
 from testbench.interpret.own import estimating
-from testbench.interpret.own.converting import holds_numbers, plain_attribute, result_type, shape_of, to_held, to_plain
+from testbench.interpret.own.converting import holds_numbers, plain_attribute, plain_type, to_plain
+from testbench.interpret.own.function import OwnFunction
+from testbench.interpret.own.regions import CallWithRegions, Symbol
 from testbench.interpret.program import Operation
+from testbench.interpret.registry import Trait
 from testbench.interpret.rounding import distance_between
 from testbench.interpret.sparse import has_sparse_tensors
+from testbench.ir.attributes import SymbolReference
 from testbench.ir.types import MemRefType, Type
-from testbench.values.types import Array, fits
-
-_RESULT_TYPES = "result_types"
+from testbench.values.types import Array
 
 
-def format_raised(error: BaseException) -> str:
-    """Format an exception from a user's code, without our frame that called it."""
-    frames = error.__traceback__ and error.__traceback__.tb_next
-    return "".join(traceback.format_exception(None, error, frames)[1 if frames else 0 :]).rstrip()
+def execute(function: OwnFunction, machine: Machine, op: Operation, *operands: Value) -> list[Value]:
+    if op.written.successors or has_sparse_tensors(op):
+        raise unsupported(f"semantics cannot describe {op.name}, which has a branch or a sparse tensor")
+    if op.regions and not function.takes("regions"):
+        raise function.mistake(op.name, "needs the keyword-only parameter `regions`")
+    keywords = _keyword_values(function, machine, op)
+    if function.takes("regions") or any(isinstance(one, Symbol) for one in keywords.values()):
+        results = CallWithRegions(function, machine, op).results(operands, keywords)
+    else:
+        results = _Call(function, keywords, machine, op, operands).results()
+    return list(operands) if op.is_last and not op.results else results
 
 
-class OwnSemantics:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        try:
-            parameters = list(inspect.signature(function).parameters.values())
-        except ValueError:
-            parameters = []
-        # NumPy's own functions have keywords too, which are not meant for attributes.
-        is_numpys = isinstance(function, np.ufunc)
-        self._keywords = [one.name for one in parameters if one.kind is one.KEYWORD_ONLY and not is_numpys]
-        self._takes_every_attribute = any(one.kind is one.VAR_KEYWORD for one in parameters) and not is_numpys
+def _keyword_values(function: OwnFunction, machine: Machine, op: Operation) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name in (entry.partition(" = ")[0] for entry in (*op.written.properties, *op.written.attributes)):
+        if function.takes_every_attribute or function.takes(name):
+            value = plain_attribute(op.attribute(name), machine.program.resources)
+            values[name] = Symbol(value) if _names_a_function(op, name) else value
+    typed = {
+        "operand_types": (op.operand_types, op.written.operands),
+        "result_types": (op.result_types, op.written.results),
+    }
+    for name in filter(function.takes, typed):
+        values[name] = [plain_type(type_, value.type) for type_, value in zip(*typed[name], strict=True)]
+    return values
 
-    def __call__(self, machine: Machine, op: Operation, *operands: Value) -> list[Value]:
-        if op.regions or op.written.successors or has_sparse_tensors(op):
-            raise unsupported(f"semantics cannot describe {op.name}, which has a region, a branch or a sparse tensor")
-        return _Call(
-            functools.partial(self._function, **self._keyword_values(machine, op)), machine, op, operands
-        ).results()
 
-    def _keyword_values(self, machine: Machine, op: Operation) -> dict[str, Any]:
-        entries = (entry.partition(" = ")[0] for entry in (*op.written.properties, *op.written.attributes))
-        names = [name for name in entries if self._takes_every_attribute or name in self._keywords]
-        values = {name: plain_attribute(op.attribute(name), machine.program.resources) for name in names}
-        if _RESULT_TYPES in self._keywords:
-            values[_RESULT_TYPES] = [result_type(type_) for type_ in op.result_types]
-        return values
+def _names_a_function(op: Operation, attribute: str) -> bool:
+    with contextlib.suppress(Halt):
+        reference = op.attribute(attribute)
+        return isinstance(reference, SymbolReference) and Trait.FUNCTION in op.resolve(reference).traits
+    return False
 
 
 class _Call:
     """Executes an operation once. Its *outputs* are its numeric results, and then its memref operands' contents."""
 
-    def __init__(self, function: Callable[..., Any], machine: Machine, op: Operation, operands: Sequence[Value]):
-        self._function = function
+    def __init__(
+        self,
+        function: OwnFunction,
+        keywords: dict[str, Any],
+        machine: Machine,
+        op: Operation,
+        operands: Sequence[Value],
+    ) -> None:
+        self._function, self._keywords = function, keywords
         self._machine = machine
         self._op = op
         self._operands = operands
@@ -107,9 +111,6 @@ class _Call:
         return results
 
     def _result(self, value: Data, type_: Type) -> Value:
-        shape = shape_of(type_)
-        if shape is not None and not fits(value.shape, shape):
-            raise self._mistake(f"it gives the shape {value.shape} for a result of type {type_}")
         self._machine.checked_shape(value.shape)
         return holding(value, type_, "heap", self._op) if isinstance(type_, MemRefType) else value
 
@@ -130,35 +131,9 @@ class _Call:
         arguments, types = list(self._operands), self._op.operand_types
         for position, array in zip(self._numeric, arrays, strict=True):
             arguments[position] = to_plain(array, types[position])
-        try:
-            with contextlib.redirect_stdout(io.StringIO()) as printed:
-                returned = self._function(*arguments)
-        except semantics.Undefined as fault:
-            raise Undefined("invalid-operand", f"{self._op.name}: {fault}", self._unequal_sizes()) from None
-        except (Exception, SystemExit) as error:
-            raise self._mistake(f"it raises an exception\n{format_raised(error)}") from None
-        results = self._one_for_each_result(returned)
-        plain = [one for one, type_ in zip(results, self._op.result_types, strict=True) if holds_numbers(type_)]
-        try:
-            outputs = list(map(to_held, [*plain, *(arguments[n] for n in self._memrefs)], self._output_types))
-        except (TypeError, ValueError) as error:
-            raise self._mistake(str(error)) from None
-        return results, outputs, printed.getvalue()
-
-    def _one_for_each_result(self, returned: Any) -> Sequence[Any]:
-        count = len(self._op.results)
-        if count == 1:
-            return [returned]
-        if count and not (isinstance(returned, tuple | list) and len(returned) == count):
-            raise self._mistake(f"it must return a tuple of {count} results")
-        return returned if count else []
-
-    def _unequal_sizes(self) -> list[tuple[int, int]]:
-        """Pairs of sizes that may have had to be equal, for the search for a defined input to try."""
-        shapes = [one.shape for one in self._data.values() if one.shape]
-        pairs = (pair for neighbours in itertools.pairwise(shapes) for pair in zip(*neighbours, strict=False))
-        return [(one, other) for one, other in pairs if one != other]
-
-    def _mistake(self, what: str) -> Halt:
-        types = ", ".join(map(str, self._op.operand_types))
-        return unsupported(f"the semantics of {self._op.name} on ({types}) cannot be used: {what}")
+        function, op = self._function, self._op
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            results = function.one_for_each_result(op, function.call(op, arguments, self._keywords))
+        plain = [one for one, type_ in zip(results, op.result_types, strict=True) if holds_numbers(type_)]
+        given = zip([*plain, *(arguments[n] for n in self._memrefs)], self._output_types, strict=True)
+        return results, [function.held(op, one, type_) for one, type_ in given], printed.getvalue()

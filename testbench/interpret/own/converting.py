@@ -1,7 +1,8 @@
 """Between the interpreter's values and attributes, and the plain ones that a user's function takes and returns."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,15 @@ from testbench.ir.types import ComplexType, Extents, FloatType, IndexType, Integ
 from testbench.values.types import Array
 
 
-class ResultType(NamedTuple):
-    """What a function that asks for `result_types` is told of each result."""
+@dataclass(frozen=True)
+class PlainType:
+    """What a function that asks for `operand_types` or `result_types` is told of each."""
 
     # None stands for a dynamic size, and for the whole shape of an unranked type.
     shape: Extents | None
     dtype: np.dtype[Any] | None
+    # The type as the IR has it, where the other two are those of its representation.
+    text: str
 
 
 def holds_numbers(type_: Type) -> bool:
@@ -30,8 +34,8 @@ def shape_of(type_: Type) -> Extents | None:
     return getattr(type_, "shape", ())
 
 
-def result_type(type_: Type) -> ResultType:
-    return ResultType(shape_of(type_), natural_dtype(type_) if holds_numbers(type_) else None)
+def plain_type(type_: Type, text: str) -> PlainType:
+    return PlainType(shape_of(type_), natural_dtype(type_) if holds_numbers(type_) else None, text)
 
 
 def natural_dtype(type_: Type) -> np.dtype[Any]:
@@ -59,7 +63,7 @@ def to_held(plain: object, type_: Type) -> Array:
     kinds = "biuO" if is_integer else "biuf" if isinstance(element, FloatType) else "biufc"
     if array.dtype.kind not in kinds or (array.dtype.hasobject and not all(type(n) is int for n in array.flat)):
         got = "None" if plain is None else f"values of the dtype {array.dtype}"
-        raise TypeError(f"it gives {got} for a result of type {type_}")
+        raise TypeError(f"gives {got} for a value of type {type_}")
     if isinstance(element, FloatType):
         return np.asarray(format_of(element).round(array.astype(np.float64)))
     if not is_integer:

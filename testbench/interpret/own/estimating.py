@@ -80,7 +80,9 @@ def from_rounding(
             continue
         # The errors of a sum grow with the root of the number of its terms.
         ulps = LIBRARY_ULPS + math.sqrt(largest / max(result.size, 1))
-        bound = _MARGIN * (inherited[number] + own[number]) + ulps * format_of(type_).step_at(result)
+        # The sign of a zero counts, but a sum may start from either zero.
+        is_rounded = (result != 0) | (largest > result.size)
+        bound = _MARGIN * (inherited[number] + own[number]) + is_rounded * ulps * format_of(type_).step_at(result)
         bound = np.where(np.isfinite(result), bound, inherited[number])
         is_unbounded = are_open[number] | _may_overflow(of_magnitudes[number], result, centres)
         errors.append(np.where(is_unbounded, ANYTHING, bound))

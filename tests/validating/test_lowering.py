@@ -1,0 +1,67 @@
+"""`lowering`: both sides are compared after a pipeline that is trusted."""
+
+import os
+
+import pytest
+from programs import command, lit_verdict, replaced
+
+import testbench as tb
+from testbench.passes import PythonPass
+
+# The interpreter lacks `shape`, and MLIR lowers it.
+SOURCE = """
+func.func @f(%a: index, %b: index) -> index {
+  %zero = arith.constant 0 : index
+  %sum = shape.add %a, %b : index, index -> index
+  %same = arith.addi %sum, %zero : index
+  return %same : index
+}
+func.func @g(%a: index) -> index {
+  %square = shape.mul %a, %a : index, index -> index
+  return %square : index
+}
+"""
+LOWERING = "convert-shape-to-std"
+
+
+def test_the_verdict_says_what_was_trusted():
+    assert tb.validate(SOURCE, "canonicalize").status == "unsupported"
+    changed, unchanged = tb.validate(SOURCE, "canonicalize", lowering=LOWERING).functions
+    assert (changed.evidence, unchanged.evidence) == ("proved", "unchanged")
+    assert f"trusted: builtin.module({LOWERING})" in changed.message
+
+
+def test_the_wrong_pass_is_named_and_its_test_keeps_the_lowering(tmp_path):
+    pipeline = "canonicalize" + replaced("shape.add", "shape.mul") + "cse"
+    wrong, _ = tb.validate(SOURCE, pipeline, lowering=LOWERING, out=tmp_path).functions
+    assert (wrong.verdict, wrong.culprit) == ("differs", "edit")
+    assert lit_verdict(wrong.reproducer) == "FAIL"
+
+
+def test_a_crash_of_the_lowering_costs_one_function_and_blames_no_pass():
+    def crash(module):
+        if "shape.add" in str(module):
+            os.abort()
+
+    crashed, other = tb.validate(SOURCE, "canonicalize", lowering=PythonPass(crash) + LOWERING).functions
+    assert (crashed.verdict, crashed.culprit, other.verdict) == ("unsupported", None, "agrees")
+    assert "the lowering fails" in crashed.message
+
+
+def test_what_it_leaves_is_unsupported_and_what_the_pipeline_drops_has_failed():
+    assert tb.validate(SOURCE, "canonicalize", lowering="cse").status == "unsupported"
+    _, dropped = tb.validate(SOURCE, against=SOURCE.partition("func.func @g")[0], lowering=LOWERING).functions
+    assert dropped.verdict == "failed"
+
+
+@pytest.mark.parametrize("lowering", ["no-such-pass", "builtin.module()"])
+def test_a_mistake_in_it_is_a_clear_error(lowering):
+    done = command("validate", "-", "-p", "cse", "--lowering", lowering, input=SOURCE)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+
+
+@pytest.mark.slow
+def test_lit_takes_it(tmp_path):
+    (tmp_path / "t.mlir").write_text(f"// RUN: mlir-opt %s --canonicalize\n{SOURCE}")
+    assert command("lit", tmp_path, "-Dvalidate=1").returncode != 0
+    assert command("lit", tmp_path, "-Dvalidate=1", f"-Dlowering={LOWERING}").returncode == 0
