@@ -59,13 +59,20 @@ gpu-stand-in: $(SETUP)
 # The explanations of copies are held against COPIES more.
 PROGRAMS ?= 2000
 COPIES ?= 200
-conformance: $(SETUP)
+conformance: $(SETUP) build/tosa/installed
 	$(PYTHON) benchmarks/conformance.py "$(or $(SUITE),$(error give SUITE=DIR))"
 	$(PYTHON) benchmarks/reader_conformance.py "$(SUITE)"
 	$(PYTHON) benchmarks/interpreter_conformance.py "$(SUITE)" $(if $(MODELS),"$(MODELS)")
 	$(PYTHON) benchmarks/interpreter_agreement.py $(PROGRAMS)
+	$(PYTHON) benchmarks/tosa_conformance.py build/tosa/bin
 	$(PYTHON) benchmarks/copies_conformance.py $(COPIES) $(if $(MODELS),"$(MODELS)")
 	$(PYTHON) benchmarks/validate_conformance.py "$(SUITE)" $(if $(PAIRS),"$(PAIRS)")
+
+# TOSA's reference model pins an older NumPy, so it has an environment of its own.
+build/tosa/installed:
+	$(BASE_PYTHON) -m venv build/tosa
+	build/tosa/bin/python -m pip install --quiet tosa-tools==2026.11.0
+	touch $@
 
 # Hunts for ten faults that are planted in Python passes, with the corpus in SUITE. It takes about ten minutes.
 planted-faults: $(SETUP)

@@ -122,9 +122,7 @@ def check_suite(root):
 
 
 def check_models(folder):
-    """A model in the `tosa` dialect is left out, since the interpreter takes it only once it is lowered."""
-    with_data = [model for model in sorted(folder.glob("*.mlir")) if model.with_suffix(".out.npz").exists()]
-    models = [model for model in with_data if not re.search(r"= \"?tosa\.", model.read_text())]
+    models = [model for model in sorted(folder.glob("*.mlir")) if model.with_suffix(".out.npz").exists()]
     failing = []
     for model in models:
         args, expect = (tuple(np.load(model.with_suffix(f".{side}.npz")).values()) for side in ("in", "out"))

@@ -340,8 +340,9 @@ def allocate(
     """A new buffer, seen as this type. An offset or a stride that it leaves open skips `gap` elements."""
     layout = layout_of(type_)
     if layout is None and isinstance(type_.layout, AffineMap) and 0 not in shape:
-        places = np.stack(mapped_places(type_.layout, shape)).reshape(len(type_.layout.results), -1)
-        if np.unique(places, axis=1).shape[1] < places.shape[1]:
+        axes = [axis - axis.min() for axis in mapped_places(type_.layout, shape)]
+        places = np.sort(functools.reduce(lambda outer, inner: outer * (inner.max() + 1) + inner, axes), axis=None)
+        if np.any(places[1:] == places[:-1]):
             raise unsupported(f"the interpreter has no {type_}, in which several elements have one place")
     offset, strides = 0, row_major(shape)
     if layout is not None:

@@ -27,7 +27,14 @@ from testbench.passes.syntax import parse
 from testbench.validating.report import function_count, summary
 
 # A whole suite has to stay quick, so each function gets less work than `testbench validate` gives it.
-LIT_EFFORT = Effort(trials=24, total_steps=2_000, steps_in_a_run=15_000, large_input_steps=3_000, proof_steps=10_000)
+LIT_EFFORT = Effort(
+    trials=24,
+    total_steps=2_000,
+    steps_in_a_run=15_000,
+    steps_as_a_last_resort=64_000,
+    large_input_steps=3_000,
+    proof_steps=20_000,
+)
 _WAIVER = re.compile(r"//[ \t]*MAY-DIFFER:(.*)")
 # A name may end a sentence, so a full stop counts only inside it. The `@` of an address follows a letter.
 _WAIVED_NAME = re.compile(r"""(?<!\w)@(?:"([^"]*)"|([\w$]+(?:(?:[.-]+|::)[\w$]+)*))""")

@@ -28,6 +28,8 @@ class Effort(NamedTuple):
     total_steps: float = 30_000
     # A single run that takes more is given up.
     steps_in_a_run: int = 200_000
+    # If no input can be compared within that, a few get this much.
+    steps_as_a_last_resort: int = 0
     finite: bool = False
     # Whether memref arguments are also tried as one buffer, and as views that overlap.
     alias: bool = True

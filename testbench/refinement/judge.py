@@ -95,6 +95,11 @@ class Judge:
         except Halt as lack:
             self._result = self._compiled_for_want_of(lack)
             judgement = self._on_inputs(only)
+        if judgement.reason is Reason.TOO_LARGE and self._effort.steps_as_a_last_resort > self._effort.steps_in_a_run:
+            steps = self._effort.steps_as_a_last_resort
+            self._effort = self._effort._replace(steps_in_a_run=steps, trials=1, total_steps=0, large_input_steps=0)
+            self._too_much_work = float("inf")
+            return self._judge(only)
         return replace(judgement, ran_on_jit=not isinstance(self._result, InterpretedResult))
 
     def _on_observation(self, observed: Observed) -> Judgement:

@@ -8,20 +8,24 @@ from programs import command, lit_verdict, replaced
 import testbench as tb
 from testbench.passes import PythonPass
 
-# The interpreter lacks `shape`, and MLIR lowers it.
+# The interpreter lacks `quant`, and MLIR lowers it.
 SOURCE = """
-func.func @f(%a: index, %b: index) -> index {
-  %zero = arith.constant 0 : index
-  %sum = shape.add %a, %b : index, index -> index
-  %same = arith.addi %sum, %zero : index
-  return %same : index
+!half = !quant.uniform<i8:f32, 0.5>
+func.func @f(%a: i8) -> f32 {
+  %one = arith.constant 1.0 : f32
+  %stored = quant.scast %a : i8 to !half
+  %number = quant.dcast %stored : !half to f32
+  %same = arith.mulf %number, %one : f32
+  %less = arith.negf %same : f32
+  return %less : f32
 }
-func.func @g(%a: index) -> index {
-  %square = shape.mul %a, %a : index, index -> index
-  return %square : index
+func.func @g(%a: i8) -> f32 {
+  %stored = quant.scast %a : i8 to !half
+  %number = quant.dcast %stored : !half to f32
+  return %number : f32
 }
 """
-LOWERING = "convert-shape-to-std"
+LOWERING = "func.func(lower-quant-ops),canonicalize"
 
 
 def test_the_verdict_says_what_was_trusted():
@@ -32,7 +36,7 @@ def test_the_verdict_says_what_was_trusted():
 
 
 def test_the_wrong_pass_is_named_and_its_test_keeps_the_lowering(tmp_path):
-    pipeline = "canonicalize" + replaced("shape.add", "shape.mul") + "cse"
+    pipeline = "canonicalize" + replaced("arith.negf", "math.absf") + "cse"
     wrong, _ = tb.validate(SOURCE, pipeline, lowering=LOWERING, out=tmp_path).functions
     assert (wrong.verdict, wrong.culprit) == ("differs", "edit")
     assert lit_verdict(wrong.reproducer) == "FAIL"
@@ -40,7 +44,7 @@ def test_the_wrong_pass_is_named_and_its_test_keeps_the_lowering(tmp_path):
 
 def test_a_crash_of_the_lowering_costs_one_function_and_blames_no_pass():
     def crash(module):
-        if "shape.add" in str(module):
+        if "negf" in str(module):
             os.abort()
 
     crashed, other = tb.validate(SOURCE, "canonicalize", lowering=PythonPass(crash) + LOWERING).functions

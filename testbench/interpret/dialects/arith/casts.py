@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from testbench.errors import unsupported
 from testbench.interpret.bits import from_bits, to_bits
 from testbench.interpret.data import ANYTHING, Data, computed, format_of, width_of
 from testbench.interpret.dialects.arith.floating import mulf
@@ -14,7 +13,7 @@ from testbench.interpret.floats import ExponentFormat, round_half_away, widened
 from testbench.interpret.machine import Machine
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import BUILT_IN
-from testbench.interpret.rounding import Accuracy, is_open
+from testbench.interpret.rounding import Accuracy
 from testbench.ir.types import MemRefType, Type
 
 # Each rounds to an integer. They are in the order of the numbers that `arith.truncf` has for its rounding modes.
@@ -60,24 +59,24 @@ def truncf(machine: Machine, op: Operation, value: Data) -> Data:
     return result.poisoned(domain.floating("fp.isNaN")(value.array)) if format_.specials == "finite" else result
 
 
-def _scale_as(type_: Type, op: Operation, scale: Data) -> Data:
-    """Convert a scale, which is cut down to a bare exponent. MLIR does not say how that rounds, so it must be one."""
+def _scale_as(machine: Machine, type_: Type, scale: Data) -> Data:
+    """Convert a scale, which is cut down to a bare exponent. MLIR does not say how, so a source's must be one."""
     wide = widened(scale.array)
-    is_power_of_two = (np.frexp(wide)[0] == 0.5) & (np.abs(np.log2(wide)) <= _LARGEST_SCALE_EXPONENT)
-    if not np.all((is_power_of_two & ~is_open(scale)) | np.isnan(wide) | scale.is_unknown):
-        raise unsupported(f"the interpreter has {op.name} only for scales that are powers of two")
-    return computed(format_of(type_).round(wide), scale)
+    bare = np.where(np.isfinite(wide) & (wide != 0), np.ldexp(0.5, np.frexp(wide)[1]), wide)
+    result = computed(format_of(type_).round(bare), scale)
+    is_exponent = (bare == wide) & (np.abs(np.log2(wide)) <= _LARGEST_SCALE_EXPONENT)
+    return result.poisoned(~(is_exponent | np.isnan(wide))) if machine.settings.is_strict else result
 
 
 @elementwise("arith.scaling_extf")
 def scaling_extf(machine: Machine, op: Operation, value: Data, scale: Data) -> Data:
-    return mulf(machine, op, extf(machine, op, value), _scale_as(op.type, op, scale))
+    return mulf(machine, op, extf(machine, op, value), _scale_as(machine, op.type, scale))
 
 
 @elementwise("arith.scaling_truncf")
 def scaling_truncf(machine: Machine, op: Operation, value: Data, scale: Data) -> Data:
     type_ = op.operand_types[0]
-    quotient = float_result(machine, op, np.divide, value, _scale_as(type_, op, scale), format_=format_of(type_))
+    quotient = float_result(machine, op, np.divide, value, _scale_as(machine, type_, scale), format_=format_of(type_))
     return truncf(machine, op, quotient)
 
 
