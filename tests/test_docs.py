@@ -88,7 +88,9 @@ def test_the_waiver_lets_a_function_differ(tmp_path):
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+        for file, anchor in re.findall(
+            r"\]\(([\w./-]*)(?:#([\w-]+))?\)", re.sub(r"(?s)```.*?```", "", page.read_text())
+        ):
             headings = re.findall(r"(?m)^#+ (.*)", (page.parent / file if file else page).read_text())
             assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 

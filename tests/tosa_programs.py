@@ -278,14 +278,14 @@ def branch(draw):
     own = type_of(pair[0])
     bodies = (f'%y = "tosa.{name}"(%x0, %x1) : ({own}, {own}) -> {own}' for name in ("add", "sub"))
     regions = ", ".join(region(body, {"%y": own}, own, own) for body in bodies)
-    return Program([draw.tensor(bool, [1]), *pair], pair[:1], regions=f"({regions})")
+    return Program([np.asarray(draw.tensor(bool, [])), *pair], pair[:1], regions=f"({regions})")
 
 
 def loop(draw):
-    values, own = [draw.tensor(I32, [1], 1, most) for most in (9, 200)], "tensor<1xi32>"
-    test = f'%y = "tosa.greater"(%x1, %x0) : ({own}, {own}) -> tensor<1xi1>'
+    values, own = [draw.tensor(I32, [], 1, most) for most in (9, 200)], "tensor<i32>"
+    test = f'%y = "tosa.greater"(%x1, %x0) : ({own}, {own}) -> tensor<i1>'
     step = f'%y = "tosa.add"(%x0, %x0) : ({own}, {own}) -> {own}'
-    regions = region(test, {"%y": "tensor<1xi1>"}, own, own), region(step, {"%y": own, "%x1": own}, own, own)
+    regions = region(test, {"%y": "tensor<i1>"}, own, own), region(step, {"%y": own, "%x1": own}, own, own)
     return Program(values, values, regions=f"({', '.join(regions)})")
 
 

@@ -84,7 +84,7 @@ def pairs_in(file):
 
 
 def measured(pair, kinds):
-    """For each wrong mutant of the pair's result: its kind, its verdict at each effort, the prover's word, and a description."""
+    """For each wrong mutant of the result: its kind, its verdicts, the prover's word, and a description."""
     root, _ = parse_generic(pair.result)
     chance, found = random.Random(pair.source), []
     candidates = {

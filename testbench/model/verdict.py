@@ -120,6 +120,8 @@ class Judgement:
     lacks_gpu_code: bool = field(default=False, repr=False)
     # Whether the two sides agreed on an input only within their error bounds.
     has_rounded: bool = field(default=False, repr=False)
+    # Whether the result gave poison, which compiled code may well not show.
+    has_poison: bool = field(default=False, repr=False)
     ran_on_jit: bool = field(default=False, repr=False)
     # Whether the function has only one input, and has something to show for it.
     is_exhaustive: bool = field(default=False, repr=False)

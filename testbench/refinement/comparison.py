@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from testbench.interpret.faults import Exhausted, OutOfSteps, Undecided
 from testbench.model.comparison import Observed
 from testbench.model.verdict import Judgement, Reason
@@ -109,7 +111,8 @@ def _compared_once(source: InterpretedSource, result: Runnable, run: DefinedRun,
     allowance = Allowance(not source.subject.is_sparse, result.has_bounds, is_tame(run))
     allowed = _first_difference(source, run, readings, allowance)
     if allowed is not None:
-        return Judgement(Reason.WRONG_VALUES, allowed)
+        has_poison = any(np.any(stored_values(one).is_poison) for one in readings[0].results)
+        return Judgement(Reason.WRONG_VALUES, allowed, has_poison=has_poison)
     if run.machine.settings.tracks_rounding:
         close = allowance._replace(scale_of_input=_largest_float(run.input))
         if far := _first_difference(source, run, readings, close):

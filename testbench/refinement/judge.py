@@ -113,7 +113,7 @@ class Judge:
     def _compiled_for_want_of(self, lack: Halt) -> Result:
         """The result on the JIT, if a lowering has brought in what the interpreter lacks. Else it raises `lack`."""
         source, result = self._subjects
-        is_lowered = "llvm." in result.text and "llvm." not in source.text
+        is_lowered = '"llvm.' in result.text and '"llvm.' not in source.text
         has_run = hasattr(self, "_result")
         is_worth_a_try = is_lowered or (not has_run and (source.is_sparse or self._given))
         if (
@@ -232,7 +232,9 @@ class Judge:
             self._coverage.excuse_with(self._without_a_defined_run(run))
 
     def _is_second_best(self, difference: Judgement) -> bool:
-        return self._effort.prefers_wrong_values and difference.reason is Reason.UNDEFINED_RESULT
+        return self._effort.prefers_wrong_values and (
+            difference.reason is Reason.UNDEFINED_RESULT or difference.has_poison
+        )
 
     def _steps(self) -> float:
         """The work that both sides have done so far."""

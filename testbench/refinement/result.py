@@ -83,6 +83,9 @@ class InterpretedResult:
         self.rules = rules
         result.require_interpretable()
         _require_same_externals(source, result)
+        for op in filter(None, map(result.symbols.get, source.mutable_globals)):
+            if op.name != "memref.global":
+                raise Lacks(op.name, f"the interpreter has no operation {op.name}")
         self._source, self.subject = source, result
         self._is_strict = is_strict
         self._before, written = source.function.function_type, result.function.function_type

@@ -182,7 +182,7 @@ def test_a_pipeline_that_refuses_everything_is_no_clean_hunt(tmp_path):
     ("text", "flags", "words"),
     [
         ("junk", ["-p", "cse"], "no function that the interpreter can run\n  1 time(s): it does not parse"),
-        ('func.func @f() { "my.op"() : () -> () return }', ["-p", "cse"], "no operation my.op"),
+        ('func.func @f() { "my.op"() ({ }) : () -> () return }', ["-p", "cse"], "no operation my.op"),
         (ARITHMETIC, ["-p", "convert-complex-to-libm"], "changed none of the"),
         (ARITHMETIC, ["-p", "no-such-pass"], "no-such-pass"),
         (ARITHMETIC, [], "a pipeline to try them on"),

@@ -154,9 +154,9 @@ def test_a_function_that_is_only_declared_is_unsupported():
 
 
 def test_a_cast_without_a_meaning_is_unsupported_only_if_it_is_used():
-    cast = "%r = builtin.unrealized_conversion_cast %i1 : i32 to f32\n"
+    cast = "%r = builtin.unrealized_conversion_cast %i1 : i32 to f64\n"
     assert_gives([1], cast + "return %i1 : i32")
-    assert_unsupported("unrealized_conversion_cast", cast + "scf.if %yes { vector.print %r : f32 }")
+    assert_unsupported("unrealized_conversion_cast", cast + "scf.if %yes { vector.print %r : f64 }")
 
 
 @pytest.mark.parametrize("body", ["cf.br ^again\n^again: cf.br ^again", "call @f() : () -> ()\nreturn"])

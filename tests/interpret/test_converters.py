@@ -73,7 +73,7 @@ def test_rounding_to_nearest(floats):
 
 
 @quick
-@given(st.sampled_from(sorted(FORMATS)), st.floats(-6, 6))
+@given(st.sampled_from(sorted(FORMATS.keys() - {"f8E8M0FNU"})), st.floats(-6, 6))
 def test_directed_rounding_gives_the_two_neighbours(name, number):
     format_ = FORMATS[name]
     down, nearest, up = (float(format_.round(np.float64(number), mode)) for mode in (np.floor, np.rint, np.ceil))

@@ -31,7 +31,8 @@ ON_INTEGERS = [
     *(
         f"""%s = "llvm.intr.{name}.with.overflow"(%a, %b) : ({V}, {V}) -> !llvm.struct<({V}, vector<4xi1>)>
         %v = llvm.extractvalue %s[0] : !llvm.struct<({V}, vector<4xi1>)>
-        %o = llvm.extractvalue %s[1] : !llvm.struct<({V}, vector<4xi1>)> %r = llvm.select %o, %a, %v : vector<4xi1>, {V}"""
+        %o = llvm.extractvalue %s[1] : !llvm.struct<({V}, vector<4xi1>)>
+        %r = llvm.select %o, %a, %v : vector<4xi1>, {V}"""
         for name in ("sadd", "uadd", "ssub", "usub", "smul", "umul")
     ),
     *(
@@ -55,7 +56,8 @@ ON_FLOATS = [
         for name in ("olt", "uge", "one", "uno")
     ),
     *(
-        f'%c = "llvm.intr.is.fpclass"(%a) <{{bit = {mask} : i32}}> : ({F}) -> vector<4xi1> %r = llvm.uitofp %c : vector<4xi1> to {F}'
+        f'%c = "llvm.intr.is.fpclass"(%a) <{{bit = {mask} : i32}}> : ({F}) -> vector<4xi1> '
+        f"%r = llvm.uitofp %c : vector<4xi1> to {F}"
         for mask in (3, 516, 504, 264, 96, 144)
     ),
     *(

@@ -123,5 +123,5 @@ def test_a_loop_whose_reads_cannot_be_checked_is_unsupported():
 def test_a_parallel_loop_that_is_too_long_to_check_does_not_agree():
     big = "memref<300000xi32>"
     source = program(f"linalg.fill ins(%i1 : i32) outs(%m : {big})", f"%m: {big}")
-    racing = f"scf.forall (%i) in (300000) {{ memref.store %i1, %m[%i] : {big} memref.store %i1, %m[%c0] : {big} }}"
-    assert tb.validate(source, against=program(racing, f"%m: {big}")).functions[0].verdict == "unsupported"
+    loop = f"scf.forall (%i) in (300000) {{ memref.store %i1, %m[%i] : {big} }}"
+    assert tb.validate(source, against=program(loop, f"%m: {big}")).functions[0].verdict == "unsupported"

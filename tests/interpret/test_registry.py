@@ -51,7 +51,7 @@ def test_a_registered_dialect_runs_with_its_types_and_traits(registry):
 
 
 def test_one_registry_leaves_the_others_alone(registry):
-    assert not Program(MODULE).functions
+    assert Trait.FUNCTION not in Program(MODULE).functions["f"].traits
 
 
 def test_what_a_variant_lacks_is_unsupported_in_its_words(registry):

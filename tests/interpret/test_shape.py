@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from snippets import assert_gives, assert_undefined, assert_unsupported
+from interpret.snippets import assert_gives, assert_undefined, assert_unsupported
 
 SHAPE = "tensor<?xindex>"
 TAKES = f"%a: {SHAPE}, %b: {SHAPE}"
@@ -27,7 +27,7 @@ def test_a_tensors_shape_is_taken_apart():
     %count = shape.num_elements %head : {SHAPE} -> index
     %last = shape.get_extent %tail, %c0 : {SHAPE}, index -> index
     return %count, %last : index, index"""
-    assert_gives([6, 5], body, np.ones((2, 3, 5)), takes="%t: tensor<?x3x?xf32>")
+    assert_gives([6, 5], body, np.ones((2, 3, 5), np.float32), takes="%t: tensor<?x3x?xf32>")
 
 
 def test_its_own_types_are_unsupported():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from snippets import recent
+from interpret.snippets import recent
 from tosa_programs import GENERATORS, I8, I32, Program, generated, returning, text_of
 
 import testbench as tb

@@ -120,7 +120,7 @@ def test_semantics_come_from_a_parameter(lit, their_bin, tmp_path):
     (file := tmp_path / "s.py").write_text(
         "from testbench.semantics import operation\noperation('my.neg')(lambda x: -x)"
     )
-    source = PRODUCT.replace("%r = arith.muli %a,", '%n = "my.neg"(%a) : (i8) -> i8 %r = arith.muli %n,')
+    source = PRODUCT.replace("%r = arith.muli %a,", '%n = "my.neg"(%a) {like = @g} : (i8) -> i8 %r = arith.muli %n,')
     tests = {"t.mlir": f"// RUN: {their_bin}/my-opt %s --allow-unregistered-dialect --cse\n{source}"}
     assert (lit(tests, "-Dvalidate=1"), lit.done.returncode) == ({"t": "UNCHECKED"}, 1)
     assert lit(tests, "-Dvalidate=1", f"-Dsemantics={file}") == {"t": "FAIL"}

@@ -97,7 +97,8 @@ CHANGES = {
     ),
     "a constant loop": (
         "(%x: i32) -> i32",
-        f"LINE %r = {LOOP.replace('BOUND', '%n')} {{ %t = arith.xori %s, %k : i32 scf.yield %t : i32 }} return %r : i32",
+        f"LINE %r = {LOOP.replace('BOUND', '%n')} "
+        "{ %t = arith.xori %s, %k : i32 scf.yield %t : i32 } return %r : i32",
         "%n = arith.constant 3 : index",
         "%n = arith.select %rare, %c0, %c3 : index",
         "proved",
@@ -250,7 +251,7 @@ def test_a_solver_that_dies_has_given_up_and_is_replaced():
 
     def kill():
         for child in psutil.Process().children():
-            if "solver_main" in "".join(child.cmdline()):
+            if child.status() != psutil.STATUS_ZOMBIE and "solver_main" in "".join(child.cmdline()):
                 os.kill(child.pid, signal.SIGKILL)
 
     solver._stop_all()
@@ -261,7 +262,8 @@ def test_a_solver_that_dies_has_given_up_and_is_replaced():
 def test_the_solver_finds_an_input_on_which_the_source_is_defined():
     asserted = function("(%x: i32) -> i32", 'cf.assert %rare, "rare" return %x : i32', RARE)
     sliced = """func.func @f(%t: tensor<?x?xi8>, %at: index, %size: index, %part: tensor<?xi8>) -> tensor<?x?xi8> {
-        %far = affine.apply affine_map<(n) -> (n * 7 + 45)>(%at) %wide = affine.apply affine_map<(n) -> (n * 3 + 19)>(%size)
+        %far = affine.apply affine_map<(n) -> (n * 7 + 45)>(%at)
+        %wide = affine.apply affine_map<(n) -> (n * 3 + 19)>(%size)
         %r = tensor.insert_slice %part into %t[%far, 33] [1, %wide] [1, 2] : tensor<?xi8> into tensor<?x?xi8>
         return %r : tensor<?x?xi8> }"""
     for source in (asserted, sliced):

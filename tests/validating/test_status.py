@@ -134,11 +134,10 @@ def test_our_own_exception_costs_no_other_verdict(monkeypatch):
 
 
 def test_every_reason_is_counted_and_the_largest_comes_first():
-    unknown = "".join(f'func.func @f{n}() {{ "my.op{n}"() : () -> () return }}\n' for n in range(12))
+    unknown = "".join(f'func.func @f{n}() {{ "my.op{n}"() ({{ }}) : () -> () return }}\n' for n in range(12))
     lines = str(tb.validate(SAME + UNDEFINED + unknown + BROKEN, "cse")).splitlines()
-    assert (
-        "16 function(s): 1 agrees (0 changed, 1 unchanged), 0 differs, 0 failed, 1 undefined, 14 unsupported" in lines
-    )
+    agreeing = "1 agrees (0 proved, 0 bounded, 0 tested, 1 unchanged)"
+    assert f"16 function(s): {agreeing}, 0 differs, 0 failed, 1 undefined, 14 unsupported" in lines
     reasons = lines[lines.index("not compared: 15 function(s)") + 1 :][:3]
     assert [int(line.split()[0]) for line in reasons] == [12, 2, 1]
     assert "my.op11 (1)" in reasons[0]

@@ -91,7 +91,7 @@ def test_a_saved_test_fails_until_the_pass_is_mended_and_no_edit_is_lost(tmp_pat
     report = json.loads(done.stdout)
     assert list(report) == ["schema", "functions"]
     (found,) = report["functions"]
-    assert list(found) == ["file", "name", "verdict", "culprit", "message", "reproducer"]
+    assert list(found) == ["file", "name", "verdict", "culprit", "message", "reproducer", "evidence"]
     test = Path(found["reproducer"])
     assert lit_verdict(test) == "FAIL"
     mended = test.read_text().replace("builtin.module(sparsifier)", "canonicalize")
@@ -108,7 +108,7 @@ def test_one_bad_function_or_chunk_costs_only_its_own_verdict():
         "func.func @endless() { cf.br ^again\n^again: cf.br ^again }\n" + SUM,
         "func.func @huge(%m: memref<100000x100000xf32>) { return }",
         "// expected-error @below {{undeclared}}\nfunc.func @broken() { return %missing : i1 }",
-        'func.func @mine(%a: i1) { scf.if %a { "mine.op"() : () -> () } return }',
+        'func.func @mine(%a: i1) { scf.if %a { "mine.op"() ({ }) : () -> () } return }',
         "func.func @pointer(%p: !llvm.ptr) { return }",
     ]
     validation = tb.validate("\n// ------\n".join(chunks), "cse")
@@ -121,7 +121,7 @@ def test_one_bad_function_or_chunk_costs_only_its_own_verdict():
         ("pointer", "unsupported"),
     ]
     assert "is meant not to parse: line 14: use of undeclared" in validation.functions[3].message
-    assert "1 agrees (0 changed, 1 unchanged)" in str(validation)
+    assert "1 agrees (0 proved, 0 bounded, 0 tested, 1 unchanged)" in str(validation)
     assert "2 because the source has something that the interpreter lacks: mine.op (1), !llvm.ptr (1)" in str(
         validation
     )
@@ -137,7 +137,7 @@ def test_a_crash_of_the_compiler_fails_only_the_function_that_causes_it(assertio
 @pytest.mark.parametrize(
     ("source", "flags", "code", "words"),
     [
-        (SUM, ["-p", "canonicalize"], 0, "1 agrees, 0 differs"),
+        (SUM, ["-p", "canonicalize"], 0, "1 agrees (1 proved"),
         ("", ["-p", "cse"], 4, "nothing was compared"),
         ("func.func private @only_declared()", ["-p", "cse"], 4, "nothing was compared"),
         ("oops", ["-p", "cse"], 4, "does not parse"),

@@ -221,7 +221,7 @@ def test_calls_may_not_be_made_parallel():
     in_order = f"{bounds} scf.for %k = %i to %n step %j {{ func.call @use(%k) : (index) -> () }} return"
     parallel = in_order.replace("for %k = %i to %n step %j", "parallel (%k) = (%i) to (%n) step (%j)")
     found = verdict(*pair("()", in_order, parallel, use))
-    assert found.verdict == "differs" and "from their last iteration" in found.message
+    assert found.verdict == "differs" and "in parallel iterations" in found.message
     assert verdict(*pair("()", parallel, f"%dead = arith.constant 5 : i8 {parallel}", use)).verdict == "agrees"
 
 

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from testbench.errors import unsupported
 from testbench.interpret.bits import from_bits, to_bits
 from testbench.interpret.data import ANYTHING, Data, computed, format_of, width_of
 from testbench.interpret.dialects.arith.floating import mulf
@@ -60,12 +61,15 @@ def truncf(machine: Machine, op: Operation, value: Data) -> Data:
 
 
 def _scale_as(machine: Machine, type_: Type, scale: Data) -> Data:
-    """Convert a scale, which is cut down to a bare exponent. MLIR does not say how, so a source's must be one."""
+    """Cut a scale down to a bare exponent. MLIR does not say how that rounds, so only a comparison guesses."""
     wide = widened(scale.array)
     bare = np.where(np.isfinite(wide) & (wide != 0), np.ldexp(0.5, np.frexp(wide)[1]), wide)
     result = computed(format_of(type_).round(bare), scale)
     is_exponent = (bare == wide) & (np.abs(np.log2(wide)) <= _LARGEST_SCALE_EXPONENT)
-    return result.poisoned(~(is_exponent | np.isnan(wide))) if machine.settings.is_strict else result
+    is_guessed = ~(is_exponent | np.isnan(wide) | scale.is_unknown)
+    if machine.call_external is None and np.any(is_guessed):
+        raise unsupported("the interpreter has arith.scaling_extf and scaling_truncf only for powers of two")
+    return result.poisoned(is_guessed) if machine.settings.is_strict else result
 
 
 @elementwise("arith.scaling_extf")

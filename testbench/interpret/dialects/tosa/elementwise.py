@@ -171,7 +171,7 @@ def table(machine: Machine, op: Operation, value: Data, entries: Data) -> Data:
 
 
 _SIGMOID = RealFunction("sigmoid", lambda number: 1 / (1 + np.exp(-number)))
-# Each takes the result and the operands, and gives what the specification allows beyond ulps, in relative steps of the type.
+# Each takes the result and the operands, and gives what is allowed beyond ulps, in relative steps of the type.
 _FURTHER_ERROR: dict[str, Any] = {
     "exp": lambda result, number: np.abs(result) * (1 + 2 * np.abs(number)),
     "sigmoid": lambda result, number: np.abs(result) * 2 * (1 + np.abs(number)),
