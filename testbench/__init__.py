@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from testbench.model.outcome import Outcome
     from testbench.reducing.driver import reduce
     from testbench.replaying.replay import replay
+    from testbench.reviewing.review import review
     from testbench.running.jit_module import JitModule, jit
     from testbench.saving.saved import save
     from testbench.sweeping.sweep import configurations, sweep
@@ -38,6 +39,7 @@ __all__ = [
     "jit",
     "reduce",
     "replay",
+    "review",
     "run",
     "save",
     "sweep",
@@ -57,6 +59,7 @@ _MODULES = {
     "load_ipython_extension": "notebook",
     "reduce": "reducing.driver",
     "replay": "replaying.replay",
+    "review": "reviewing.review",
     "run": "judging.run",
     "save": "saving.saved",
     "sweep": "sweeping.sweep",

@@ -11,6 +11,7 @@ from testbench.errors import UsageError
 
 # The module of this package that holds each command's function, in the order of `--help`.
 _MODULES = {
+    "review": "review",
     "run": "run",
     "validate": "validate",
     "trace": "run",

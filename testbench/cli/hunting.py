@@ -7,13 +7,10 @@ from typer import Exit, Option
 
 import testbench as tb
 from testbench.cli.job import JobArguments, PipelineParts, takes_job
-from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Lowering, Prove, ToolchainPath, Workers
-from testbench.cli.output import ProgressLine, print_json
+from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Lowering, Prove, Semantics, ToolchainPath, Workers
+from testbench.cli.output import INTERRUPTED_EXIT_CODE, ProgressLine, print_json
 from testbench.errors import EXIT_CODES
-from testbench.model.case import SEMANTICS_HELP
 from testbench.passes.pipeline import Pipeline
-
-_INTERRUPTED = 130
 
 
 @takes_job()
@@ -69,7 +66,7 @@ def hunt(
     alias: Annotated[bool, Option("--alias", help="Also try memref arguments that overlap.")] = False,
     prove: Prove = True,
     allow_unchecked: AllowUnchecked = False,
-    semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
+    semantics: Semantics = None,
     lowering: Lowering = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run the cases on this Dask cluster.")] = None,
     timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit of each case.")] = 20,
@@ -106,4 +103,4 @@ def hunt(
         print_json(found._json())
     else:
         print(found)
-    raise Exit(_INTERRUPTED if found.interrupted else EXIT_CODES[found.status])
+    raise Exit(INTERRUPTED_EXIT_CODE if found.interrupted else EXIT_CODES[found.status])

@@ -14,7 +14,7 @@ from testbench.errors import Status
 if TYPE_CHECKING:
     from testbench.model.outcome import Outcome
 
-USAGE_EXIT_CODE = 2
+USAGE_EXIT_CODE, INTERRUPTED_EXIT_CODE = 2, 130
 
 
 def print_json(table: dict[str, Any]) -> None:

@@ -6,11 +6,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import testbench as tb
+from testbench.cli import options
 from testbench.cli.job import PipelineParts
-from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Lowering, Prove, ToolchainPath, Workers
 from testbench.cli.output import ProgressLine, print_json
 from testbench.errors import EXIT_CODES
-from testbench.model.case import SEMANTICS_HELP
 from testbench.passes.pipeline import Pipeline
 
 
@@ -18,25 +17,23 @@ def validate(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, or folders of them; - for standard input.")],
     pipeline: PipelineParts = None,
     against: Annotated[Path | None, Option(metavar="FILE", help="Compare with this file, and run no pass.")] = None,
-    entry: Annotated[str | None, Option(metavar="NAME", help="Validate only this function.")] = None,
-    seed: Annotated[int, Option(metavar="N", help="It fixes the inputs.")] = 0,
-    trials: Annotated[
-        int | None, Option(metavar="N", help="Inputs for each function.", show_default="100, or fewer if they are slow")
-    ] = None,
-    finite: Annotated[bool, Option("--finite", help="Leave infinities and NaN out of the inputs.")] = False,
-    alias: Annotated[bool, Option(help="--no-alias leaves out inputs whose memref arguments overlap.")] = True,
-    prove: Prove = True,
-    allow_unchecked: AllowUnchecked = False,
-    semantics: Annotated[Path | None, Option(metavar="FILE.py", help=SEMANTICS_HELP)] = None,
-    lowering: Lowering = None,
+    entry: options.Entry = None,
+    seed: options.Seed = 0,
+    trials: options.Trials = None,
+    finite: options.Finite = False,
+    alias: options.Alias = True,
+    prove: options.Prove = True,
+    allow_unchecked: options.AllowUnchecked = False,
+    semantics: options.Semantics = None,
+    lowering: options.Lowering = None,
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="DIR", help="Save a lit test for each function that differs.")
     ] = None,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="The time limit of each pipeline and function.")] = 60,
-    gpu: Gpu = None,
-    workers: Workers = None,
-    toolchain: ToolchainPath = None,
-    as_json: AsJson = False,
+    timeout: options.Timeout = 60,
+    gpu: options.Gpu = None,
+    workers: options.Workers = None,
+    toolchain: options.ToolchainPath = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Run each function before and after a pipeline, on inputs that are made up, and say which ones differ."""
     with ProgressLine() as progress:

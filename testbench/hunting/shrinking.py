@@ -98,7 +98,7 @@ class _Difference(Problem):
 
     def shows_the_fault(self, candidate: Candidate) -> Outcome | None:
         """The verdict on a candidate if it differs after the same pass, or else None."""
-        if candidate.tree is None or _has_a_placeholder(candidate.tree) or not candidate.steps:
+        if candidate.tree is None or has_a_placeholder(candidate.tree) or not candidate.steps:
             return None
         try:
             verdict = validated(self.case_of(candidate), self._entry, self._effort, self._comparer)
@@ -109,6 +109,6 @@ class _Difference(Problem):
         return verdict if verdict.signature == self.first.signature and not is_worse else None
 
 
-def _has_a_placeholder(tree: Op) -> bool:
+def has_a_placeholder(tree: Op) -> bool:
     """The reducer makes a value out of nothing where it has no constant for it, and that cannot be run."""
     return any(op.name == "builtin.unrealized_conversion_cast" and not op.operands for op in tree.walk())

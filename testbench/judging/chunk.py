@@ -18,9 +18,9 @@ from testbench.judging.failures import internal_error, not_compiled, unreadable_
 from testbench.judging.late_start import judged_from_a_later_step
 from testbench.judging.steps import Steps, readable
 from testbench.model.case import Case
-from testbench.model.comparison import Compare, Effort
+from testbench.model.comparison import Compare, Effort, Trial
 from testbench.model.outcome import Outcome
-from testbench.model.verdict import Evidence, Judgement, Origin, Reason
+from testbench.model.verdict import Evidence, Judgement, Origin, Reason, Verdict
 from testbench.passes.freeing import Freeing, freeing_after
 from testbench.passes.syntax import leaves
 from testbench.running.runner import rerun
@@ -64,7 +64,7 @@ class ChunkCheck:
         self._steps: Steps | None = None
         # Each function of the chunk, with whether it is validated only through its callers.
         self.functions: dict[str, bool] = {}
-        self._has_failed_alone = False
+        self._has_failed_alone = self._has_loose_operations = False
 
     @functools.cached_property
     def compilers(self) -> tuple[str, ...]:
@@ -75,19 +75,34 @@ class ChunkCheck:
 
     def verdicts(self, comparer: Comparer, entry: str | None, share: int = 0, shares: int = 1) -> Iterator[Judgement]:
         """Yield the verdicts on every `shares`-th function. Share 0 also gives that on the rest of the chunk."""
+        if unread := self.load(comparer):
+            yield from [unread] if share == 0 else []
+            return
+        names = [name for name in self.entries if entry in (None, name)]
+        for name in names[share::shares]:
+            yield self.loaded_function(comparer, name)
+        if share == 0 and entry is None and self._has_loose_operations and (loose := self._loose_operations(comparer)):
+            yield self.placed(None, loose)
+
+    def load(self, comparer: Comparer) -> Judgement | None:
+        """Make the chunk the comparer's source. If it cannot be read, give the verdict on it."""
         try:
             listed = comparer.load_source_of(self._case)
         except Halt as halt:
             self._has_failed_alone = True
-            if share == 0:
-                yield self._placed(None, self._unparsed(halt))
-            return
-        self.functions = dict(listed.has_callers)
-        names = [name for name, has_callers in self.functions.items() if not has_callers and entry in (None, name)]
-        for name in names[share::shares]:
-            yield self.loaded_function(comparer, name)
-        if share == 0 and entry is None and listed.has_loose_operations and (loose := self._loose_operations(comparer)):
-            yield self._placed(None, loose)
+            return self.placed(None, self._unparsed(halt))
+        self.functions, self._has_loose_operations = dict(listed.has_callers), listed.has_loose_operations
+        return None
+
+    @property
+    def entries(self) -> list[str]:
+        """The functions that are validated in their own right."""
+        return [name for name, has_callers in self.functions.items() if not has_callers]
+
+    def failure(self) -> Judgement | None:
+        """The verdict on the chunk, if the compiler fails on it."""
+        compiled = self.compile()
+        return None if compiled.status is Status.OK else self.placed(None, not_compiled(compiled))
 
     def failure_of_whole(self) -> Judgement | None:
         """The verdict on a chunk that the compiler fails on, if it fails on none of its functions by itself."""
@@ -95,7 +110,7 @@ class ChunkCheck:
             return None
         compiled = self.compile()
         is_unread = (compiled.status, compiled.phase) == (Status.REJECTED, "parse") and self.functions
-        return None if compiled.status is Status.OK or is_unread else self._placed(None, not_compiled(compiled))
+        return None if is_unread else self.failure()
 
     def compile(self) -> Outcome:
         """Run the pipeline, unless another thread has."""
@@ -104,24 +119,33 @@ class ChunkCheck:
                 self._compiled = rerun(self._case)
             return self._compiled
 
-    def loaded_function(self, comparer: Comparer, name: str) -> Judgement:
-        """The verdict on one function. The comparer must hold the chunk as its source."""
+    def loaded_function(
+        self,
+        comparer: Comparer,
+        name: str,
+        *,
+        effort: Effort | None = None,
+        only: Trial | None = None,
+        names_culprit: bool = True,
+    ) -> Judgement:
+        """The verdict on one function, or on one input of it. The comparer must hold the chunk as its source."""
+        effort = (effort or self._effort)._replace(sizes_fit_vectors=self._effort.sizes_fit_vectors)
         try:
-            return self._placed(name, self._function(comparer, name))
+            return self.placed(name, self._function(comparer, Compare(name, effort, only), names_culprit))
         except UsageError:
             raise
         except Exception:
-            return self._placed(name, internal_error(traceback.format_exc()))
+            return self.placed(name, internal_error(traceback.format_exc()))
 
-    def _function(self, comparer: Comparer, name: str) -> Judgement:
-        case, kernels = self._case, tuple[str, ...]()
+    def _function(self, comparer: Comparer, request: Compare, names_culprit: bool) -> Judgement:
+        case, name, kernels = self._case, request.name, tuple[str, ...]()
         try:
             result = self._given_result(comparer)
         except Halt as halt:
             return unreadable_result(halt)
         if result is None:
             compiled = whole = self.compile()
-            if compiled.status is not Status.OK and sum(not called for called in self.functions.values()) > 1:
+            if compiled.status is not Status.OK and len(self.entries) > 1:
                 # One function that the compiler fails on should not cost the others their verdicts.
                 case = case.with_text(comparer.extract(name))
                 compiled = rerun(case)
@@ -131,13 +155,13 @@ class ChunkCheck:
                 return not_compiled(whole if compiled.signature == whole.signature else compiled)
             result, kernels = compiled.ir.encode(), compiled._probed.kernels
         freeing = freeing_after(leaves(case.pipeline._steps))
-        request = Compare(name, self._effort, freeing=freeing, compilers=self.compilers)
+        request = replace(request, freeing=freeing, compilers=self.compilers)
         judged = comparer.compare(request, result, kernels)
-        if case.pipeline._has_passes:
+        if case.pipeline._has_passes and (names_culprit or judged.verdict is not Verdict.DIFFERS):
             judged = self._with_the_steps_looked_at(comparer, case, request, judged, result)
         if case.gpu and judged.is_compared:
             judged = _with_where_it_ran(judged, case.gpu, result)
-        return replace(judged, origin=Origin(case, result, self._effort))
+        return replace(judged, origin=Origin(case, result, request.effort))
 
     def _with_the_steps_looked_at(
         self, comparer: Comparer, case: Case, request: Compare, judged: Judgement, result: bytes
@@ -181,7 +205,7 @@ class ChunkCheck:
             self._steps = self._steps or Steps(case)
             return self._steps
 
-    def _placed(self, name: str | None, judged: Judgement) -> Judgement:
+    def placed(self, name: str | None, judged: Judgement) -> Judgement:
         return replace(judged, file=self.chunk.source.name, name=name)
 
     def _unparsed(self, halt: Halt) -> Judgement:

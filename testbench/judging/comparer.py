@@ -77,8 +77,8 @@ class Comparer:
         It agrees with itself if the interpreter can run it, and finds an input on which it is defined.
         """
         lowering, request = request.effort.lowering, replace(request, effort=request.effort._replace(lowering=None))
-        is_unchanged = self._answer(IsUnchanged(request.name), result, kernels) if lowering else None
-        if lowering and isinstance(is_unchanged, bool):
+        is_unchanged = self.is_unchanged(request.name, result) if lowering else None
+        if lowering and is_unchanged is not None:
             self._lowered = self._lowered or Lowered(self._template, Comparer(self._template))
             judged = self._lowered.compare(request, lowering, self._source, None if is_unchanged else result)
             return replace(judged, is_unchanged=is_unchanged)
@@ -88,6 +88,11 @@ class Comparer:
                 lack = Judgement(Reason.SOURCE_LACKS, f"the interpreter has no operation {name}", detail=name)
                 return replace(lack, is_unchanged=judged.is_unchanged)
         return judged
+
+    def is_unchanged(self, name: str, result: bytes | None) -> bool | None:
+        """It is None if the result cannot be read, or lacks the function."""
+        answer = self._answer(IsUnchanged(name), result, ())
+        return answer if isinstance(answer, bool) else None
 
     def compare_loose_operations(self, result: bytes, kernels: tuple[str, ...] = ()) -> Judgement | None:
         return self._answer(CompareLooseOperations(), result, kernels)

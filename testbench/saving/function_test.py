@@ -17,8 +17,10 @@ _LONGEST_STEM = 120
 
 def save_function_test(function: Judgement, source: Source, effort_flags: list[str], folder: Path) -> Path:
     """Write the test under the first name that is free, or that has an unedited test of the same program."""
-    stem = re.sub(r"[^\w-]+", "_", f"{Path(function.file).stem}-{function.name}").strip("_")[:_LONGEST_STEM]
-    signature = f"@{function.name} {function.verdict}" + (f" after {function.culprit}" if function.culprit else "")
+    names = filter(None, (Path(function.file).stem, function.name))
+    stem = re.sub(r"[^\w-]+", "_", "-".join(names)).strip("_")[:_LONGEST_STEM]
+    subject = f"@{function.name}" if function.name else "a chunk"
+    signature = f"{subject} {function.verdict}" + (f" after {function.culprit}" if function.culprit else "")
     for number in itertools.count(1):
         path = folder / (f"{stem}.mlir" if number == 1 else f"{stem}-{number}.mlir")
         try:
@@ -47,7 +49,11 @@ def function_test(
         flags = ["--against", test.keep("result", result.lstrip(b"\n"))]
     flags += ["--semantics", test.keep("semantics.py", case.semantics.data)] if case.semantics else []
     flags += pipeline_flags("--lowering", effort.lowering, test.keep) if effort.lowering else []
-    flags += [f"--entry={function.name}", *effort_flags, *([f"--gpu={case.gpu}"] if case.gpu else [])]
+    flags += [
+        *([f"--entry={function.name}"] if function.name else []),
+        *effort_flags,
+        *([f"--gpu={case.gpu}"] if case.gpu else []),
+    ]
     test.commands.append([f"testbench validate {test.file} {run_line_words(flags)}"])
     toolchain = builds.probe(builds.locate(case.toolchain))
     return test.text(signature, toolchain, function.message.splitlines(), [program_digest(source)]), test.side_files

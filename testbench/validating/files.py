@@ -17,24 +17,29 @@ _SUFFIXES = (".mlir", ".mlirbc")
 class Unreadable:
     """A file in a folder that is not IR. It does not stop the others."""
 
-    file: str
+    name: str
     reason: str
 
 
-def chunks_in(given: object, excluded_folder: Path | None = None) -> Iterator[Chunk | Unreadable]:
-    """Yield the chunks of IR in a str, a file, each file under a folder, or a list of those."""
+def sources_in(given: object, excluded_folder: Path | None = None) -> Iterator[Source | Unreadable]:
+    """Yield the IR in a str, a file, each file under a folder, or a list of those."""
     items = given if isinstance(given, list | tuple) else [given]
     if not items:
         raise UsageError("there is nothing to validate: the list of sources is empty")
     for item in items:
         if not (isinstance(item, os.PathLike) and Path(item).is_dir()):
-            yield from split(read_source(item))
+            yield read_source(item)
             continue
         for file in _files_under(Path(item), excluded_folder):
             try:
-                yield from split(read_source(file))
+                yield read_source(file)
             except UsageError as error:
                 yield Unreadable(str(file), str(error))
+
+
+def chunks_in(given: object, excluded_folder: Path | None = None) -> Iterator[Chunk | Unreadable]:
+    for source in sources_in(given, excluded_folder):
+        yield from [source] if isinstance(source, Unreadable) else split(source)
 
 
 def _files_under(folder: Path, excluded: Path | None) -> Sequence[Path]:

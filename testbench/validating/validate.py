@@ -56,7 +56,7 @@ def validate(
     """
     if (pipeline is None) == (against is None):
         raise UsageError("validate needs either a pipeline (-p) or a result to compare with (--against), and not both")
-    effort = _effort(seed, trials)._replace(finite=finite, alias=alias, proves_steps=prove).proving(prove)
+    effort = chosen_effort(seed, trials)._replace(finite=finite, alias=alias, proves_steps=prove).proving(prove)
     options = {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "allow_unregistered": True}
     template = make_case("", pipeline, options | {"gpu": gpu})
     effort = effort._replace(lowering=checked_lowering(lowering, template))
@@ -64,9 +64,9 @@ def validate(
     found = list(chunks_in(source, folder))
     checks = _checks([one for one in found if isinstance(one, Chunk)], template, effort, against)
     if folder:
-        _make_folder(folder)
+        make_folder(folder)
     functions = [
-        Judgement(Reason.UNREADABLE_SOURCE, one.reason, one.file) for one in found if isinstance(one, Unreadable)
+        Judgement(Reason.UNREADABLE_SOURCE, one.reason, one.name) for one in found if isinstance(one, Unreadable)
     ]
     for check, function in _run(checks, template, entry, workers, progress):
         if folder and function.verdict is Verdict.DIFFERS:
@@ -83,7 +83,7 @@ def validate(
     return Validation(tuple(functions), 0, gpu, allow_unchecked)
 
 
-def _make_folder(folder: Path) -> None:
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -98,7 +98,7 @@ def _saved(function: Judgement, chunk: Chunk, flags: list[str], folder: Path) ->
         return replace(function, message=f"{function.message}\nno test was saved: {error}")
 
 
-def _effort(seed: int, trials: int | None) -> Effort:
+def chosen_effort(seed: int, trials: int | None) -> Effort:
     if type(seed) is not int:
         raise UsageError(f"seed must be an integer, not {seed!r}")
     if trials is None:

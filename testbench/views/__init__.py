@@ -11,6 +11,7 @@ from testbench.model.outcome import Outcome
 from testbench.passes.pipeline import Pipeline
 from testbench.plumbing.outputs import COMMENT_MARK
 from testbench.replaying.replay import Replay
+from testbench.reviewing.report import Review
 from testbench.sweeping.results import Sweep
 from testbench.tracing import Trace
 from testbench.validating.report import Validation
@@ -68,6 +69,8 @@ def _view(value: object, budget: int) -> Markup:
             return sweeps.sweep(value)
         case Validation():
             return validations.validation(value)
+        case Review():
+            return validations.review(value)
         case Copies():
             return copies.copies(value, budget)
         case Pipeline():

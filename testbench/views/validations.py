@@ -1,8 +1,9 @@
-"""The verdicts of `validate`, with the faults first."""
+"""The verdicts of `validate` and `review`, with the faults first."""
 
 from markupsafe import Markup
 
 from testbench.model.verdict import Judgement, Verdict
+from testbench.reviewing.report import Review
 from testbench.validating.report import SEVERITY, Validation
 from testbench.views.parts import aside, fold, joined, tag, text, tone
 
@@ -16,6 +17,17 @@ def validation(shown: Validation) -> Markup:
     colour = "tb-fault" if functions and functions[0].is_fault else tone(shown.status)
     head = tag("div", tag("span", shown.status, class_=f"tb-badge {colour}"), f" {counts}", class_="tb-head")
     return joined([head, *map(aside, remarks), *map(_function, functions[:_MOST_FUNCTIONS]), more])
+
+
+def review(shown: Review) -> Markup:
+    counts, *remarks = shown._summary()
+    colour = "tb-fault" if shown.new else tone(shown.status)
+    parts = [tag("div", tag("span", shown.status, class_=f"tb-badge {colour}"), f" {counts}", class_="tb-head")]
+    parts += map(aside, remarks)
+    for kind, entries in shown._by_kind().items():
+        listed = map(_function, entries[:_MOST_FUNCTIONS])
+        parts += [fold(f"{len(entries)} {kind}", *listed, is_open=entries is shown.new)] if entries else []
+    return joined(parts)
 
 
 def _function(function: Judgement) -> Markup:

@@ -9,7 +9,8 @@ from testbench.hunting.corpus.operations import PREDICATE_COUNTS
 from testbench.ir.brackets import STRING, split_list
 from testbench.ir.building import mapped
 from testbench.ir.generic import parse_generic
-from testbench.ir.tree import printed
+from testbench.ir.tree import Op, printed
+from testbench.reducing.edits import swapped
 from testbench.reducing.types import resized_text
 
 _FIXED_ENTRIES = re.compile(r"(operandSegmentSizes|function_type|type|sym_\w+|value|\w+_attrs|linalg\.memoized\w*) =")
@@ -27,7 +28,8 @@ _ALTERNATIVES = (
     tuple(f"predicate {name}" for name in ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")),
 )
 _ELEMENTS = (("f32", "f64", "f16", "bf16"), ("i32", "i64", "i16", "i8", "i1", "index"))
-_SHAPE = re.compile(r"\b(tensor|memref|vector)<((?:(?:\d+|\?|\[\d+\])x)+)")
+_SHARE_CHANGED_EVERYWHERE = 0.3
+SHAPE = re.compile(r"\b(tensor|memref|vector)<((?:(?:\d+|\?|\[\d+\])x)+)")
 
 
 def constant(mutant: Mutant) -> None:
@@ -37,7 +39,7 @@ def constant(mutant: Mutant) -> None:
     mutant.put(op, op.with_property("value", f"{literal} : {op.results[0].type}"))
 
 
-def _edit_entry(mutant: Mutant, pattern: re.Pattern[str], change: Callable[[re.Match[str]], str]) -> None:
+def edit_entry(mutant: Mutant, pattern: re.Pattern[str], change: Callable[[re.Match[str]], str]) -> None:
     """Replace one match of the pattern in a property or an attribute. A match without a group is passed over."""
     found = [
         (op, entry, match)
@@ -52,8 +54,16 @@ def _edit_entry(mutant: Mutant, pattern: re.Pattern[str], change: Callable[[re.M
     # Nothing verifies a script's sizes, and what it makes of a negative one is the script's fault.
     if op is mutant.root or (op.name.startswith("transform.") and new.count("-") > entry.count("-")):
         raise NoFit
-    properties, attributes = (tuple(new if e == entry else e for e in old) for old in (op.properties, op.attributes))
-    mutant.put(op, replace(op, properties=properties, attributes=attributes))
+    # A pattern may ask that two operations say the same, so now and then all that do are changed together.
+    is_everywhere = mutant.chance.random() < _SHARE_CHANGED_EVERYWHERE
+
+    def edited(one: Op) -> Op:
+        properties, attributes = (
+            tuple(new if e == entry else e for e in old) for old in (one.properties, one.attributes)
+        )
+        return replace(one, properties=properties, attributes=attributes)
+
+    mutant.root = mapped(mutant.root, edited) if is_everywhere else swapped(mutant.root, op, edited(op))
 
 
 def number(mutant: Mutant) -> None:
@@ -65,7 +75,7 @@ def number(mutant: Mutant) -> None:
             mutant.one_of([new for new in (0, 1, 2, 3, old - 1, old + 1, 2 * old, old // 2, -old) if new != old])
         )
 
-    _edit_entry(mutant, _INTEGER, nearby)
+    edit_entry(mutant, _INTEGER, nearby)
 
 
 def predicate(mutant: Mutant) -> None:
@@ -77,7 +87,7 @@ def flag(mutant: Mutant) -> None:
     text = printed(mutant.root)
     group = mutant.one_of([group for group in _ALTERNATIVES if any(word in text for word in group)])
     words = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, group))})(?!\w)")
-    _edit_entry(mutant, words, lambda match: mutant.one_of([word for word in group if word != match[0]]))
+    edit_entry(mutant, words, lambda match: mutant.one_of([word for word in group if word != match[0]]))
 
 
 def affine_map(mutant: Mutant) -> None:
@@ -93,20 +103,20 @@ def affine_map(mutant: Mutant) -> None:
             results[position] = mutant.chance.choice(forms)
         return f"{match[0][: match.start(2) - match.start()]}{', '.join(results)})>"
 
-    _edit_entry(mutant, _MAP_RESULTS, changed)
+    edit_entry(mutant, _MAP_RESULTS, changed)
 
 
 def shape(mutant: Mutant) -> None:
     """Change one size wherever it occurs, to another or to a dynamic one."""
     text = printed(mutant.finished())
-    sizes = {int(size) for _, extents in _SHAPE.findall(text) for size in re.findall(r"\d+", extents)}
+    sizes = {int(size) for _, extents in SHAPE.findall(text) for size in re.findall(r"\d+", extents)}
     old = mutant.one_of(sorted(sizes))
     if mutant.chance.random() < 0.25:
 
         def dynamic(match: re.Match[str]) -> str:
             return match[0] if match[1] == "vector" else re.sub(rf"(?<!\d){old}x", "?x", match[0])
 
-        text = _SHAPE.sub(dynamic, text)
+        text = SHAPE.sub(dynamic, text)
     else:
         new = mutant.one_of([size for size in (1, 1, 2, 3, 4, 5, 7, old - 1, old + 1, old // 2, 0) if 0 <= size != old])
         text = resized_text(text, old, new)

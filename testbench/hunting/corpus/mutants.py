@@ -2,10 +2,10 @@
 
 import contextlib
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from testbench.hunting.corpus import attributes, operations, structure
+from testbench.hunting.corpus import attributes, operations, preconditions, structure
 from testbench.hunting.corpus.editing import Mutant, NoFit, function_named
 from testbench.hunting.corpus.survey import Program
 from testbench.ir.building import with_function_body
@@ -31,6 +31,15 @@ MUTATIONS: dict[Callable[[Mutant], None], float] = {
     operations.arithmetic: 8,
     operations.access: 8,
     operations.affine_form: 3,
+    preconditions.fewer_flags: 8,
+    preconditions.permutation: 4,
+    preconditions.equal_sizes: 3,
+    preconditions.related_constant: 9,
+    preconditions.uneven_constant: 3,
+    preconditions.unknown_operand: 7,
+    preconditions.second_use: 4,
+    preconditions.write_in_between: 9,
+    preconditions.alias: 3,
     structure.loop: 9,
     structure.branch: 5,
     structure.outline: 2,
@@ -41,13 +50,15 @@ _MOST_NEW_RESULTS = 4
 _SHOWABLE = ("tensor<", "vector<", "complex<", "i", "f", "bf")
 
 
-def mutants(parent: Program, donor: Program, chance: random.Random) -> Iterator[Program]:
-    """Yield mutants of the parent without end. Many of them do not verify."""
+def mutants(
+    parent: Program, donor: Program, chance: random.Random, steps: Sequence[int] = (4, 3, 2, 1)
+) -> Iterator[Program]:
+    """Yield mutants of the parent without end. Many do not verify. `steps` weighs one mutation, two and so on."""
     root, _ = parse_generic(parent.text)
     donated = function_named(parse_generic(donor.text)[0], donor.entry)
     while True:
         mutant = Mutant(root, parent.entry, donated, chance)
-        wanted = chance.choices((1, 2, 3, 4), (4, 3, 2, 1))[0]
+        wanted = 1 + chance.choices(range(len(steps)), steps)[0]
         for mutate in chance.choices(list(MUTATIONS), list(MUTATIONS.values()), k=_DRAWS_FOR_A_MUTANT):
             before = mutant.root
             try:

@@ -84,13 +84,13 @@ def _seeds_in(chunk: Chunk, template: Case, effort: Effort, comparer: Comparer) 
         listed = comparer.load_source_of(replace(template, source=chunk.source))
         names = [name for name, has_callers in listed.has_callers.items() if not has_callers]
         texts = {name: _function_text(comparer, name) for name in names}
-        scripts = _scripts_in(comparer.extract(None)) if "transform-interpreter" in str(template.pipeline) else []
+        programs = programs_of(comparer, names, template.pipeline)
     except Halt as halt:
         yield f"it does not parse: {halt.message.partition(': ')[2] or halt.message}"
         return
     usable = {}
     for name, text in texts.items():
-        if text.count("\n") > _MOST_LINES or len(text) > _LARGEST_TEXT or "dense_resource<" in text:
+        if name not in programs:
             yield f"it has more than {_MOST_LINES} operations, or large constants"
         elif (
             judged := comparer.compare(Compare(name, effort, compilers=check.compilers), None)
@@ -103,7 +103,18 @@ def _seeds_in(chunk: Chunk, template: Case, effort: Effort, comparer: Comparer) 
     results = _results(check, comparer, list(usable))
     for name, text in usable.items():
         result = results.get(name, text)
-        yield Seed(_program(text, scripts), None if result == text else effects(text, result))
+        yield Seed(programs[name], None if result == text else effects(text, result))
+
+
+def programs_of(comparer: Comparer, names: Sequence[str], pipeline: Pipeline) -> dict[str, Program]:
+    """Each of these functions of the comparer's source as a program to mutate, unless it is too large."""
+    scripts = _scripts_in(comparer.extract(None)) if "transform-interpreter" in str(pipeline) else []
+    texts = {name: _function_text(comparer, name) for name in names}
+    return {
+        name: _program(text, scripts)
+        for name, text in texts.items()
+        if text.count("\n") <= _MOST_LINES and len(text) <= _LARGEST_TEXT and "dense_resource<" not in text
+    }
 
 
 def _function_text(comparer: Comparer, name: str) -> str:

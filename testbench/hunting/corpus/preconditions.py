@@ -1,0 +1,150 @@
+"""Mutations that leave a pattern's operations in place, and take away something that it may need of them."""
+
+import re
+from dataclasses import replace
+
+from testbench.hunting.corpus.attributes import SHAPE, edit_entry
+from testbench.hunting.corpus.editing import Mutant, NoFit, Point, with_operand
+from testbench.ir.brackets import split_list
+from testbench.ir.building import new_function, with_function_body
+from testbench.ir.generic import parse_generic
+from testbench.ir.reader import read_type
+from testbench.ir.tree import CALL, RETURN, Op, Value, printed
+from testbench.ir.types import MemRefType, TensorType, VectorType
+from testbench.reducing.edits import callers, swapped
+from testbench.reducing.types import resized_text
+
+_FLAGS = re.compile(r"(overflow|fastmath)<(?!none)([\w, ]+)>")
+_FAST = "reassoc, nnan, ninf, nsz, arcp, contract, afn"
+_LIST = re.compile(r"(array<i\d+: |= \[)(-?\d+(?:, -?\d+)+)")
+_INTEGER = re.compile(r"(?:dense<)?(-?\d+)>? : .*")
+_MOST_LISTED_ELEMENTS = 16
+
+
+def fewer_flags(mutant: Mutant) -> None:
+    def without_some(match: re.Match[str]) -> str:
+        flags = split_list(_FAST if match[2] == "fast" else match[2])
+        kept = mutant.chance.sample(flags, min(len(flags) - 1, mutant.chance.choice((1, 1, 2, len(flags)))))
+        return f"{match[1]}<{', '.join(kept) or 'none'}>"
+
+    edit_entry(mutant, _FLAGS, without_some)
+
+
+def permutation(mutant: Mutant) -> None:
+    """Shuffle a list of numbers, such as a permutation, offsets or a shuffle's mask."""
+
+    def shuffled(match: re.Match[str]) -> str:
+        numbers = split_list(match[2])
+        return match[1] + ", ".join(mutant.chance.sample(numbers, len(numbers)))
+
+    edit_entry(mutant, _LIST, shuffled)
+
+
+def equal_sizes(mutant: Mutant) -> None:
+    """Make two sizes one, so that types no longer tell their dimensions apart and other mutations verify."""
+    text = printed(mutant.finished())
+    sizes = sorted({int(size) for _, extents in SHAPE.findall(text) for size in re.findall(r"\d+", extents)})
+    smallest = next((size for size in sizes if size > 1), 0)
+    for size in sizes if mutant.chance.random() < 0.6 else [mutant.one_of(sizes)]:
+        text = resized_text(text, size, smallest) if size > smallest > 0 else text
+    try:
+        mutant.root = parse_generic(text)[0]
+    except KeyError:
+        raise NoFit from None
+
+
+def _constants(mutant: Mutant) -> list[Op]:
+    return [op for op in mutant.function.walk() if op.name == "arith.constant"]
+
+
+def related_constant(mutant: Mutant) -> None:
+    """Give an integer constant a value near its own or another's, since folds depend on how the two compare."""
+    found = [(op, _INTEGER.fullmatch(str(op.get("value")))) for op in _constants(mutant)]
+    numbers = [(op, int(match[1])) for op, match in found if match]
+    (op, own), (_, other) = mutant.one_of(numbers), mutant.one_of(numbers)
+    type_ = op.results[0].type
+    width = int(bits[1]) if (bits := re.search(r"i(\d+)>?$", type_)) else 64
+    near = (own + 1, own - 1, -own, 2 * own, own // 2, other, other + 1, other - 1, -other, ~other, own + other)
+    far = (width - other, width - 1, (1 << width - 1) - other, (1 << width - 1) + own, own << max(width // 2 - 1, 0))
+    half = 1 << width - 1
+    number = (mutant.chance.choice(near if type_ == "index" else (*near, *far)) + half) % (2 * half) - half
+    mutant.put(op, op.with_property("value", f"{f'dense<{number}>' if '<' in type_ else number} : {type_}"))
+
+
+def uneven_constant(mutant: Mutant) -> None:
+    """Change the last element of a constant whose elements are all the same."""
+    op = mutant.one_of([op for op in _constants(mutant) if re.match(r"dense<[^\[\"]", str(op.get("value")))])
+    type_, old = read_type(op.results[0].type), str(op.get("value")).partition("<")[2].partition(">")[0]
+    assert isinstance(type_, VectorType | TensorType)
+    same, last = old, mutant.literal(str(type_.element))
+    for size in reversed(type_.shape or ()):
+        same, last = (f"[{', '.join([*[same] * ((size or 1) - 1), str(one)])}]" for one in (same, last))
+        if same.count(",") > _MOST_LISTED_ELEMENTS:
+            raise NoFit
+    mutant.put(op, op.with_property("value", f"dense<{last}> : {op.results[0].type}"))
+
+
+def unknown_operand(mutant: Mutant) -> None:
+    """Give an operation a new parameter for one operand, which may have been a constant or the same as another."""
+    place = mutant.place(lambda place: place.op.operands and not place.is_terminator)
+    position = mutant.chance.randrange(len(place.op.operands))
+    mutant.put(place.op, with_operand(place.op, position, mutant.fresh(place.op.operands[position].type)))
+
+
+def second_use(mutant: Mutant) -> None:
+    """Also return a value that the function only passes on, or an element of a buffer that it has made."""
+    function = mutant.function
+    *body, end = function.body
+    if end.name != RETURN or function.get("res_attrs") or callers(mutant.root, function):
+        raise NoFit
+    value = mutant.one_of([one for op in body if not op.name.endswith(".constant") for one in op.results])
+    if isinstance(type_ := read_type(value.type), MemRefType):
+        indices = [mutant.constant(0, "index", body) for _ in type_.shape or ()]
+        body.append(Op("memref.load", (mutant.fresh(str(type_.element)),), (value, *indices)))
+        value = body[-1].results[0]
+    mutant.put(function, with_function_body(function, [*body, replace(end, operands=(*end.operands, value))]))
+
+
+def write_in_between(mutant: Mutant) -> None:
+    """Write to an element that the function reads or writes, directly, through another name or in a call."""
+    first = mutant.place(lambda place: any(_is_a_buffer(value) for value in place.op.operands)).op
+    buffer = mutant.one_of([value for value in first.operands if _is_a_buffer(value)])
+    place, added = mutant.place(lambda place: buffer in place.visible), list[Op]()
+    type_ = read_type(buffer.type)
+    assert isinstance(type_, MemRefType)
+    own = [value for value in first.operands[first.operands.index(buffer) :] if value.type == "index"]
+    indices = [value for value in own if value in place.visible][: len(type_.shape or ())]
+    indices += [mutant.constant(0, "index", added) for _ in (type_.shape or ())[len(indices) :]]
+    operands = (mutant.fresh(str(type_.element)), _another_name(mutant, place, buffer, added), *indices)
+    if mutant.chance.random() < 0.7:
+        mutant.insert(place, [*added, Op("memref.store", (), operands)], redirects=False)
+        return
+    name, parameters = f"writes{len(mutant.root.body)}", tuple(mutant.fresh(value.type) for value in operands)
+    mutant.insert(place, [*added, Op(CALL, (), operands, (f"callee = @{name}",))], redirects=False)
+    callee = new_function(name, parameters, [Op("memref.store", (), parameters), Op(RETURN)])
+    mutant.root = swapped(
+        mutant.root, mutant.function, mutant.function, callee.with_property("sym_visibility", '"private"')
+    )
+
+
+def alias(mutant: Mutant) -> None:
+    """Let an operation reach its buffer through another name."""
+    place, added = mutant.place(lambda place: any(map(_is_a_buffer, place.op.operands))), list[Op]()
+    position = mutant.one_of([n for n, value in enumerate(place.op.operands) if _is_a_buffer(value)])
+    other = _another_name(mutant, place, place.op.operands[position], added, may_be_itself=False)
+    mutant.put(place.op, *added, with_operand(place.op, position, other))
+
+
+def _is_a_buffer(value: Value) -> bool:
+    return value.type.startswith("memref<") and not value.type.startswith("memref<*")
+
+
+def _another_name(mutant: Mutant, place: Point, buffer: Value, added: list[Op], *, may_be_itself: bool = True) -> Value:
+    """A value that is the buffer, or may be. A new parameter is among those, since arguments may overlap."""
+    form = mutant.chance.choices(("itself", "parameter", "select", "cast"), (3 * may_be_itself, 1, 1, 1))[0]
+    if form in ("itself", "parameter"):
+        return buffer if form == "itself" else mutant.fresh(buffer.type)
+    choice = (mutant.fresh("i1"), buffer, mutant.value(place, buffer.type, added))
+    name, operands = ("arith.select", choice) if form == "select" else ("memref.cast", (buffer,))
+    added.append(Op(name, (mutant.fresh(buffer.type),), operands))
+    return added[-1].results[0]
