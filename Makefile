@@ -4,7 +4,7 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults false-passes false-blame catalogue own-compilers
+.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults false-passes false-blame changes catalogue own-compilers
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
@@ -34,6 +34,7 @@ bench: $(SETUP)
 	$(if $(SUITE),$(PYTHON) benchmarks/lit_speed.py "$(SUITE)")
 	$(if $(SUITE),$(PYTHON) benchmarks/sanitize_speed.py "$(SUITE)")
 	$(if $(SUITE),$(PYTHON) benchmarks/validate_speed.py "$(SUITE)")
+	$(if $(SUITE),$(PYTHON) benchmarks/review_speed.py "$(SUITE)")
 	$(if $(MODELS),$(PYTHON) benchmarks/interpreter_speed.py "$(MODELS)")
 
 # On a machine with an NVIDIA GPU: the device tests, then a benchmark beside the CPU pipeline.
@@ -93,15 +94,21 @@ catalogue: $(SETUP)
 # The toy one needs a C++ compiler, and Debian's libmlir-22-dev and llvm-22-dev or another LLVM 22 in LLVM.
 LLVM ?= /usr/lib/llvm-22
 OWN := build/own-compilers
-own-compilers: $(SETUP) $(OWN)/bin/toy-opt
+own-compilers: $(SETUP) $(OWN)/installed $(OWN)/bin/toy-opt
 	OWN_COMPILERS="$(CURDIR)/$(OWN)/bin" $(PYTHON) -m pytest -n auto tests/running/test_real_compilers.py
+
+# Reviews 19 changes to a C++ compiler, each careless and sound. It needs what the toy one does, and about 12 minutes.
+changes: $(SETUP) $(OWN)/bin/changed-opt
+	$(PYTHON) benchmarks/changes $(OWN)/bin/changed-opt
 
 $(OWN)/installed: Makefile
 	$(BASE_PYTHON) -m venv $(OWN)
 	$(OWN)/bin/python -m pip install --quiet torch-mlir==20261001 iree-base-compiler==3.14.0
 	touch $@
 
-$(OWN)/bin/toy-opt: examples/toy/toy-opt.cpp $(OWN)/installed
+vpath %-opt.cpp examples/toy benchmarks/changes
+$(OWN)/bin/%-opt: %-opt.cpp
+	mkdir -p $(OWN)/bin
 	$(CXX) -std=c++17 -fno-rtti -isystem $(LLVM)/include $< -o $@ -L$(LLVM)/lib -Wl,-rpath,$(LLVM)/lib -lMLIR -lLLVM
 
 .venv/installed: pyproject.toml

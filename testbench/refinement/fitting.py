@@ -122,7 +122,10 @@ class _Shapes:
             if isinstance(op.type, IndexType | IntegerType):
                 self._machine.execute(op)
         elif kind == "dim":
-            size = self._shapes[shaped[0]][int(self._machine.values[op.operands[1]].array)]
+            axis = np.asarray(self._machine.values[op.operands[1]].array).item()
+            if isinstance(axis, Term):
+                raise KeyError(op.operands[1])
+            size = self._shapes[shaped[0]][axis]
             self._machine.values[op.results[0]] = Data(self._machine.domain.from_int(size))
         elif kind in ("empty", "alloc", "alloca", "alloc_tensor"):
             sizes = map(self._integer, op.operands)

@@ -9,7 +9,7 @@ from testbench.ir.brackets import STRING, unescaped
 from testbench.replaying.pasted import is_fence
 
 _FOLDER = r"(?:[\w.~${}%:/\\-]{0,400}[/\\])?"
-_COMPILER = r"\w[\w-]{0,60}-opt(?:-\d+)?(?:\.exe)?"
+_COMPILER = r"\w[\w-]{0,60}[-_]opt(?:-\d+)?(?:\.exe)?"
 _LATER_TOOL = r"(?:mlir-(?:cpu-)?runner|mlir-translate|lli|llc|clang|FileCheck)(?:-\d+)?(?:\.exe)?"
 _TOOL = re.compile(
     rf"""(?<![^\s`$%>:#'"(/])(?:timeout [\d.]+ )?{_FOLDER}"""

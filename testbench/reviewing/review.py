@@ -17,7 +17,8 @@ from testbench.judging.chunk import Chunk
 from testbench.judging.lowering import checked_lowering
 from testbench.model.case import Case, PathName, make_case
 from testbench.model.comparison import Effort
-from testbench.model.verdict import Judgement, Reason
+from testbench.model.fingerprint import first_error
+from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.passes.pipeline import PipelineLike
 from testbench.plumbing import outputs
 from testbench.reviewing.change import Change, Look
@@ -158,7 +159,8 @@ class _Run:
             self._progress(f"{done} of {len(doubtful)} chunks were judged")
         self._neighbourhood = Neighbourhood(families, self._effort)
         for finding in self._neighbourhood.findings(pool, cases, self._progress):
-            self._findings.append(finding)
+            if not any(_fail_alike(finding, earlier) for earlier in self._findings):
+                self._findings.append(finding)
         places = [place for place, one in enumerate(self._findings) if one.kind is Kind.NEW][:_MOST_REDUCED]
         smaller = in_order(pool, lambda place: reduced(self._findings[place], self._effort), places, pool.size)
         for done, (place, finding) in enumerate(zip(places, smaller, strict=True), start=1):
@@ -203,6 +205,12 @@ def _look(test: _Test) -> _Test | Judgement:
 def _is_worth_mutating(finding: Finding) -> bool:
     can_run = finding.kind in (Kind.SAFE, Kind.FIXED) or finding.judgement.reason is Reason.UNDEFINED_SOURCE
     return can_run and finding.judgement.name is not None
+
+
+def _fail_alike(one: Finding, other: Finding) -> bool:
+    """Whether the compiler fails on both in one pass and with one error. A wrong number does not tell its cause."""
+    symptoms = {(each.kind, each.judgement.culprit, first_error(each.judgement.message)) for each in (one, other)}
+    return one.judgement.verdict is Verdict.FAILED and len(symptoms) == 1
 
 
 def _distinct(findings: Sequence[Finding]) -> list[Finding]:

@@ -35,6 +35,19 @@ func.func @f(%buffer: memref<4xf32>, %t: tensor<4x4xf32>, %n: index) -> f32 {
   return %sum : f32
 }"""
 SCALARS = "func.func @f(%a: i32) -> i32 { %r = arith.addi %a, %a : i32 return %r : i32 }"
+VECTORS = """
+func.func @f(%a: vector<2x3xi8>) -> vector<2x3xi8> {
+  %ones = arith.constant dense<1> : vector<2x3xi8>
+  %sum = arith.addi %a, %ones overflow<nsw, nuw> : vector<2x3xi8>
+  return %sum : vector<2x3xi8>
+}"""
+SHUFFLE = """
+func.func @f(%a: vector<4xi8>) -> vector<4xi8> {
+  %r = vector.shuffle %a, %a [0, 1, 2, 7] : vector<4xi8>, vector<4xi8>
+  return %r : vector<4xi8>
+}"""
+PARENTS = {"vector_types": SCALARS, "permutation": SHUFFLE}
+PARENTS |= dict.fromkeys(("fewer_flags", "equal_sizes", "uneven_constant"), VECTORS)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +71,7 @@ def verified(text, comparer):
 
 @pytest.mark.parametrize("mutate", MUTATIONS, ids=lambda mutate: mutate.__name__)
 def test_a_mutation_makes_new_valid_programs(mutate, comparer):
-    text = generic(SCALARS if mutate.__name__ == "vector_types" else LOOP, comparer)
+    text = generic(PARENTS.get(mutate.__name__, LOOP), comparer)
     root, _ = parse_generic(text)
     made = []
     for seed in range(12):

@@ -12,7 +12,7 @@ from testbench.interpret.machine import Machine, Value
 from testbench.interpret.memory import Buffer, View, delivered, holding, require_type
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import Trait, operation
-from testbench.ir.types import TensorType
+from testbench.ir.types import TensorType, Type
 
 # These only read a tensor, give a part of it in place, or read their first operand and write their second.
 _READERS = (
@@ -30,9 +30,10 @@ _COPIERS = ("tensor.insert_slice", "tensor.parallel_insert_slice", "bufferizatio
 class _TensorOfBuffer(Data):
     """A tensor that remembers its buffer, so that `to_buffer` can give that back as bufferization would."""
 
-    __slots__ = ("is_writable", "view")
+    __slots__ = ("is_writable", "type", "view")
 
-    def __init__(self, view: View, *, is_writable: bool) -> None:
+    def __init__(self, view: View, type_: Type, *, is_writable: bool) -> None:
+        self.type = type_
         contents = view.read()
         super().__init__(contents.array, contents.marks)
         self.view, self.is_writable = view, is_writable and not view.buffer.owner.is_read_only
@@ -54,7 +55,7 @@ def dealloc_tensor(machine: Machine, op: Operation, tensor: Data) -> None:
 @operation("bufferization.to_tensor")
 def to_tensor(machine: Machine, op: Operation, view: View) -> Data:
     machine.checked_shape(view.shape)
-    tensor = _TensorOfBuffer(view, is_writable=op.has("writable"))
+    tensor = _TensorOfBuffer(view, op.operand_types[0], is_writable=op.has("writable"))
     if op.memo is None:
         op.memo = op.has("writable") and _may_be_written_in_place(op)
     if op.memo and machine.settings.is_strict and not view.buffer.owner.is_read_only:
@@ -83,6 +84,8 @@ def _may_be_written_in_place(op: Operation) -> bool:
 @operation("bufferization.to_buffer", "bufferization.to_memref")
 def to_buffer(machine: Machine, op: Operation, tensor: Data) -> View:
     if isinstance(tensor, _TensorOfBuffer):
+        # Under another type it may be the buffer or a copy, which only a write could show.
+        tensor.view.buffer.owner.is_read_only |= machine.settings.is_strict and tensor.type != op.type
         # Bufferization copies a buffer that does not have the layout that is asked for.
         with contextlib.suppress(Undefined):
             return require_type(tensor.view, op.type, "a buffer")
