@@ -35,6 +35,7 @@ bench: $(SETUP)
 	$(if $(SUITE),$(PYTHON) benchmarks/sanitize_speed.py "$(SUITE)")
 	$(if $(SUITE),$(PYTHON) benchmarks/validate_speed.py "$(SUITE)")
 	$(if $(SUITE),$(PYTHON) benchmarks/review_speed.py "$(SUITE)")
+	$(if $(PEEPHOLES),$(PYTHON) benchmarks/proof_speed.py "$(PEEPHOLES)")
 	$(if $(MODELS),$(PYTHON) benchmarks/interpreter_speed.py "$(MODELS)")
 
 # On a machine with an NVIDIA GPU: the device tests, then a benchmark beside the CPU pipeline.

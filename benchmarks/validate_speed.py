@@ -1,17 +1,28 @@
-"""lit with -Dvalidate=1 beside the plain run: validate_speed.py SUITE."""
+"""Validation of ir/ beside stock lit on it: validate_speed.py SUITE."""
 
 import re
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import suites
 from timing import report
 
-suite = Path(sys.argv[1]).resolve()
-plain = suites.ours(suite / "ir", suite).all_passed("testbench lit")
+import testbench as tb
+
+suite, toolchain = Path(sys.argv[1]).resolve(), tb.run("").toolchain
+stock = suites.stock(suite / "ir", suite, toolchain.programs, toolchain.runtime_libraries)
+
+started = time.monotonic()
+command = [sys.executable, "-m", "testbench", "validate", suite / "ir", "-p", "cse", "--no-prove"]
+done = subprocess.run(command, capture_output=True, text=True, check=False)
+print(re.search(r"(?m)^\d+ function\(s\): .*", done.stdout)[0])
+report("validate -p cse over stock lit", time.monotonic() - started, stock.seconds, at_most=1.5)
+
 validating = suites.ours(suite / "ir", suite, "-Dvalidate=1", "-Dallow_unchecked=1")
 for name, verdict in validating.verdicts.items():
     if verdict != "PASS" and not re.search(": (differs|failed)", validating.outputs[name]):
         sys.exit(f"-Dvalidate=1 did not check {name}: {verdict}\n{validating.outputs[name]}")
-compared = re.search(r"(\d+) function\(s\) compared", validating.printed)[1]
-report(f"{compared} functions validated over plain", validating.seconds, plain.seconds, at_most=5)
+print(*re.findall(r"(?m)^(?:Validation: .*|  \d+ function\(s\): .*|  only tested: .*)", validating.printed), sep="\n")
+report("-Dvalidate=1 over stock lit", validating.seconds, stock.seconds, at_most=3)

@@ -32,6 +32,8 @@ _ELEMENTS_IN_A_STEP = 1000
 # Each call takes about a dozen of Python's frames, and more for each region around it.
 _DEEPEST_CALLS = 1000
 _PYTHON_FRAMES = 100 * _DEEPEST_CALLS
+# A first trip may be slower than the others, and an inner loop may not run on each trip of an outer one.
+_STEPS_TO_SHOW_A_PACE, _MARGIN_OF_A_PACE = 500, 8
 # NumPy has no arrays of a higher rank before version 2.
 _HIGHEST_RANK = 32
 # In a list of static offsets, sizes or strides, this marks one that is an operand.
@@ -99,6 +101,8 @@ class Machine:
         self.elements = 0
         self.reached: set[Operation] = set()
         self._depth = 0
+        # The product of the trips that the running loops have left.
+        self._trips_around = 1
 
     def run(self, function: Operation, arguments: Sequence[Value]) -> list[Value]:
         """Call a function from outside. It raises what `faults.py` has, or `unsupported`."""
@@ -188,6 +192,18 @@ class Machine:
         """Stop now if this many more steps, which will be counted as they are taken, would pass the limit."""
         if self.steps + steps > self.settings.most_steps:
             raise OutOfSteps(f"it takes more than {self.settings.most_steps:,.0f} steps", self.settings.most_steps)
+
+    def paced(self, trips: Iterable[Item], count: int) -> Iterator[Item]:
+        """Give a loop's trips. A strict run stops early if, at its pace, it would go far past its limit."""
+        outer, start = self._trips_around, self.steps
+        try:
+            for done, trip in enumerate(trips):
+                if self.settings.is_strict and self.steps - start > _STEPS_TO_SHOW_A_PACE:
+                    self.afford((self.steps - start) / done * (outer * count - done) / _MARGIN_OF_A_PACE)
+                self._trips_around = outer * (count - done)
+                yield trip
+        finally:
+            self._trips_around = outer
 
     def checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Check the shape of a value that is about to be made, and charge for making it."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 import tempfile
@@ -76,6 +77,8 @@ class Started:
             except OSError as error:
                 raise UsageError(f"cannot run {command[0]}: {_reason(command[0], error)}") from None
             unless_refused.pop_all()
+        self._descriptor, self._end = os.pidfd_open(self._process.pid), select.poll()
+        self._end.register(self._descriptor, select.POLLIN)
 
     def __enter__(self) -> Self:
         return self
@@ -83,6 +86,7 @@ class Started:
     def __exit__(self, *_: object) -> None:
         self._kill()
         self._watch.close()
+        os.close(self._descriptor)
 
     def has_ended(self) -> bool:
         """Wait a moment for the program to end. If it has passed a limit, it is stopped."""
@@ -111,9 +115,9 @@ class Started:
         return Done(*watch.output(), remains, self._limit or watch.passed_output_limit())
 
     def _ends_within(self, seconds: float) -> bool:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(seconds)
-        return self._process.returncode is not None
+        # `Popen.wait` with a timeout sleeps in ever longer steps, which a program that takes 30 ms would double.
+        self._end.poll(1000 * seconds)
+        return self._process.poll() is not None
 
     def _kill(self) -> None:
         self._signal(signal.SIGKILL)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -62,7 +63,7 @@ class Change:
         ]
 
     def _outputs(self, case: Case, texts: Sequence[bytes]) -> list[str] | None:
-        """An output is empty if the program reports an error. There are none after a crash, or if all are empty."""
+        """An output is empty after an error. There are none after a crash, or if the program refuses its flags."""
         program = str(builds.locate(case.toolchain))
         if (flags := self._flags_for(program, case.pipeline)) is None:
             return None
@@ -70,7 +71,8 @@ class Change:
         joined = f"\n{DEFAULT_MARKER}\n".encode().join(b"\n" + text.lstrip(b"\n") for text in texts)
         done = run_program([program, *flags, *_FLAGS, *splitting], joined if splitting else texts[0], case.limits)
         outputs = [output.strip() for output in done.stdout.split(f"{DEFAULT_MARKER}\n")]
-        return outputs if len(outputs) == len(texts) and any(outputs) and not done.death else None
+        has_run = any(outputs) or re.search(r"<stdin>.*:\d+: error: ", done.stderr)
+        return outputs if len(outputs) == len(texts) and has_run and not done.death else None
 
     def _flags_for(self, program: str, pipeline: Pipeline) -> Sequence[str] | None:
         if not pipeline._has_passes:

@@ -1,5 +1,6 @@
 """`validate`: check that a pipeline keeps the meaning of each function."""
 
+import itertools
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -23,9 +24,12 @@ from testbench.toolchain import builds
 from testbench.validating.files import Unreadable, chunks_in, split
 from testbench.validating.report import Validation
 
-_FUNCTIONS_IN_A_SHARE = 4
+# A chunk, with which of how many parts of its functions to take.
+_Share = tuple[ChunkCheck, int, int]
+
+_FUNCTIONS_IN_A_SHARE, _LARGEST_BATCH = 4, 32
 # A slow chunk holds up the report, and this keeps the other cores busy meanwhile.
-_SHARES_AHEAD = 256
+_BATCHES_AHEAD = 64
 _BAR_WIDTH = 24
 
 
@@ -135,19 +139,15 @@ def _run(
 ) -> Iterator[tuple[ChunkCheck, Judgement]]:
     """Yield the verdicts in the order of the chunks and their functions."""
 
-    def work(task: tuple[ChunkCheck, int, int]) -> list[Judgement]:
-        check, share, shares = task
+    def work(batch: Sequence[_Share]) -> list[list[Judgement]]:
+        """Only the passes need a fresh worker. If a function ends the comparer's, the next gets a new one."""
         with Comparer(template) as comparer:
-            verdicts = list(check.verdicts(comparer, entry, share, shares))
-        if entry is None and not check.functions:
-            # No function asked for the pipeline's result, and the compiler may fail on the chunk all the same.
-            check.compile()
-        return verdicts
+            return [_verdicts(*share, comparer, entry) for share in batch]
 
     with Pool(workers) as pool:
         shares = [_share_count(check, pool.size) for check in checks]
         tasks = [(check, share, count) for check, count in zip(checks, shares, strict=True) for share in range(count)]
-        results = in_order(pool, work, tasks, _SHARES_AHEAD)
+        results = itertools.chain.from_iterable(in_order(pool, work, _batches(tasks, pool.size), _BATCHES_AHEAD))
         for done, (check, count) in enumerate(zip(checks, shares, strict=True), start=1):
             verdicts = [function for _ in range(count) for function in next(results)]
             order = {name: number for number, name in enumerate(check.functions)}
@@ -158,6 +158,25 @@ def _run(
             if progress:
                 filled = _BAR_WIDTH * done // len(checks)
                 progress(f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done} of {len(checks)} chunks")
+
+
+def _batches(shares: Sequence[_Share], cores: int) -> Iterator[list[_Share]]:
+    """The shares of one chunk go to different batches, and a short list still keeps every core busy."""
+    largest, batch = min(_LARGEST_BATCH, len(shares) // (4 * cores)), list[_Share]()
+    for share in shares:
+        if batch and (len(batch) >= largest or share[0] is batch[-1][0]):
+            yield batch
+            batch = []
+        batch.append(share)
+    yield batch
+
+
+def _verdicts(check: ChunkCheck, share: int, shares: int, comparer: Comparer, entry: str | None) -> list[Judgement]:
+    verdicts = list(check.verdicts(comparer, entry, share, shares))
+    if entry is None and not check.functions:
+        # No function asked for the pipeline's result, and the compiler may fail on the chunk all the same.
+        check.compile()
+    return verdicts
 
 
 def _share_count(check: ChunkCheck, cores: int) -> int:

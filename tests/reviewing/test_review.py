@@ -153,9 +153,9 @@ def test_a_mistake_gets_one_clear_line(build, test_file, tmp_path, mistake):
 
 @pytest.mark.slow
 def test_after_an_interrupt_what_was_found_is_reported_and_kept(build, test_file, tmp_path):
-    new = build("new", f"s/arith.addi/arith.subi/; {swapping('muli')}")
-    file = test_file(function("f", "addi"), function("g", "muli"))
-    words = ["review", file, "--base", build("base"), "--toolchain", new, "-o", tmp_path / "out"]
+    new = build("new", f"s/ 77 : i8/ 78 : i8/; {swapping('muli')}")
+    file = test_file(function("f", "addi", 77), function("g", "muli"))
+    words = ["review", file, "--base", build("base"), "--toolchain", new, "--cases=99999", "-o", tmp_path / "out"]
     with subprocess.Popen(
         [sys.executable, "-m", "testbench", *words],
         stdout=subprocess.PIPE,

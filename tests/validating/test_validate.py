@@ -175,3 +175,16 @@ def test_names_stay_text_in_a_notebook():
     html = tb.validate(SUM.replace("@sum", f'@"{HOSTILE}"'), "cse")._repr_html_()
     assert "agrees" in html
     assert "<img" not in html
+
+
+def test_chunks_that_share_a_worker_may_give_one_name_to_different_structs():
+    chunk = 'func.func @f() { %x = llvm.mlir.undef : !llvm.struct<"s", (TYPE)> return }'
+    source = "\n// -----\n".join(chunk.replace("TYPE", f"i{width}") for width in range(1, 13))
+    assert [one.name for one in tb.validate(source, "cse", workers=1).functions] == ["f"] * 12
+
+
+def test_a_loop_nest_is_given_up_early_only_if_it_is_far_too_long():
+    nest = "func.func @f(%m: memref<i8>, %x: i8) { affine.for %i = 0 to N { affine.for %j = 0 to N { BODY } } return }"
+    nest = nest.replace("BODY", "memref.store %x, %m[] : memref<i8>")
+    verdicts = [tb.validate(nest.replace("N", size), "cse").functions[0].verdict for size in ("100", "9000")]
+    assert verdicts == ["agrees", "unsupported"]

@@ -5,6 +5,7 @@ from typing import Any
 
 from testbench.engine.compile.parse import parse_quietly
 from testbench.engine.compile.progress import kernel_texts
+from testbench.engine.context import new_context
 from testbench.engine.execute.interpreted import line_of, own_semantics, program_of
 from testbench.errors import Halt, Status, unsupported
 from testbench.interpret.program import Operation, Program
@@ -47,6 +48,11 @@ class Pair:
 
     def _parsed(self, text: bytes) -> Any:
         module = parse_quietly(text, self._context)
+        if isinstance(module, str) and b"struct<" in text:
+            # A context remembers the body of each named struct, and an earlier text may have given it another.
+            self._context = new_context()
+            self._context.allow_unregistered_dialects = True
+            module = parse_quietly(text, self._context)
         if isinstance(module, str):
             raise Halt(Status.REJECTED, module)
         return module

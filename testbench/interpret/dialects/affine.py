@@ -107,7 +107,7 @@ def for_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     step = op.integer("step")
     machine.require(step > 0, "invalid-operand", f"a loop's step is {step}, and must be positive")
     machine.afford((upper - lower) // step)
-    for number in range(lower, upper, step):
+    for number in machine.paced(range(lower, upper, step), (upper - lower) // step + 1):
         carried = machine.run_region(op.regions[0], [index(number), *carried])
     return list(carried)
 

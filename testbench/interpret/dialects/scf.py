@@ -1,6 +1,7 @@
 """The `scf` dialect. Parallel iterations run one after another, and their accesses are checked for races."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 from testbench.interpret import races
@@ -31,7 +32,7 @@ def grid(machine: Machine, axes: Sequence[range]) -> Iterator[list[Data]]:
     # `itertools.product` makes a list of each axis first.
     machine.charge(0, steps=sum((axis.stop - axis.start) // axis.step for axis in axes))
     in_order = (axis[::-1] if machine.settings.reverses_parallel_loops else machine.in_any_order(axis) for axis in axes)
-    for point in itertools.product(*in_order):
+    for point in machine.paced(itertools.product(*in_order), math.prod(map(len, axes))):
         yield [index(number) for number in point]
 
 
@@ -41,7 +42,8 @@ def for_loop(machine: Machine, op: Operation, *operands: Value) -> list[Value]:
     bounds = (machine.concrete(bound, "bounds a loop") for bound in operands[:3])
     lower, upper, step = (exact(bound, width, unsigned=unsigned) for bound in bounds)
     carried = list(operands[3:])
-    for number in trips_of(machine, lower, upper, step, width, unsigned=unsigned):
+    trips = trips_of(machine, lower, upper, step, width, unsigned=unsigned)
+    for number in machine.paced(trips, (upper - lower) // step + 1):
         carried = machine.run_region(op.regions[0], [Data(wrap(number, width)), *carried])
     return carried
 
