@@ -98,7 +98,7 @@ OWN := build/own-compilers
 own-compilers: $(SETUP) $(OWN)/installed $(OWN)/bin/toy-opt
 	OWN_COMPILERS="$(CURDIR)/$(OWN)/bin" $(PYTHON) -m pytest -n auto tests/running/test_real_compilers.py
 
-# Reviews 19 changes to a C++ compiler, each careless and sound. It needs what the toy one does, and about 12 minutes.
+# Reviews 19 changes to a C++ compiler, each careless and sound. It needs what the toy one does, and about 10 minutes.
 changes: $(SETUP) $(OWN)/bin/changed-opt
 	$(PYTHON) benchmarks/changes $(OWN)/bin/changed-opt
 

@@ -13,8 +13,8 @@ from conformance import require
 
 import testbench as tb
 
-FEWEST_THAT_AGREE_AFTER_CSE = 1300
-FEWEST_COMPARED_UNDER_LIT = 800
+FEWEST_THAT_AGREE_AFTER_CSE = 2000
+FEWEST_COMPARED_UNDER_LIT = 1550
 # Each function of our sample that differs under its test's own command, with the test in lit_tests/known-faults that
 # has its cause.
 READ = {
@@ -36,6 +36,19 @@ READ = {
     "multitile_sizes_dynamic": "tile-sizes-of-an-empty-dimension",
     "bar": "no fault: the test's own script replaces this public function",
 }
+# The same for groups of functions, by a pattern for their names.
+READ_IN_GROUPS = {
+    "maximumf_vector": "expanded-minimum-of-two-zeros",
+    "softmax": "softmax-tiled-along-its-sum",
+    "scaling_truncf_vector_f16_.*": "f4-truncation-rounds-ties-away",
+    "(shli|shrui)_(scalar|vector)": "wide-shift-by-zero",
+    "extf_.*E8M0.*|scaling_extf_.*|scaling_truncf_f32_.*": "smallest-exponent-widens-to-zero",
+    "hoist_vector_broadcasts.*": "hoisted-broadcast-reads-the-first-value",
+    "mem_use_.*|hoist_vector_transfer_pairs_disjoint.*": "hoisted-transfer-carries-lanes-out-of-bounds",
+    "hoist_basic_vector_xfer_pair.*": "no fault: the script does not ask to keep transfers in loops that may not run",
+    "coalesce_inner|tensor_loops.*|trip_one_loops": "coalesced-empty-loops",
+}
+IS_READ = re.compile("|".join([*READ, *READ_IN_GROUPS])).fullmatch
 
 
 def through_cse(suite):
@@ -53,7 +66,7 @@ def under_lit(suite):
     share = f"{compared} of {compared + others} functions ({compared / (compared + others):.0%})"
     yield require(compared >= FEWEST_COMPARED_UNDER_LIT, f"-Dvalidate=1 compares {share}")
     accused = {name: re.findall(r": @(\S+): (?:differs|failed)", output) for name, output in run.outputs.items()}
-    unread = [f"{test}: @{name}" for test, names in accused.items() for name in names if name not in READ]
+    unread = [f"{test}: @{name}" for test, names in accused.items() for name in names if not IS_READ(name)]
     yield require(not unread, "each function that differs has a known fault", unread)
     yield require(any("pad_and_hoist_init" in names for names in accused.values()), "@pad_and_hoist_init differs")
     broken = [test for test, verdict in run.verdicts.items() if verdict != "PASS" and not accused[test]]

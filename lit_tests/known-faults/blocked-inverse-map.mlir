@@ -5,7 +5,7 @@
 // Pass: sparse-reinterpret-map
 // Symptom: wrong result
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/225249
 //
 // testbench case 1: crash: sparse-reinterpret-map: SIGSEGV (Segmentation fault) in willBeValidAffineMap
 // testbench case 1: mismatch: check: needs input blocks, input partly blocked

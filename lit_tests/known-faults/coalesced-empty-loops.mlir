@@ -4,7 +4,7 @@
 // Pass: affine-loop-coalescing
 // Symptom: wrong result
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/223231
 //
 // testbench case 1: mismatch: affine-loop-coalescing: needs scf.for
 //

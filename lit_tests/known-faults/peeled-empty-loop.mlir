@@ -4,7 +4,7 @@
 // Pass: scf-for-loop-peeling
 // Symptom: wrong result
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/223232
 //
 // testbench case 1: mismatch: scf-for-loop-peeling: needs scf.for
 // testbench case 1: mismatch: scf-for-loop-peeling: needs memref.store, scf.for

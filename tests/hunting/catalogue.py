@@ -53,10 +53,14 @@ def page():
     found = entries()
     faults = [one for one in found if one.is_fault]
     silent = sum(one.symptom in SILENT for one in faults)
-    parts = [f"There are **{len(faults)} distinct causes, {silent} of them silent**.\n"]
+    reported = sum("https://" in one.upstream for one in faults)
+    parts = [
+        f"There are **{len(faults)} distinct causes, {silent} of them silent**. We know of a report for {reported}.\n"
+    ]
     for symptom in SYMPTOMS:
         parts.append(table(symptom[0].upper() + symptom[1:], [one for one in faults if one.symptom == symptom]))
     for folder, title in (
+        ("debatable", "Not counted: no document forbids it"),
         ("unfinished", "Not faults: unfinished features"),
         ("invalid", "Not faults: invalid programs"),
     ):
