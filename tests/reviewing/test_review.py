@@ -99,6 +99,7 @@ def test_a_sound_change_is_accepted_with_what_was_done(build, test_file):
     assert "0 new" in found._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_crash_is_new_and_then_fixed(build, test_file):
     crashing = build("new", before='case "$*" in *no-implicit*) ;; *cse*) grep -q addi && kill -SEGV $$;; esac')
     file, base = test_file(function("f", "addi")), build("base")
@@ -111,6 +112,7 @@ def test_ir_that_does_not_load_is_never_ok(build, test_file):
     assert tb.review(file, base=build("base"), toolchain=garbling, cases=0).status != "ok"
 
 
+@pytest.mark.slow
 def test_a_pass_that_the_base_lacks_is_all_new(build, test_file):
     lacking = build(
         "base", before='case "$*" in *cse*) echo "\'cse\' does not refer to a registered pass" >&2; exit 1;; esac'
@@ -133,6 +135,7 @@ def test_what_cannot_be_judged_is_unchecked(build, test_file):
     assert tb.review(file, allow_unchecked=True, **builds).status == "ok"
 
 
+@pytest.mark.slow
 def test_either_build_may_be_bindings(build, test_file):
     program, file = build("program", "s/arith.addi/arith.subi/"), test_file(function("f", "addi"))
     assert names(tb.review(file, base=sys.executable, toolchain=program, cases=0))["new"] == ["f"]

@@ -156,6 +156,7 @@ def test_a_long_loop_that_ends_is_not_endless():
     assert verdict(*pair("(%x: i32) -> i32", "return %x : i32", loop), trials=2).verdict == "agrees"
 
 
+@pytest.mark.slow
 def test_a_long_narrow_sum_agrees_only_on_the_evidence_of_exact_inputs():
     source = (CASES / "judge" / "long-narrow-product-doubled.mlir").read_text().replace("4x", "1x")
     loops = tb.run(source, "bufferize,convert-linalg-to-affine-loops").ir

@@ -94,7 +94,10 @@ def to_float(machine: Machine, op: Operation, value: Data) -> Data:
 @elementwise("arith.fptosi", "arith.fptoui")
 def to_integer(machine: Machine, op: Operation, value: Data) -> Data:
     convert = functools.partial(machine.domain.to_integer, width=op.width, unsigned=op.like == "arith.fptoui")
-    return integer_result(machine, op, lambda number: convert(number)[0], value).poisoned(~convert(value.array)[1])
+    result = integer_result(machine, op, lambda number: convert(number)[0], value).poisoned(~convert(value.array)[1])
+    # A source's float that may be anything may be one that does not fit.
+    may_not_fit = machine.settings.is_strict and value.marks.error is not None
+    return result.poisoned(value.error_bounds == ANYTHING) if may_not_fit else result
 
 
 @elementwise("arith.bitcast")
