@@ -33,7 +33,7 @@ def locate(toolchain: str | os.PathLike[str] | None) -> str | None:
     if not isinstance(toolchain, str | os.PathLike):
         raise UsageError(f"toolchain must be a path, not {toolchain!r}")
     path = Path(toolchain).expanduser()
-    found = _in_folder(path) if path.is_dir() else shutil.which(path if path.exists() else toolchain)
+    found = _in_folder(path) if path.is_dir() else shutil.which(path.absolute() if path.exists() else toolchain)
     if found is None:
         raise UsageError(
             f"no toolchain at {toolchain}: give a Python that has MLIR's bindings, its prefix, "
