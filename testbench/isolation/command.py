@@ -2,10 +2,10 @@
 
 import contextlib
 import os
-import select
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ _FATAL = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SI
 _SIGNAL_BEHIND_A_SCRIPT = {code: -number for number in _FATAL for code in (128 + number, 256 - number)}
 # The dynamic loader and the shell exit with these when they cannot start a program.
 _CANNOT_START = (126, 127)
+_SECONDS_BETWEEN_LOOKS = 0.001
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,6 @@ class Started:
             except OSError as error:
                 raise UsageError(f"cannot run {command[0]}: {_reason(command[0], error)}") from None
             unless_refused.pop_all()
-        self._descriptor, self._end = os.pidfd_open(self._process.pid), select.poll()
-        self._end.register(self._descriptor, select.POLLIN)
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +85,6 @@ class Started:
     def __exit__(self, *_: object) -> None:
         self._kill()
         self._watch.close()
-        os.close(self._descriptor)
 
     def has_ended(self) -> bool:
         """Wait a moment for the program to end. If it has passed a limit, it is stopped."""
@@ -116,8 +114,10 @@ class Started:
 
     def _ends_within(self, seconds: float) -> bool:
         # `Popen.wait` with a timeout sleeps in ever longer steps, which a program that takes 30 ms would double.
-        self._end.poll(1000 * seconds)
-        return self._process.poll() is not None
+        end = time.monotonic() + seconds
+        while self._process.poll() is None and time.monotonic() < end:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        return self._process.returncode is not None
 
     def _kill(self) -> None:
         self._signal(signal.SIGKILL)
