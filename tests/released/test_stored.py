@@ -97,17 +97,16 @@ def test_a_hunt_keeps_its_findings_and_says_why_it_starts_again(name, tmp_path, 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["corpus", "unreduced"])
-def test_a_corpus_hunt_resumes(name, tmp_path, toolchain):
+def test_a_corpus_hunt_with_fewer_mutations_starts_again_and_keeps_its_findings(name, tmp_path, toolchain):
     record, words = stored_hunt(name, tmp_path, toolchain, SECOND)
     (finding,), cases = record["findings"], record["cases"] + 2
     done = command(*words, "--corpus", SECOND / "corpus", "-p", "canonicalize", f"--cases={cases}")
     report, resumed = json.loads(done.stdout), json.loads((tmp_path / "hunt.json").read_text())
-    assert (done.returncode, report["cases"], resumed["earlier"]) == (1, cases, [])
-    assert record["population"]["mutants"].keys() <= resumed["population"]["mutants"].keys()
-    fault = report["faults"][0]
-    assert (fault["reproducer"], fault["case"], fault["reduced"]) == (finding["reproducer"], finding["case"], True)
-    assert fault["signature"] == "mismatch: canonicalize: needs arith.index_castui"
-    assert finding["count"] <= fault["count"] <= finding["count"] + 2
+    assert (done.returncode, report["cases"]) == (1, cases)
+    assert [(one["generator"], one["cases"]) for one in resumed["earlier"]] == [(1, record["cases"])]
+    kept = next(one for one in report["faults"] if one["reproducer"] == finding["reproducer"])
+    assert (kept["signature"], kept["case"]) == (finding["signature"], finding["case"])
+    assert (tmp_path / kept["reproducer"]).exists()
 
 
 def test_a_hunt_of_a_later_generator_is_left_alone(tmp_path, toolchain):
