@@ -3,11 +3,13 @@
 import os
 
 import pytest
+from interpret.snippets import recent
 from programs import command, lit_verdict, replaced
 
 import testbench as tb
 from testbench.passes import PythonPass
 
+pytestmark = recent
 # The interpreter lacks `quant`, and MLIR lowers it.
 SOURCE = """
 !half = !quant.uniform<i8:f32, 0.5>

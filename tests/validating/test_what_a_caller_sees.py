@@ -1,6 +1,7 @@
 """Leaks, shared memory, aliased arguments, state and printing: each wrong result beside a right one."""
 
 import pytest
+from interpret.snippets import recent
 from programs import CASES, EXAMPLES, LOWER, command, lit_verdict, replaced
 
 import testbench as tb
@@ -237,6 +238,7 @@ def test_what_the_jit_cannot_see_is_not_checked():
     assert partly.reason is Reason.UNSEEN_ON_JIT
 
 
+@recent
 def test_a_tensor_is_materialized_in_the_buffer_that_it_came_from():
     tensor = "tensor<4xi32>"
     start = f"%d = bufferization.to_tensor %m restrict writable : {M} to {tensor}"
