@@ -29,7 +29,7 @@ from testbench.judging.comparer import Comparer
 from testbench.lit.validating import LIT_EFFORT
 from testbench.model.case import make_case
 from testbench.model.comparison import Compare, Effort
-from testbench.passes.flags import PIPELINE_FLAGS, read_command_line
+from testbench.passes.flags import read_command_line
 from testbench.passes.freeing import Freeing, freeing_after
 from testbench.passes.pipeline import Pipeline
 from testbench.passes.syntax import leaves
@@ -62,7 +62,7 @@ def pipelines_in(file):
     for command in dict.fromkeys(commands):
         with contextlib.suppress(tb.UsageError, ValueError):
             flags = read_command_line(shlex.split(command)).flags
-            yield Pipeline(*(flag.pipeline for flag in flags if flag.is_pass or flag.name in PIPELINE_FLAGS))
+            yield Pipeline(*(flag.pipeline for flag in flags if flag.gives_passes))
 
 
 def pairs_in(file):

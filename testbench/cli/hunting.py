@@ -8,7 +8,7 @@ from typer import Exit, Option
 import testbench as tb
 from testbench.cli.job import JobArguments, PipelineParts, takes_job
 from testbench.cli.options import AllowUnchecked, AsJson, Gpu, Lowering, Prove, Semantics, ToolchainPath, Workers
-from testbench.cli.output import INTERRUPTED_EXIT_CODE, ProgressLine, print_json
+from testbench.cli.output import INTERRUPTED_EXIT_CODE, ProgressLine, print_json, print_report
 from testbench.errors import EXIT_CODES
 from testbench.passes.pipeline import Pipeline
 
@@ -99,8 +99,5 @@ def hunt(
             toolchain=toolchain,
             progress=progress,
         )
-    if as_json:
-        print_json(found._json())
-    else:
-        print(found)
+    print_report(found, as_json)
     raise Exit(INTERRUPTED_EXIT_CODE if found.interrupted else EXIT_CODES[found.status])

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from testbench.errors import Status
 
@@ -21,6 +21,17 @@ def print_json(table: dict[str, Any]) -> None:
     from testbench.model.serialize import SCHEMA
 
     print(json.dumps({"schema": SCHEMA} | table, allow_nan=False))
+
+
+class _Report(Protocol):
+    def _json(self) -> dict[str, Any]: ...
+
+
+def print_report(report: _Report, as_json: bool) -> None:
+    if as_json:
+        print_json(report._json())
+    else:
+        print(report)
 
 
 def print_outcome_json(outcome: Outcome, **more: object) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 import testbench as tb
 from testbench.cli import options
 from testbench.cli.job import PipelineParts
-from testbench.cli.output import INTERRUPTED_EXIT_CODE, ProgressLine, print_json
+from testbench.cli.output import INTERRUPTED_EXIT_CODE, ProgressLine, print_report
 from testbench.errors import EXIT_CODES
 from testbench.passes.pipeline import Pipeline
 
@@ -63,8 +63,5 @@ def review(
             workers=workers,
             progress=progress,
         )
-    if as_json:
-        print_json(found._json())
-    else:
-        print(found)
+    print_report(found, as_json)
     raise Exit(INTERRUPTED_EXIT_CODE if found.interrupted else EXIT_CODES[found.status])

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 import testbench as tb
 from testbench.cli import options
 from testbench.cli.job import PipelineParts
-from testbench.cli.output import ProgressLine, print_json
+from testbench.cli.output import ProgressLine, print_report
 from testbench.errors import EXIT_CODES
 from testbench.passes.pipeline import Pipeline
 
@@ -57,8 +57,5 @@ def validate(
             workers=workers,
             progress=progress,
         )
-    if as_json:
-        print_json(validation._json())
-    else:
-        print(validation)
+    print_report(validation, as_json)
     raise Exit(EXIT_CODES[validation.status])

@@ -50,6 +50,10 @@ class Flag(NamedTuple):
         """Whether this flag of mlir-opt names a pass. If so, its value is the text of the pass's options."""
         return not (self.name in PIPELINE_FLAGS or _NAMES_A_PATH.fullmatch(self.name) or _OPTS_OWN.fullmatch(self.name))
 
+    @property
+    def gives_passes(self) -> bool:
+        return self.is_pass or self.name in PIPELINE_FLAGS
+
 
 class CommandLine(NamedTuple):
     flags: list[Flag]

@@ -9,7 +9,7 @@ from typing import Any
 
 from testbench.checks.directives import check_prefixes
 from testbench.errors import UsageError
-from testbench.passes.flags import PIPELINE_FLAGS, Flag, read_command_line
+from testbench.passes.flags import Flag, read_command_line
 from testbench.passes.syntax import Step, parse
 from testbench.replaying.paths import without_paths
 
@@ -196,7 +196,7 @@ def _note_libraries(flag: Flag, command: Command) -> None:
 def _read_opt(words: list[str], command: Command) -> None:
     steps: list[Step] = []
     for flag in _flags_without_paths(words, command):
-        if flag.name in PIPELINE_FLAGS or flag.is_pass:
+        if flag.gives_passes:
             steps += steps_in(flag.pipeline, command)
         elif flag.name == "allow-unregistered-dialect":
             command.options["allow_unregistered"] = True

@@ -159,7 +159,7 @@ class _Run:
             self._progress(f"{done} of {len(doubtful)} chunks were judged")
         self._neighbourhood = Neighbourhood(families, self._effort)
         for finding in self._neighbourhood.findings(pool, cases, self._progress):
-            if not any(_fail_alike(finding, earlier) for earlier in self._findings):
+            if not any(_have_one_error(finding, earlier) for earlier in self._findings):
                 self._findings.append(finding)
         places = [place for place, one in enumerate(self._findings) if one.kind is Kind.NEW][:_MOST_REDUCED]
         smaller = in_order(pool, lambda place: reduced(self._findings[place], self._effort), places, pool.size)
@@ -184,8 +184,9 @@ class _Run:
     def as_review(self, folder: Path | None, allows_unchecked: bool) -> Review:
         by_kind: dict[Kind, list[Judgement]] = {kind: [] for kind in Kind}
         for finding in _distinct(self._findings):
-            is_saved = folder and finding.kind is Kind.NEW
-            judgement = saved(finding, self._effort, folder) if folder and is_saved else finding.judgement
+            judgement = finding.judgement
+            if folder and finding.kind is Kind.NEW:
+                judgement = saved(finding, self._effort, folder)
             by_kind[finding.kind].append(replace(judgement, message=_message(finding, judgement), origin=None))
         new, fixed, old, unchecked, safe = map(tuple, by_kind.values())
         counts = len(self._files), self._neighbourhood.counts
@@ -207,7 +208,7 @@ def _is_worth_mutating(finding: Finding) -> bool:
     return can_run and finding.judgement.name is not None
 
 
-def _fail_alike(one: Finding, other: Finding) -> bool:
+def _have_one_error(one: Finding, other: Finding) -> bool:
     """Whether the compiler fails on both in one pass and with one error. A wrong number does not tell its cause."""
     symptoms = {(each.kind, each.judgement.culprit, first_error(each.judgement.message)) for each in (one, other)}
     return one.judgement.verdict is Verdict.FAILED and len(symptoms) == 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from testbench.errors import UsageError
 from testbench.ir.source import Source
-from testbench.passes.flags import PIPELINE_FLAGS, CommandLine, Flag, read_command_line
+from testbench.passes.flags import CommandLine, Flag, read_command_line
 from testbench.passes.pipeline import Pipeline, from_steps
 from testbench.passes.syntax import Step, parse
 from testbench.replaying.command_lines import command_lines
@@ -64,14 +64,10 @@ def _with_paths(word: str, test: Path) -> str:
 
 
 def _command(stages: list[CommandLine]) -> Command:
-    passes = [flag for stage in stages for flag in stage.flags if _gives_passes(flag)]
+    passes = [flag for stage in stages for flag in stage.flags if flag.gives_passes]
     pipeline = from_steps(step for flag in passes for step in _steps(flag))
     splits = any(flag.name == "split-input-file" for flag in stages[0].flags)
     return Command(pipeline, splits, tuple(map(str, passes)) if len(stages) == 1 else None)
-
-
-def _gives_passes(flag: Flag) -> bool:
-    return flag.is_pass or flag.name in PIPELINE_FLAGS
 
 
 def _steps(flag: Flag) -> Iterator[Step]:

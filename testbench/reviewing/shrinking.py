@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import replace
 from pathlib import Path
 
-from testbench.errors import Halt, UsageError
+from testbench.errors import Halt
 from testbench.hunting.shrinking import has_a_placeholder
 from testbench.judging.chunk import Chunk
 from testbench.model.comparison import Effort
@@ -18,7 +18,7 @@ from testbench.reviewing.neighbours import neighbours_effort
 from testbench.reviewing.sorting import Finding, Kind, Sorter
 from testbench.running.pool import Pool
 from testbench.running.runner import reprinted
-from testbench.saving.function_test import save_function_test
+from testbench.saving.function_test import with_its_test
 
 
 def reduced(finding: Finding, effort: Effort) -> Finding:
@@ -39,14 +39,10 @@ def reduced(finding: Finding, effort: Effort) -> Finding:
 
 
 def saved(finding: Finding, effort: Effort, folder: Path) -> Judgement:
-    """The finding's verdict with its test. A full disk must not cost the user the verdict."""
+    """The finding's verdict with its test."""
     judgement, source = finding.judgement, finding.chunk.source
     origin = judgement.origin or Origin(replace(finding.change.new, source=source), b"", effort)
-    try:
-        test = save_function_test(replace(judgement, origin=origin), source, effort.flags, folder)
-    except (UsageError, OSError) as error:
-        return replace(judgement, message=f"{judgement.message}\nno test was saved: {error}")
-    return replace(judgement, reproducer=str(test))
+    return with_its_test(replace(judgement, origin=origin), source, effort.flags, folder)
 
 
 class _NewFault(Problem):

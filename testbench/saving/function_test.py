@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from testbench.errors import UsageError
@@ -15,7 +16,15 @@ from testbench.toolchain import builds
 _LONGEST_STEM = 120
 
 
-def save_function_test(function: Judgement, source: Source, effort_flags: list[str], folder: Path) -> Path:
+def with_its_test(function: Judgement, source: Source, effort_flags: list[str], folder: Path) -> Judgement:
+    """Save the verdict's test, and say in the verdict where it is. A full disk must not cost the user the verdict."""
+    try:
+        return replace(function, reproducer=str(_save(function, source, effort_flags, folder)))
+    except (UsageError, OSError) as error:
+        return replace(function, message=f"{function.message}\nno test was saved: {error}")
+
+
+def _save(function: Judgement, source: Source, effort_flags: list[str], folder: Path) -> Path:
     """Write the test under the first name that is free, or that has an unedited test of the same program."""
     names = filter(None, (Path(function.file).stem, function.name))
     stem = re.sub(r"[^\w-]+", "_", "-".join(names)).strip("_")[:_LONGEST_STEM]

@@ -19,7 +19,7 @@ from testbench.model.verdict import Judgement, Reason, Verdict
 from testbench.passes.pipeline import PipelineLike
 from testbench.running.pool import Pool, in_order
 from testbench.running.runner import rerun
-from testbench.saving.function_test import save_function_test
+from testbench.saving.function_test import with_its_test
 from testbench.toolchain import builds
 from testbench.validating.files import Unreadable, chunks_in, split
 from testbench.validating.report import Validation
@@ -74,9 +74,8 @@ def validate(
     ]
     for check, function in _run(checks, template, entry, workers, progress):
         if folder and function.verdict is Verdict.DIFFERS:
-            function = _saved(
-                function, check.chunk, [*effort.flags, *([f"--trials={trials}"] if trials else [])], folder
-            )
+            flags = [*effort.flags, *([f"--trials={trials}"] if trials else [])]
+            function = with_its_test(function, check.chunk.source, flags, folder)
         # The results of a large suite would fill the memory.
         functions.append(replace(function, origin=None))
     listed = [function for check in checks for function in check.functions.items()]
@@ -92,14 +91,6 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None
-
-
-def _saved(function: Judgement, chunk: Chunk, flags: list[str], folder: Path) -> Judgement:
-    """The verdict with its saved test. A full disk must not cost the user the verdicts."""
-    try:
-        return replace(function, reproducer=str(save_function_test(function, chunk.source, flags, folder)))
-    except (UsageError, OSError) as error:
-        return replace(function, message=f"{function.message}\nno test was saved: {error}")
 
 
 def chosen_effort(seed: int, trials: int | None) -> Effort:

@@ -8,7 +8,6 @@ from testbench.hunting.corpus.editing import Mutant, NoFit, with_values
 from testbench.hunting.corpus.operations import PREDICATE_COUNTS
 from testbench.ir.brackets import STRING, split_list
 from testbench.ir.building import mapped
-from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op, printed
 from testbench.reducing.edits import swapped
 from testbench.reducing.types import resized_text
@@ -106,11 +105,15 @@ def affine_map(mutant: Mutant) -> None:
     edit_entry(mutant, _MAP_RESULTS, changed)
 
 
+def sizes_in(text: str) -> list[int]:
+    """The distinct static sizes of the shaped types, from the smallest."""
+    return sorted({int(size) for _, extents in SHAPE.findall(text) for size in re.findall(r"\d+", extents)})
+
+
 def shape(mutant: Mutant) -> None:
     """Change one size wherever it occurs, to another or to a dynamic one."""
     text = printed(mutant.finished())
-    sizes = {int(size) for _, extents in SHAPE.findall(text) for size in re.findall(r"\d+", extents)}
-    old = mutant.one_of(sorted(sizes))
+    old = mutant.one_of(sizes_in(text))
     if mutant.chance.random() < 0.25:
 
         def dynamic(match: re.Match[str]) -> str:
@@ -122,11 +125,7 @@ def shape(mutant: Mutant) -> None:
         text = resized_text(text, old, new)
         if mutant.chance.random() < 0.5:
             text = text.replace(f"value = {old} : index", f"value = {new} : index")
-    try:
-        mutant.root = parse_generic(text)[0]
-    except KeyError:
-        # An earlier mutation has moved a value out of the sight of its users.
-        raise NoFit from None
+    mutant.put_text(text)
 
 
 def element_type(mutant: Mutant) -> None:

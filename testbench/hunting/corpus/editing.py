@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from testbench.ir.building import constant_op
+from testbench.ir.generic import parse_generic
 from testbench.ir.reader import read_type
 from testbench.ir.tree import Block, Op, Value
 from testbench.ir.types import FloatType, IndexType, IntegerType, TensorType, VectorType
@@ -122,6 +123,17 @@ class Mutant:
 
     def put(self, old: Op, *new: Op) -> None:
         self.root = swapped(self.root, old, *new)
+
+    def put_text(self, text: str) -> None:
+        """Take this generic text as the whole program."""
+        try:
+            self.root = parse_generic(text)[0]
+        except KeyError:
+            # An earlier mutation has moved a value out of the sight of its users.
+            raise NoFit from None
+
+    def add_callee(self, callee: Op) -> None:
+        self.put(self.function, self.function, callee.with_property("sym_visibility", '"private"'))
 
     def insert(self, place: Point, new: Sequence[Op], *, redirects: bool = True) -> None:
         """Insert operations. With `redirects`, a later use of another value of its type may get their last result."""

@@ -3,15 +3,14 @@
 import re
 from dataclasses import replace
 
-from testbench.hunting.corpus.attributes import SHAPE, edit_entry
+from testbench.hunting.corpus.attributes import edit_entry, sizes_in
 from testbench.hunting.corpus.editing import Mutant, NoFit, Point, with_operand
 from testbench.ir.brackets import split_list
 from testbench.ir.building import new_function, with_function_body
-from testbench.ir.generic import parse_generic
 from testbench.ir.reader import read_type
 from testbench.ir.tree import CALL, RETURN, Op, Value, printed
 from testbench.ir.types import MemRefType, TensorType, VectorType
-from testbench.reducing.edits import callers, swapped
+from testbench.reducing.edits import callers
 from testbench.reducing.types import resized_text
 
 _FLAGS = re.compile(r"(overflow|fastmath)<(?!none)([\w, ]+)>")
@@ -43,14 +42,11 @@ def permutation(mutant: Mutant) -> None:
 def equal_sizes(mutant: Mutant) -> None:
     """Make two sizes one, so that types no longer tell their dimensions apart and other mutations verify."""
     text = printed(mutant.finished())
-    sizes = sorted({int(size) for _, extents in SHAPE.findall(text) for size in re.findall(r"\d+", extents)})
+    sizes = sizes_in(text)
     smallest = next((size for size in sizes if size > 1), 0)
     for size in sizes if mutant.chance.random() < 0.6 else [mutant.one_of(sizes)]:
         text = resized_text(text, size, smallest) if size > smallest > 0 else text
-    try:
-        mutant.root = parse_generic(text)[0]
-    except KeyError:
-        raise NoFit from None
+    mutant.put_text(text)
 
 
 def _constants(mutant: Mutant) -> list[Op]:
@@ -121,10 +117,7 @@ def write_in_between(mutant: Mutant) -> None:
         return
     name, parameters = f"writes{len(mutant.root.body)}", tuple(mutant.fresh(value.type) for value in operands)
     mutant.insert(place, [*added, Op(CALL, (), operands, (f"callee = @{name}",))], redirects=False)
-    callee = new_function(name, parameters, [Op("memref.store", (), parameters), Op(RETURN)])
-    mutant.root = swapped(
-        mutant.root, mutant.function, mutant.function, callee.with_property("sym_visibility", '"private"')
-    )
+    mutant.add_callee(new_function(name, parameters, [Op("memref.store", (), parameters), Op(RETURN)]))
 
 
 def alias(mutant: Mutant) -> None:

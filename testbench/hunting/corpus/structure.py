@@ -132,8 +132,7 @@ def outline(mutant: Mutant) -> None:
     body = [with_values(op, lambda value: parameters.get(value, value)) for op in run.inside]
     name = f"outlined{len(mutant.root.body)}"
     _replace_run(mutant, run, [Op(CALL, run.escaping, tuple(passed), (f"callee = @{name}",))])
-    callee = new_function(name, parameters.values(), [*body, Op(RETURN, operands=run.yielded)])
-    mutant.put(mutant.function, mutant.function, callee.with_property("sym_visibility", '"private"'))
+    mutant.add_callee(new_function(name, parameters.values(), [*body, Op(RETURN, operands=run.yielded)]))
 
 
 def splice(mutant: Mutant) -> None:
