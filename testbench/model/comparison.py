@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from testbench.errors import UsageError
 from testbench.ir.source import Source
 from testbench.model.messages import Call, Message, Request
 from testbench.model.toolchain import Toolchain
@@ -46,6 +47,17 @@ class Effort(NamedTuple):
     # Both sides go through this pipeline first, which is trusted.
     lowering: "Pipeline | None" = None
 
+    @classmethod
+    def chosen(cls, seed: int, trials: int | None) -> "Effort":
+        if type(seed) is not int:
+            raise UsageError(f"seed must be an integer, not {seed!r}")
+        if trials is None:
+            return cls(seed)
+        if type(trials) is not int or trials < 1:
+            raise UsageError(f"trials must be 1 or more, not {trials!r}")
+        # Whoever asks for a number of inputs gets them, however long each takes.
+        return cls(seed, trials, trials * cls().steps_in_a_run)
+
     def proving(self, is_on: bool) -> "Effort":
         return self if is_on else self._replace(proof_steps=0)
 
@@ -53,6 +65,7 @@ class Effort(NamedTuple):
     def flags(self) -> list[str]:
         """The flags with which `testbench validate` tries the same kinds of input."""
         switches = {"--finite": self.finite, "--no-alias": not self.alias, "--no-prove": not self.proof_steps}
+        switches[f"--trials={self.trials}"] = self.total_steps == self.trials * self.steps_in_a_run
         return [f"--seed={self.seed}", *(flag for flag, is_on in switches.items() if is_on)]
 
     def steps_for(self, trial: "Trial") -> float:

@@ -89,3 +89,10 @@ def _write_draft(draft: Path, data: bytes, target: Path) -> None:
         os.fsync(file.fileno())
     if target.exists():
         shutil.copymode(target, draft)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None

@@ -11,6 +11,7 @@ from testbench.checks.directives import check_prefixes
 from testbench.errors import UsageError
 from testbench.passes.flags import Flag, read_command_line
 from testbench.passes.syntax import Step, parse
+from testbench.replaying.command_lines import pipes_in
 from testbench.replaying.paths import without_paths
 
 _OPT = re.compile(r".*-opt")
@@ -65,7 +66,7 @@ class Command:
 def read_commands(line: str) -> list[Command]:
     """A Command for each pipe in the line that has one of MLIR's tools. What cannot be read becomes a caveat."""
     try:
-        pipes = list(_pipes(line))
+        pipes = list(pipes_in(line))
     except ValueError:
         return [Command(line, changes=[Caveat(f"not understood: a quote never closes in {line[:300]}")])]
     commands: list[Command] = []
@@ -93,24 +94,6 @@ def followed_by(first: Command, second: Command) -> Command:
         second.own_words,
         [change for change in first.changes if change != _left_out_output(first.output)] + second.changes,
     )
-
-
-def _pipes(line: str) -> Iterator[list[list[str]]]:
-    """Yield each pipe of the line, as the words of each of its commands."""
-    # lit's condition is met, and a backslash in a Windows path is no escape.
-    line = re.sub(r"\s\d?>&\d|\s2>\s*/dev/null|\s%\}", "", re.sub(r"(?<=[\w:.])\\(?=[\w.])", "/", line))
-    lexer = shlex.shlex(line, posix=True, punctuation_chars="|&;<>")
-    lexer.whitespace_split = True
-    pipe: list[list[str]] = [[]]
-    for word in [*lexer, ";"]:
-        if word in ("&&", "||", ";", "&"):
-            if any(pipe):
-                yield [words for words in pipe if words]
-            pipe = [[]]
-        elif word in ("|", "|&"):
-            pipe.append([])
-        elif word != "<":
-            pipe[-1].append(word)
 
 
 def _read_pipe(pipe: list[list[str]]) -> Command:

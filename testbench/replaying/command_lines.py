@@ -145,3 +145,24 @@ def flags_alone(text: str) -> list[PastedLine]:
             command, end = (flags[1], number + 1) if is_whole else _joined(flags[1], lines, number + 1)
             found.append(PastedLine(f"mlir-opt {command}", range(number, end)))
     return found
+
+
+def pipes_in(line: str) -> Iterator[list[list[str]]]:
+    """Yield each pipe of the line, as the words of each of its commands. An open quote raises ValueError."""
+    # A backslash in a Windows path is no escape.
+    line = re.sub(r"(?<=[\w:.])\\(?=[\w.])", "/", line)
+    # lit's condition is met, and neither a comment nor where errors go matters.
+    line = re.sub(r"""\s\d?>&\d|\s2>\s*/dev/null|\s%\}|\s#(?:\s.*|[^'"]*)$""", "", line)
+    lexer = shlex.shlex(line, posix=True, punctuation_chars="|&;<>")
+    # A `#` in a word, as in an option that names an attribute, begins no comment.
+    lexer.whitespace_split, lexer.commenters = True, ""
+    pipe: list[list[str]] = [[]]
+    for word in [*lexer, ";"]:
+        if word in ("&&", "||", ";", "&"):
+            if any(pipe):
+                yield [words for words in pipe if words]
+            pipe = [[]]
+        elif word in ("|", "|&"):
+            pipe.append([])
+        elif word != "<":
+            pipe[-1].append(word)

@@ -31,7 +31,6 @@ from testbench.running.pool import Pool, in_order
 from testbench.running.runner import rerun
 from testbench.toolchain import builds
 from testbench.validating.files import Unreadable, sources_in, split
-from testbench.validating.validate import chosen_effort, make_folder
 
 _TESTS_AHEAD = 64
 # One cause can break many functions, and reducing each would take long.
@@ -71,7 +70,7 @@ def review(
         raise UsageError(f"cases must be a count, not {cases!r}")
     options = {"timeout": timeout, "semantics": semantics, "gpu": gpu, "allow_unregistered": True}
     old, new = (make_case("", pipeline, options | {"toolchain": one}) for one in _two_builds(base, toolchain))
-    effort = chosen_effort(seed, trials)._replace(finite=finite, alias=alias).proving(prove)
+    effort = Effort.chosen(seed, trials)._replace(finite=finite, alias=alias).proving(prove)
     effort = effort._replace(lowering=checked_lowering(lowering, new))
     reports = {Path(path): write for path, write in ((junit, Review._junit), (markdown, Review._markdown)) if path}
     for path in reports:
@@ -81,7 +80,7 @@ def review(
     if not any(isinstance(one, _Test) for one in listed):
         raise UsageError("no test has a RUN line that gives the test to an *-opt with passes: name a pipeline with -p")
     if folder:
-        make_folder(folder)
+        outputs.make_folder(folder)
     run = _Run(effort, entry, progress or (lambda _: None))
     try:
         with Pool(workers) as pool:
@@ -121,14 +120,14 @@ def _tests(
     # A mistake in the user's own pipeline shows on an empty module.
     rerun(new)
     for source in sources:
-        try:
-            if isinstance(source, Unreadable):
-                raise UsageError(source.reason)
-            commands = [Command(new.pipeline)] if has_pipeline else commands_in(source)
-        except UsageError as error:
-            yield Judgement(Reason.UNREADABLE_SOURCE, str(error), source.name)
+        if isinstance(source, Unreadable):
+            yield source.verdict
             continue
-        yield from (_Test(change_of(one), split(source) if one.splits else [Chunk(source)]) for one in commands)
+        for one in [Command(new.pipeline)] if has_pipeline else commands_in(source):
+            if isinstance(one, Unreadable):
+                yield one.verdict
+            else:
+                yield _Test(change_of(one), split(source) if one.splits else [Chunk(source)])
 
 
 class _Run:

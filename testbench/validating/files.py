@@ -9,16 +9,21 @@ from testbench.errors import UsageError
 from testbench.ir import chunks
 from testbench.ir.source import Source, read_source
 from testbench.judging.chunk import Chunk
+from testbench.model.verdict import Judgement, Reason
 
 _SUFFIXES = (".mlir", ".mlirbc")
 
 
 @dataclass(frozen=True)
 class Unreadable:
-    """A file in a folder that is not IR. It does not stop the others."""
+    """A file in a folder that is not IR, or a command of one that cannot be repeated. It does not stop the others."""
 
     name: str
     reason: str
+
+    @property
+    def verdict(self) -> Judgement:
+        return Judgement(Reason.UNREADABLE_SOURCE, self.reason, self.name)
 
 
 def sources_in(given: object, excluded_folder: Path | None = None) -> Iterator[Source | Unreadable]:

@@ -15,8 +15,9 @@ from testbench.judging.comparer import Comparer
 from testbench.judging.lowering import checked_lowering
 from testbench.model.case import Case, make_case
 from testbench.model.comparison import Effort
-from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.model.verdict import Judgement, Verdict
 from testbench.passes.pipeline import PipelineLike
+from testbench.plumbing import outputs
 from testbench.running.pool import Pool, in_order
 from testbench.running.runner import rerun
 from testbench.saving.function_test import with_its_test
@@ -60,7 +61,7 @@ def validate(
     """
     if (pipeline is None) == (against is None):
         raise UsageError("validate needs either a pipeline (-p) or a result to compare with (--against), and not both")
-    effort = chosen_effort(seed, trials)._replace(finite=finite, alias=alias, proves_steps=prove).proving(prove)
+    effort = Effort.chosen(seed, trials)._replace(finite=finite, alias=alias, proves_steps=prove).proving(prove)
     options = {"toolchain": toolchain, "timeout": timeout, "semantics": semantics, "allow_unregistered": True}
     template = make_case("", pipeline, options | {"gpu": gpu})
     effort = effort._replace(lowering=checked_lowering(lowering, template))
@@ -68,14 +69,11 @@ def validate(
     found = list(chunks_in(source, folder))
     checks = _checks([one for one in found if isinstance(one, Chunk)], template, effort, against)
     if folder:
-        make_folder(folder)
-    functions = [
-        Judgement(Reason.UNREADABLE_SOURCE, one.reason, one.name) for one in found if isinstance(one, Unreadable)
-    ]
+        outputs.make_folder(folder)
+    functions = [one.verdict for one in found if isinstance(one, Unreadable)]
     for check, function in _run(checks, template, entry, workers, progress):
         if folder and function.verdict is Verdict.DIFFERS:
-            flags = [*effort.flags, *([f"--trials={trials}"] if trials else [])]
-            function = with_its_test(function, check.chunk.source, flags, folder)
+            function = with_its_test(function, check.chunk.source, effort.flags, folder)
         # The results of a large suite would fill the memory.
         functions.append(replace(function, origin=None))
     listed = [function for check in checks for function in check.functions.items()]
@@ -84,25 +82,6 @@ def validate(
     _require_entry(entry, listed, functions)
     functions = [one for one in functions if one.name or not one.is_unchecked or entry in one.unread_functions]
     return Validation(tuple(functions), 0, gpu, allow_unchecked)
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None
-
-
-def chosen_effort(seed: int, trials: int | None) -> Effort:
-    if type(seed) is not int:
-        raise UsageError(f"seed must be an integer, not {seed!r}")
-    if trials is None:
-        return Effort(seed)
-    if type(trials) is not int or trials < 1:
-        raise UsageError(f"trials must be 1 or more, not {trials!r}")
-    # Whoever asks for a number of inputs gets them, however long each takes.
-    default = Effort()
-    return Effort(seed, trials, trials * default.steps_in_a_run)
 
 
 def _checks(chunks: Sequence[Chunk], template: Case, effort: Effort, against: object) -> list[ChunkCheck]:

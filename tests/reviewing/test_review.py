@@ -180,9 +180,33 @@ def test_after_an_interrupt_what_was_found_is_reported_and_kept(build, test_file
         ("RUN: %my_opt < %s --cse \\\n// RUN:   | mlir-opt --sccp | mlir-runner -e main", ["cse,sccp"]),
         ("DEFINE: %{opt} = mlir-opt %s --cse\n// RUN: %{opt} | FileCheck %s\n// RUN: %{opt} > %t", ["cse"]),
         ("RUN: not mlir-opt %s -pass-pipeline='builtin.module(func.func(cse))'", ["func.func(cse)"]),
-        ("RUN: mlir-opt %s | mlir-opt\n// RUN: mlir-opt %t --cse\n// Try mlir-opt %s --sccp", []),
+        ("RUN: mlir-opt %s | mlir-opt\n// Try mlir-opt %s --sccp", []),
+        ("RUN: mlir-opt %s --cse > %t && not mlir-opt %s --sccp; mlir-opt %s --inline", ["cse", "sccp", "inline"]),
     ],
 )
 def test_pipelines_come_from_run_lines(lines, pipelines):
     found = commands_in(Source(f"// {lines}\n".encode(), "t.mlir", is_original_text=True))
     assert [str(one.pipeline) for one in found] == [f"builtin.module({text})" for text in pipelines]
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("my-opt %s '--cse | FileCheck %s", "cannot be read: No closing quotation"),
+        ("my-opt %s --pass-pipeline='builtin.module(cse' | FileCheck %s", "cannot be read"),
+        ("my-opt %t --cse", "runs passes on something other than %s"),
+        ("sed s/4/5/ %s | my-opt --cse", "runs passes on something other than %s"),
+        ("my-opt %s | sed s/4/5/ | my-opt --cse", "runs passes on something other than %s"),
+    ],
+)
+def test_a_run_line_that_cannot_be_repeated_is_unchecked_and_the_others_run(build, test_file, line, reason):
+    file = test_file(f"// RUN: {line}\n" + function("f", "subi"))
+    found = tb.review(file, base=build("base"), toolchain=build("new", swapping("addi") + "; s/subi/addi/"), cases=0)
+    assert names(found)["new"] == ["f"]
+    assert [f"the RUN line at line 2 {reason}" in one.message for one in found.unchecked] == [True]
+
+
+def test_a_saved_test_tries_as_many_inputs_as_the_review_did(build, test_file, tmp_path):
+    builds = {"base": build("base"), "toolchain": build("new", swapping("subi"))}
+    tb.review(test_file(function("f", "subi")), **builds, cases=0, trials=300, out=tmp_path / "found")
+    assert "--trials=300" in next((tmp_path / "found").glob("*.mlir")).read_text()
