@@ -2,6 +2,7 @@
 //
 // Pass: convert-math-to-apfloat
 // Symptom: invalid IR
+// Rule: Developer Guide, "IR should be valid before and after each pass": what a pass leaves must verify.
 // Debian: shows it
 // Upstream: none known
 //

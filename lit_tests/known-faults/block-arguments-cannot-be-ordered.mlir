@@ -3,6 +3,7 @@
 //
 // Pass: ownership-based-buffer-deallocation
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: does not show it, but the assertion is in upstream's source
 // Upstream: none known
 //

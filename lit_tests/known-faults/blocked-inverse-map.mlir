@@ -4,6 +4,8 @@
 //
 // Pass: sparse-reinterpret-map
 // Symptom: wrong result
+// Rule: SparseTensorAttrDefs.td, sparse_tensor.encoding: the map from levels to dimensions is the inverse of the map
+//   from dimensions to levels, whether it is given or inferred.
 // Debian: shows it
 // Upstream: https://github.com/llvm/llvm-project/issues/225249
 //

@@ -3,6 +3,8 @@
 //
 // Pass: affine-loop-coalescing
 // Symptom: wrong result
+// Rule: SCFOps.td, scf.for: a trip runs only if its index is at least the lower bound and less than the upper one.
+//   Either bound may be negative.
 // Debian: shows it
 // Upstream: https://github.com/llvm/llvm-project/issues/223231
 //

@@ -3,6 +3,8 @@
 //
 // Pass: sparsification
 // Symptom: wrong result
+// Rule: SparseTensorAttrDefs.td, sparse_tensor.encoding: a singleton level has one coordinate for each entry of its
+//   parent, so each value of a COO tensor has both a row and a column.
 // Debian: shows it
 // Upstream: none known
 //

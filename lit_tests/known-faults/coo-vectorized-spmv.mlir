@@ -3,8 +3,10 @@
 //
 // Pass: sparse-vectorization
 // Symptom: wrong result
+// Rule: SparseTensorAttrDefs.td, sparse_tensor.encoding: without `soa`, the coordinates of a singleton level are
+//   interleaved with those of its parent.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/pull/211004 (confirmed)
 //
 // testbench case 1: mismatch: check: needs input coo, no runtime library, scaled, vectors
 // testbench case 1: mismatch: check: needs input coo, no runtime library, update, vectors

@@ -3,8 +3,11 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass. The pass calls
+//   bufferize-function-boundaries experimental, but this is none of the cases that it excludes.
 // Debian: shows the read under Valgrind
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/150441, https://github.com/llvm/llvm-project/issues/163052,
+//   https://github.com/llvm/llvm-project/pull/186446 (confirmed)
 //
 // testbench case 1: crash: one-shot-bufferize: SIGSEGV (Segmentation fault) in mlir::bufferization::func_ext::getCalledFunction
 // testbench case 1: timeout: one-shot-bufferize

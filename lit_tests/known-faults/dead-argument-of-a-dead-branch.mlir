@@ -2,8 +2,9 @@
 //
 // Pass: remove-dead-values
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/206920, https://github.com/llvm/llvm-project/pull/208881
 //
 // testbench case 1: crash: remove-dead-values: SIGSEGV (Segmentation fault) in cleanUpDeadVals
 //

@@ -3,8 +3,10 @@
 //
 // Pass: ownership-based-buffer-deallocation
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/119863
+// Upstream: https://github.com/llvm/llvm-project/issues/119863,
+//   https://github.com/llvm/llvm-project/pull/184118 (confirmed)
 //
 // testbench case 1: crash: ownership-based-buffer-deallocation: SIGSEGV (Segmentation fault) in mlir::bufferization::DeallocationState::getMemrefsToRetain
 // testbench case 1: crash: ownership-based-buffer-deallocation: other && other->block == block && "Expected other operation to have the same parent block." in Operation.cpp

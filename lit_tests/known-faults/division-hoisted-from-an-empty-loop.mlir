@@ -3,6 +3,8 @@
 //
 // Pass: affine-loop-invariant-code-motion
 // Symptom: crash of the compiled code
+// Rule: ArithOps.td, arith.divui: a zero divisor is undefined behaviour. By SideEffectInterfaces.h, Speculatability,
+//   such an operation may not be run where the source does not run it.
 // Debian: shows it
 // Upstream: none known
 //

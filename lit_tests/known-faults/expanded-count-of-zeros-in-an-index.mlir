@@ -2,8 +2,10 @@
 //
 // Pass: math-expand-ops
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/179847,
+//   https://github.com/llvm/llvm-project/pull/181539 (confirmed)
 //
 // testbench case 1: crash: math-expand-ops: isIntOrFloat() && "only integers and floats have a bitwidth" in Types.cpp
 //

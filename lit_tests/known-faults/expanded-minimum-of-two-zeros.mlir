@@ -3,6 +3,7 @@
 //
 // Pass: arith-expand
 // Symptom: wrong result
+// Rule: ArithOps.td, arith.minimumf: -0.0 is less than +0.0.
 // Debian: shows it
 // Upstream: none known
 //

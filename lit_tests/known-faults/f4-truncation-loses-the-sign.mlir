@@ -3,6 +3,7 @@
 //
 // Pass: arith-expand
 // Symptom: wrong result
+// Rule: ArithOps.td, arith.truncf: a number that does not fit is rounded. No rounding mode takes -0.4 to +0.5.
 // Debian: shows it
 // Upstream: none known
 //

@@ -2,6 +2,7 @@
 //
 // Pass: flatten-memref
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: shows it
 // Upstream: none known
 //

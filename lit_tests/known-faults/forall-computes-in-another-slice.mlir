@@ -4,6 +4,8 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: wrong result
+// Rule: TensorOps.td, tensor.parallel_insert_slice: an element that no iteration inserts keeps the value that it has in
+//   the original tensor.
 // Debian: shows it
 // Upstream: none known
 //

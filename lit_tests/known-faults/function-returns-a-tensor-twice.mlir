@@ -2,6 +2,9 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: wrong result
+// Rule: TensorOps.td, tensor.insert: the result is a copy of the destination with one element changed, so no other
+//   tensor changes. The pass calls bufferize-function-boundaries experimental, but this is none of the cases that it
+//   excludes.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,8 +3,10 @@
 //
 // Pass: affine-loop-fusion
 // Symptom: wrong result
+// Rule: MemRefOps.td, memref.subview: the result is a view of its source, so a later load from the source sees a write
+//   to it. The pass's description does not exclude views.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/218696, https://github.com/llvm/llvm-project/pull/213413
 //
 // testbench case 1: mismatch: affine-loop-fusion: needs bufferize-function-boundaries, linalg.add, tensor.pad
 //

@@ -4,6 +4,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: wrong result
+// Rule: TensorOps.td, tensor.parallel_insert_slice: an element that no iteration inserts keeps the value that it has in
+//   the original tensor. The description of fuse_into_containing_op does not ask for a loop that inserts them all.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,8 +3,11 @@
 //
 // Pass: gpu-to-llvm
 // Symptom: undefined behaviour
+// Rule: GPUOps.td, gpu.launch_func: a launch without `async` ends before the host goes on. By AsyncOps.td, async.await,
+//   the task that holds it has then ended too.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/170833
+// Upstream: https://github.com/llvm/llvm-project/issues/170833,
+//   https://github.com/llvm/llvm-project/pull/190717 (confirmed)
 //
 // REQUIRES: gpu
 // UNSUPPORTED: llvm-19

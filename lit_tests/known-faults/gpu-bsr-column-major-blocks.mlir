@@ -2,6 +2,8 @@
 //
 // Pass: sparse-gpu-codegen
 // Symptom: wrong result
+// Rule: SparseTensorAttrDefs.td, sparse_tensor.encoding: the order of the levels is the order of storage, inside a
+//   block too.
 // Debian: shows it
 // Upstream: none known
 //

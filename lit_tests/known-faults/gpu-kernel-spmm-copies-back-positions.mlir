@@ -3,8 +3,9 @@
 //
 // Pass: sparse-gpu-codegen
 // Symptom: wrong result
+// Rule: LinalgStructuredOps.td, linalg.matmul: the result is the product of the inputs, accumulated into the output.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/pull/189221 (confirmed)
 //
 // REQUIRES: gpu
 // XFAIL: *

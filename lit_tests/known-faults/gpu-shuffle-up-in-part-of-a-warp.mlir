@@ -3,6 +3,8 @@
 //
 // Pass: convert-gpu-to-nvvm
 // Symptom: wrong result
+// Rule: GPUOps.td, gpu.shuffle: in mode `up`, each of the first `width` lanes gets the value of the lane `offset` below
+//   it, if there is one.
 // Debian: shows it
 // Upstream: none known
 //

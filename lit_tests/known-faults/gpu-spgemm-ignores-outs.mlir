@@ -2,6 +2,8 @@
 //
 // Pass: sparse-gpu-codegen
 // Symptom: wrong result
+// Rule: DestinationStyleOpInterface.td: a result starts from the values of its `outs`, into which linalg.matmul
+//   accumulates.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,6 +3,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: wrong result
+// Rule: SCFOps.td, scf.for: each trip gets the values that the one before it yielded. The loop meets the conditions
+//   that Hoisting.h gives for hoistRedundantVectorBroadcasts.
 // Debian: shows it
 // Upstream: none known
 //

@@ -4,6 +4,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: undefined behaviour
+// Rule: LinalgTransformOps.td, transform.structured.hoist_pad: it moves a tensor.pad out of loops, or else fails. It
+//   sets no condition on the offset of the tile.
 // Debian: shows it
 // Upstream: none known
 //

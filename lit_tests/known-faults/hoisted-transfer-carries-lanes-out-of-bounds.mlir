@@ -3,6 +3,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: wrong result
+// Rule: VectorOps.td, vector.transfer_read: a lane that is out of bounds gives the padding. The pair meets the three
+//   conditions in the description of hoist_redundant_vector_transfers.
 // Debian: shows it
 // Upstream: none known
 //

@@ -2,6 +2,8 @@
 //
 // Pass: sparse-reinterpret-map
 // Symptom: wrong result
+// Rule: LinalgOps.td, linalg.index: it gives the index of the loop at that position in the domain of the operation's
+//   indexing maps.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,8 +3,10 @@
 //
 // Pass: canonicalize
 // Symptom: wrong result
+// Rule: ArithOps.td, arith.index_cast: a cast to a narrower integer truncates.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/90238, https://github.com/llvm/llvm-project/issues/90296
+// Upstream: https://github.com/llvm/llvm-project/issues/90238, https://github.com/llvm/llvm-project/issues/90296,
+//   https://github.com/llvm/llvm-project/pull/189042 (confirmed)
 //
 // testbench case 1: mismatch: canonicalize: needs arith.index_cast
 // testbench case 1: mismatch: canonicalize: needs arith.index_castui

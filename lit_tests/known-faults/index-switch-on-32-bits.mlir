@@ -2,8 +2,10 @@
 //
 // Pass: convert-scf-to-cf
 // Symptom: wrong result
+// Rule: SCFOps.td, scf.index_switch: a case runs only if its value equals the operand, and otherwise the default does.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/111589
+// Upstream: https://github.com/llvm/llvm-project/issues/111589,
+//   https://github.com/llvm/llvm-project/pull/189230 (confirmed)
 //
 // testbench case 1: mismatch: convert-scf-to-cf: needs scf.index_switch
 //

@@ -3,6 +3,8 @@
 //
 // Pass: sparsifier
 // Symptom: wrong result
+// Rule: TensorOps.td, tensor.insert: the result is a copy of the destination with one element changed, so a later trip
+//   cannot see the change in the tensor that it builds.
 // Debian: shows it
 // Upstream: https://github.com/llvm/llvm-project/issues/218091
 //

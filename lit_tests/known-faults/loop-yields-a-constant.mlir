@@ -3,6 +3,8 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: crash of the compiled code
+// Rule: TensorOps.td, tensor.insert: the result is a copy of the destination with one element changed, so the constant
+//   is never written.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,6 +3,8 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: wrong result
+// Rule: TensorOps.td, tensor.insert: the result is a copy of the destination with one element changed, so the slice
+//   keeps its value.
 // Debian: shows it
 // Upstream: none known
 //

@@ -2,8 +2,12 @@
 //
 // Pass: convert-vector-to-llvm
 // Symptom: wrong result
+// Rule: VectorOps.td, vector.create_mask: a size beyond the dimension sets every lane. The option
+//   force-32bit-vector-indices lets the pass take indices to fit in 32 bits, but upstream fixed this with the option
+//   on.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/113689
+// Upstream: https://github.com/llvm/llvm-project/issues/113689,
+//   https://github.com/llvm/llvm-project/pull/188782 (confirmed)
 //
 // XFAIL: *
 // RUN: mlir-opt %s --convert-vector-to-llvm | mlir-opt --sparsifier \

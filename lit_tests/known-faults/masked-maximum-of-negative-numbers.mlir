@@ -3,8 +3,9 @@
 //
 // Pass: convert-vector-to-llvm
 // Symptom: wrong result
+// Rule: VectorOps.td, vector.mask: a lane that is masked off takes no part in the operation.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/pull/222275 (confirmed)
 //
 // XFAIL: *
 // RUN: mlir-opt %s --convert-vector-to-llvm | mlir-opt --symbol-dce --sparsifier \

@@ -4,8 +4,9 @@
 //
 // Pass: transform-interpreter
 // Symptom: wrong result
+// Rule: ArithOps.td, arith.extsi: the new bits repeat the operand's top bit.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/pull/199243
 //
 // XFAIL: *
 // RUN: mlir-opt %s --transform-interpreter | mlir-opt --symbol-dce --sparsifier \

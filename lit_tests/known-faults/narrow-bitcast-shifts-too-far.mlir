@@ -4,6 +4,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: wrong result
+// Rule: VectorOps.td, vector.bitcast: the result has the same bits in another type. By ArithOps.td, arith.shli, a shift
+//   by the whole width or more gives poison in their place.
 // Debian: shows it
 // Upstream: none known
 //

@@ -4,6 +4,8 @@
 //
 // Pass: stage-sparse-ops
 // Symptom: wrong result
+// Rule: SparseTensorOps.td, sparse_tensor.convert: a conversion from a dense tensor stores its nonzero entries,
+//   whatever the encoding.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,6 +3,8 @@
 //
 // Pass: sparsification
 // Symptom: wrong result
+// Rule: SparseTensorAttrDefs.td, sparse_tensor.encoding: an encoding chooses how a tensor is stored, and the kernel is
+//   written without regard to it. So the result must be the one that dense tensors give.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,8 +3,10 @@
 //
 // Pass: buffer-results-to-out-params
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/219492,
+//   https://github.com/llvm/llvm-project/pull/220232 (confirmed)
 //
 // testbench case 1: crash: buffer-results-to-out-params: SIGSEGV (Segmentation fault) in updateReturnOps
 //

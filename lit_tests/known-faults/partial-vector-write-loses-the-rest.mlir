@@ -3,6 +3,8 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: undefined behaviour
+// Rule: VectorOps.td, vector.transfer_write: it writes one slice of the tensor. By DestinationStyleOpInterface.td, the
+//   rest of the result comes from the destination.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,8 +3,11 @@
 //
 // Pass: scf-for-loop-peeling
 // Symptom: wrong result
+// Rule: SCFOps.td, scf.for: a trip runs only if its index is at least the lower bound and less than the upper one.
+//   Either bound may be negative.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/223232
+// Upstream: https://github.com/llvm/llvm-project/issues/223232,
+//   https://github.com/llvm/llvm-project/pull/223257 (confirmed)
 //
 // testbench case 1: mismatch: scf-for-loop-peeling: needs scf.for
 // testbench case 1: mismatch: scf-for-loop-peeling: needs memref.store, scf.for

@@ -3,6 +3,8 @@
 //
 // Pass: sparse-buffer-rewrite
 // Symptom: undefined behaviour
+// Rule: SparseTensorOps.td, sparse_tensor.push_back: without `inbounds`, a full buffer grows before the value is
+//   stored. It asks for no least capacity.
 // Debian: shows it
 // Upstream: none known
 //

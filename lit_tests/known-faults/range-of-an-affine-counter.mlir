@@ -2,8 +2,10 @@
 //
 // Pass: int-range-optimizations
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/180312, https://github.com/llvm/llvm-project/issues/182648,
+//   https://github.com/llvm/llvm-project/pull/183660 (confirmed)
 //
 // testbench case 1: crash: int-range-optimizations: this->_M_is_engaged() in mlir::dataflow::IntegerRangeAnalysis::visitNonControlFlowArguments
 // testbench case 1: crash: arith-unsigned-when-equivalent: this->_M_is_engaged() in mlir::dataflow::IntegerRangeAnalysis::visitNonControlFlowArguments

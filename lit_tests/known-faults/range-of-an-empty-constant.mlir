@@ -2,8 +2,10 @@
 //
 // Pass: arith-unsigned-when-equivalent
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: does not show it, but the assertion is in upstream's source
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/202528,
+//   https://github.com/llvm/llvm-project/pull/204180 (confirmed)
 //
 // testbench case 1: crash: arith-unsigned-when-equivalent: result && "Zero-sized vectors are not allowed" in InferIntRangeInterfaceImpls.cpp
 //

@@ -3,6 +3,7 @@
 //
 // Pass: expand-strided-metadata
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: shows it
 // Upstream: none known
 //

@@ -2,8 +2,9 @@
 //
 // Pass: affine-loop-invariant-code-motion
 // Symptom: invalid IR
+// Rule: Developer Guide, "IR should be valid before and after each pass": what a pass leaves must verify.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/216545
+// Upstream: https://github.com/llvm/llvm-project/issues/216545, https://github.com/llvm/llvm-project/pull/216605
 //
 // testbench case 1: rejected: affine-loop-invariant-code-motion: operand #N does not dominate this use
 //

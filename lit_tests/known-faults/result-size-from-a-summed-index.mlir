@@ -4,6 +4,7 @@
 //
 // Pass: resolve-shaped-type-result-dims
 // Symptom: wrong result
+// Rule: DestinationStyleOpInterface.td: a result has the sizes of its `outs`, the dynamic ones too.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,6 +3,8 @@
 //
 // Pass: arith-expand
 // Symptom: wrong result
+// Rule: BuiltinTypes.td, f8E8M0FNU: its numbers are the powers of two from 2^-127 to 2^127, and zero is not among them.
+//   An f32 holds each exactly.
 // Debian: shows it
 // Upstream: none known
 //

@@ -2,6 +2,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass. The description of
+//   split_reduction does not ask for static sizes.
 // Debian: shows it
 // Upstream: none known
 //

@@ -3,8 +3,11 @@
 //
 // Pass: affine-loop-invariant-code-motion
 // Symptom: wrong result
+// Rule: AffineOps.td, affine.for: the body runs only for the indices from the lower bound up to, but not including, the
+//   upper one.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/128273
+// Upstream: https://github.com/llvm/llvm-project/issues/128273,
+//   https://github.com/llvm/llvm-project/pull/189165 (confirmed)
 //
 // testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.store
 // testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.load, an undefined result

@@ -2,8 +2,10 @@
 //
 // Pass: transform-interpreter
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass. tile_using_for is
+//   described for Linalg operations only, but promises a silenceable failure for any other.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/203813
 //
 // testbench case 1: crash: transform-interpreter: mayBeGraphRegion(*op->getParentRegion()) && "expected that op has no uses" in PatternMatch.cpp
 //

@@ -3,6 +3,7 @@
 //
 // Pass: tosa-to-scf
 // Symptom: invalid IR
+// Rule: Developer Guide, "IR should be valid before and after each pass": what a pass leaves must verify.
 // Debian: shows it
 // Upstream: none known
 //

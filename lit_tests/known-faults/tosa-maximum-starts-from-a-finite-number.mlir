@@ -2,8 +2,10 @@
 //
 // Pass: tosa-to-linalg
 // Symptom: wrong result
+// Rule: TOSA specification, REDUCE_MAX: the maximum starts from the least value of the type, which for f32 is minus
+//   infinity.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/222140
+// Upstream: https://github.com/llvm/llvm-project/pull/222140
 //
 // UNSUPPORTED: llvm-19
 // XFAIL: *

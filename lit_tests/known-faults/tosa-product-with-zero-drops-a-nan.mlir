@@ -2,6 +2,7 @@
 //
 // Pass: canonicalize
 // Symptom: wrong result
+// Rule: TOSA specification, on floating-point behaviour: a NaN operand gives a NaN, and so does zero times infinity.
 // Debian: shows it
 // Upstream: none known
 //

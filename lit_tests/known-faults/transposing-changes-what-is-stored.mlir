@@ -3,6 +3,7 @@
 //
 // Pass: sparse-reinterpret-map
 // Symptom: wrong result
+// Rule: SparseTensorOps.td, sparse_tensor.binary: `overlap` runs only where both operands store an entry.
 // Debian: shows it
 // Upstream: none known
 //

@@ -4,6 +4,7 @@
 //
 // Pass: convert-arith-to-llvm
 // Symptom: wrong result
+// Rule: ArithOps.td, arith.truncf: a number that does not fit is rounded in the mode that the operation names.
 // Debian: shows it
 // Upstream: none known
 //

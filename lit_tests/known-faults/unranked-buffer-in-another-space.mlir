@@ -3,8 +3,11 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass. The pass calls
+//   bufferize-function-boundaries experimental, but this is none of the cases that it excludes.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/202782,
+//   https://github.com/llvm/llvm-project/pull/208973 (confirmed)
 //
 // testbench case 1: crash: one-shot-bufferize: memref::CastOp::areCastCompatible(srcType, destType) && "expected that types are cast compatible" in BufferizationOps.cpp
 //

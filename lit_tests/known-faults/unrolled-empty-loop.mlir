@@ -3,6 +3,8 @@
 //
 // Pass: affine-loop-unroll
 // Symptom: wrong result
+// Rule: AffineOps.td, affine.for: the body runs only for the indices from the lower bound up to, but not including, the
+//   upper one.
 // Debian: shows it
 // Upstream: none known
 //

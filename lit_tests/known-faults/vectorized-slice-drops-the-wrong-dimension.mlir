@@ -3,8 +3,11 @@
 //
 // Pass: transform-interpreter
 // Symptom: wrong result
+// Rule: TensorOps.td, tensor.insert_slice: the offsets, sizes and strides say which elements change.
+//   transform.structured.vectorize is described for Linalg operations only, but promises a silenceable failure for any
+//   other.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/pull/221293
 //
 // testbench case 1: mismatch: transform-script: needs tensor.insert_slice
 //

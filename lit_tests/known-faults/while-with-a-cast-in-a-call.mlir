@@ -2,6 +2,8 @@
 //
 // Pass: one-shot-bufferize
 // Symptom: compiler crash
+// Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass. The pass calls
+//   bufferize-function-boundaries experimental, but this is none of the cases that it excludes.
 // Debian: does not show it, but the assertion is in upstream's source
 // Upstream: none known
 //

@@ -3,8 +3,10 @@
 //
 // Pass: arith-emulate-wide-int
 // Symptom: wrong result
+// Rule: ArithOps.td, arith.shrui: only an amount of the whole width or more gives poison. The pass's description
+//   promises to keep the meaning.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/pull/198457 (confirmed)
 //
 // UNSUPPORTED: llvm-19
 // XFAIL: *

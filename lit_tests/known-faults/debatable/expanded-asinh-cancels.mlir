@@ -2,6 +2,7 @@
 //
 // Pass: math-expand-ops
 // Symptom: wrong result
+// Rule: none. Neither MathOps.td nor the description of math-expand-ops promises any accuracy.
 // Debian: shows it
 // Upstream: none known
 //

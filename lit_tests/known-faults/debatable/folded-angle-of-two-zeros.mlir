@@ -3,6 +3,8 @@
 //
 // Pass: canonicalize
 // Symptom: wrong result
+// Rule: none. MathOps.td, math.atan2, gives the angle of the ray through a point, and the origin has none. It does not
+//   refer to IEEE 754.
 // Debian: shows it
 // Upstream: none known
 //

@@ -4,6 +4,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: undefined behaviour
+// Rule: none. LinalgTransformOps.td, transform.structured.promote, does not say what full tiles mean for the operands
+//   that it leaves alone.
 // Debian: shows it
 // Upstream: none known
 //

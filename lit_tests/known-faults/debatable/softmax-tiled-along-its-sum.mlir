@@ -3,6 +3,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: wrong result
+// Rule: left to the caller. LinalgOps.td, linalg.softmax, warns that its tiling does not check which dimensions may be
+//   tiled.
 // Debian: shows it
 // Upstream: none known
 //

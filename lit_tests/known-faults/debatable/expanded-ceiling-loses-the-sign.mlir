@@ -2,8 +2,10 @@
 //
 // Pass: math-expand-ops
 // Symptom: wrong result
+// Rule: none. MathOps.td, math.ceil, does not give the sign of a zero result, and does not refer to IEEE 754, which
+//   keeps it.
 // Debian: shows it
-// Upstream: https://github.com/llvm/llvm-project/issues/218111
+// Upstream: https://github.com/llvm/llvm-project/issues/218111, https://github.com/llvm/llvm-project/pull/218242
 //
 // testbench case 1: mismatch: math-expand-ops: needs math.ceil
 //

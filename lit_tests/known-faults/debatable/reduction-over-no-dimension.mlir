@@ -2,6 +2,8 @@
 //
 // Pass: canonicalize
 // Symptom: wrong result
+// Rule: none that is clear. VectorOps.td, vector.multi_reduction, has an accumulator, but does not say what it does if
+//   nothing is reduced. Upstream has since chosen the source as the result at every rank (pull request 188983).
 // Debian: shows it
 // Upstream: none known
 //

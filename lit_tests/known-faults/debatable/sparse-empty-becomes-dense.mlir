@@ -1,10 +1,11 @@
-// A dense tensor.empty has unspecified contents, but the sparsifier and its documents take a sparse one to have no
-// entries, so a kernel that adds to it starts from zero. When the kernel's result is converted to dense,
-// pre-sparsification-rewrite drops the conversion and gives the tensor.empty the dense type. Nothing fills that one, so
-// the sums start from whatever the memory held.
+// The sparsifier takes a sparse tensor.empty to have no entries, so a kernel that adds to it starts from zero. When the
+// kernel's result is converted to dense, pre-sparsification-rewrite drops the conversion and gives the tensor.empty the
+// dense type. Nothing fills that one, so the sums start from whatever the memory held.
 //
 // Pass: pre-sparsification-rewrite
 // Symptom: undefined behaviour
+// Rule: none. TensorOps.td, tensor.empty, leaves the contents unspecified and makes no exception for a sparse one. Only
+//   the examples in SparseTensorOps.td count on one having no entries.
 // Debian: shows it
 // Upstream: none known
 //

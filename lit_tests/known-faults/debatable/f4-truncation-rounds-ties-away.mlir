@@ -1,9 +1,10 @@
 // arith-expand truncates to f4E2M1FN by adding one whenever the dropped bits are at least a half. It never looks at the
-// bit that stays, so a tie goes away from zero where it should go to the even neighbour: 1.25 gives 1.5, and 2.5 gives
-// 3.
+// bit that stays, so a tie goes away from zero and not to the even neighbour: 1.25 gives 1.5, and 2.5 gives 3.
 //
 // Pass: arith-expand
 // Symptom: wrong result
+// Rule: none. ArithOps.td, arith.truncf, rounds in a default mode that it does not name, and either neighbour of a tie
+//   is as near.
 // Debian: shows it
 // Upstream: none known
 //

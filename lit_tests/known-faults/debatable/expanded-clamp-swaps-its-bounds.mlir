@@ -3,8 +3,10 @@
 //
 // Pass: math-expand-ops
 // Symptom: wrong result
+// Rule: none in LLVM 22, whose MathOps.td defines math.clampf by the same swapped formula. Upstream has since corrected
+//   the definition and the expansion together.
 // Debian: shows it
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/pull/175012 (confirmed)
 //
 // testbench case 1: mismatch: math-expand-ops: needs math.clampf
 //

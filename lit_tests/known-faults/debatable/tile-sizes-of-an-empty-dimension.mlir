@@ -3,6 +3,8 @@
 //
 // Pass: transform-interpreter
 // Symptom: crash of the compiled code
+// Rule: left to the caller. Linalg's Transforms.h, computeMultiTileSizes, wants every value in its formula to be
+//   positive, and the size of the dimension is one of them.
 // Debian: shows it
 // Upstream: none known
 //
