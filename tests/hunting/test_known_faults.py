@@ -20,6 +20,8 @@ STATUSES = {
     "invalid IR": {"rejected"},
     "compiler crash": {"crash"},
 }
+# How the Rule of a debatable test begins.
+NO_RULE = ("none", "left to the caller")
 # The GPU faults need the emulator and their own arguments, and lit runs them so.
 CHECKED = [one for one in catalogue.entries() if not re.search("UNSUPPORTED: true|REQUIRES: gpu", one.file.read_text())]
 each_entry = pytest.mark.parametrize("entry", CHECKED, ids=lambda entry: entry.file.stem)
@@ -79,6 +81,25 @@ def test_debians_build_does_what_the_header_says(entry, llvm_22):
     outcome = outcome_of(entry, toolchain=DEBIAN)
     assert (outcome.status != "ok") == entry.debian.startswith("shows"), outcome
     assert entry.symptom not in catalogue.SILENT or outcome.status in STATUSES[entry.symptom]
+
+
+def test_each_counted_fault_names_the_rule_that_it_breaks():
+    faults = [one for one in catalogue.entries() if one.is_fault]
+    assert [one.file.name for one in faults if not one.rule or one.rule.startswith(NO_RULE)] == []
+
+
+def test_each_debatable_one_says_why():
+    debatable = [one for one in catalogue.entries() if one.file.parent.name == "debatable"]
+    assert [one.file.name for one in debatable if not one.rule] == []
+
+
+def test_the_page_can_count_every_header():
+    report = r"https://[^\s,]+( \(confirmed\))?"
+    for one in catalogue.entries():
+        assert one.is_fault or one.file.parent.name in catalogue.UNCOUNTED, one.file
+        assert one.symptom in catalogue.SYMPTOMS, one.file
+        assert one.needs in ("", catalogue.ALIASED), one.file
+        assert re.fullmatch(f"none known|{report}(, {report})*", one.upstream), one.file
 
 
 def test_the_page_is_made_from_the_tests():
