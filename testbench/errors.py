@@ -18,7 +18,7 @@ NOT_LOWERED = "the IR is not lowered to LLVM, so it cannot run"
 
 
 class Status(StrEnum):
-    """How a job ended. docs/outcomes.md explains each."""
+    """How a job ended. docs/running.md explains each."""
 
     OK = "ok"
     REJECTED = "rejected"

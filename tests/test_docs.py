@@ -77,7 +77,7 @@ def test_the_lit_test_and_its_config_run(tmp_path):
 
 
 def test_the_waiver_lets_a_function_differ(tmp_path):
-    waiver = re.search(r"(?m)^// MAY-DIFFER.*\n", RUN_HERE["validate.md"])[0]
+    waiver = re.search(r"(?m)^// MAY-DIFFER.*\n", RUN_HERE["lit.md"])[0]
     source = (CASES / "wrong-result" / "loop-fresh-tensor-hoisted.mlir").read_text().replace("@tally", "@approximate")
     miscompiled = f"// RUN: mlir-opt %s --sparsification-and-bufferization\n{source}"
     (tmp_path / "lit.cfg.py").write_text(re.search(r"```cfg\n(.*?)```", RUN_HERE["lit.md"], re.DOTALL)[1])

@@ -70,7 +70,7 @@ def test_variables_go_in_and_the_outcome_comes_out(kernel):
 
 
 def test_the_manuals_cell_checks_its_numbers(kernel):
-    cell = re.search(r"```text\n(%%mlir.*?)```", (DOCS / "notebook.md").read_text(), re.DOTALL)[1]
+    cell = re.search(r"```text\n(%%mlir.*?)```", (DOCS / "running.md").read_text(), re.DOTALL)[1]
     for wanted, status in (([4, 9], "ok"), ([4, 8], "mismatch")):
         kernel.run(f"x, wanted = [2, 3], {wanted}")
         kernel.run(cell)

@@ -14,7 +14,7 @@ _LONGEST_LINE = 160
 
 @dataclass(frozen=True)
 class Explained:
-    """One copy or one allocation. See docs/copies.md for each field."""
+    """One copy or one allocation. See docs/memory.md for each field."""
 
     line: int | None
     reason: Reason

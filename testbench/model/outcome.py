@@ -100,7 +100,7 @@ class Probed(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome(Displayable):
-    """What the compiler and the compiled code did. See docs/outcomes.md for each field."""
+    """What the compiler and the compiled code did. See docs/running.md for each field."""
 
     status: Status
     phase: Phase

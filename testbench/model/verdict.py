@@ -24,7 +24,7 @@ class Verdict(StrEnum):
 
 
 class Evidence(StrEnum):
-    """How far `agrees` is known to hold. docs/proofs.md explains each."""
+    """How far `agrees` is known to hold. docs/validate.md explains each."""
 
     PROVED = "proved"
     BOUNDED = "bounded"
