@@ -1,10 +1,11 @@
 """One job inside MLIR: it answers the requests of `model/messages.py`."""
 
 import functools
+import gc
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, cast
 
-from testbench.engine import probe
+from testbench.engine import native, probe
 from testbench.engine.compile.diagnostics import record_diagnostics
 from testbench.engine.compile.parse import parse_module, parse_quietly
 from testbench.engine.compile.pipeline import RunnableStage, build
@@ -13,7 +14,7 @@ from testbench.engine.context import has_body, new_context, select, symbol_name,
 from testbench.engine.native import libc
 from testbench.errors import Halt, Status
 from testbench.model import comparison, messages
-from testbench.model.journal import Journal, LeftToJit
+from testbench.model.journal import Diagnosed, Journal, LeftToJit, Repaired
 from testbench.model.messages import Declared, Reply, Request
 from testbench.passes.syntax import RefusedStep, parse
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from testbench.engine.execute.program import LoadedModule
 
 _FUNCTIONS = ("func.func", "llvm.func")
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class Job:
@@ -43,6 +45,7 @@ class Job:
         self._program: LoadedModule | None = None
         self._interpreted: Interpreted | None = None
         self._pair: Pair | None = None
+        self._finished: list[Job] = []
 
     def answer(self, request: Request[Reply]) -> Reply:
         handlers: dict[type, Callable[[Any], object]] = {
@@ -54,6 +57,7 @@ class Job:
             messages.AdoptKernels: self._adopt_kernels,
             messages.Describe: self._describe,
             messages.RunPasses: self._run_passes,
+            messages.Compile: self._compile,
             messages.Print: lambda request: self._printed(request.printing),
             messages.Load: self._load,
             messages.Interpret: self._interpret,
@@ -84,6 +88,10 @@ class Job:
         from testbench.engine.compare.pair import Pair
 
         assert self._ask, "only a worker compares"
+        if self._pair is None:
+            native.keep_freed_memory()
+            # The interpreter makes many small objects, and hardly any cycles.
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         self._pair = Pair(request, self._context, self._journal, self._ask)
         return self._pair.listed()
 
@@ -139,6 +147,16 @@ class Job:
                 return messages.Transformed(None, progress.failed, progress.seconds)
         self._kernels |= progress.kernels
         return messages.Transformed(self._printed(request.printing), None, progress.seconds, [*self._kernels.values()])
+
+    def _compile(self, request: messages.Compile) -> tuple[str, str] | None:
+        self._finished.append(job := Job(journal := Journal(), in_caller=False))
+        pipeline = job.answer(request.prepare)
+        if isinstance(pipeline, messages.Refusal):
+            return None
+        job.answer(request.parse)
+        ir = job.answer(request.run).ir
+        has_errors = any(event.severity == "error" for event in journal.events(Diagnosed))
+        return None if ir is None or has_errors or journal.events(Repaired) else (pipeline, ir)
 
     def _printed(self, printing: messages.Printing) -> str:
         generic, locations = printing

@@ -13,6 +13,8 @@ from mlir import _mlir_libs
 
 from testbench.errors import unsupported
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 libc = ctypes.CDLL(None)
 libc.free.argtypes = [c_void_p]
 
@@ -146,3 +148,9 @@ def address_of(wrapper: Any) -> c_void_p:
 def wrap(kind: Any, address: int, capsule_name: bytes) -> Any:
     """Make the bindings' Python object for the C++ object at this address."""
     return kind._CAPICreate(_capsule_of(address, capsule_name, None))
+
+
+def keep_freed_memory() -> None:
+    """Make `malloc` reuse large blocks. It would give each back, and pay for every page of the next."""
+    libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)

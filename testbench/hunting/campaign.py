@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any
+from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 from testbench.errors import Status, UsageError, unsupported
 from testbench.hunting.corpus.population import CASES_IN_A_ROUND, Population
@@ -15,6 +16,7 @@ from testbench.hunting.ledger import Ledger
 from testbench.hunting.signatures import could_shrink_to
 from testbench.hunting.specimen import Specimen
 from testbench.hunting.tasks import Sighting, draft, examine, settle
+from testbench.judging.comparer import Comparer
 from testbench.running.pool import Pool, in_order
 
 _SAVE_SECONDS = 2.0
@@ -26,12 +28,25 @@ _CASES_IN_A_TASK = 5
 _CASES_WITHOUT_A_CHANGE = 2000
 
 
+class Workers(NamedTuple):
+    executor: Executor
+    # How many jobs it runs at a time.
+    slots: int
+    # The comparers that wait for a task. They cannot be sent to a cluster.
+    idle: "SimpleQueue[Comparer] | None" = None
+
+
 @contextlib.contextmanager
-def executor_for(scheduler: str | None, workers: int | None) -> Iterator[tuple[Executor, int]]:
-    """Give the executor for a hunt's jobs, local or on a Dask scheduler, and how many jobs it runs at a time."""
+def workers_for(scheduler: str | None, workers: int | None) -> Iterator[Workers]:
+    """Give the workers for a hunt's jobs, local or on a Dask scheduler."""
     if scheduler is None:
-        with Pool(workers) as pool:
-            yield pool, pool.size
+        idle: SimpleQueue[Comparer] = SimpleQueue()
+        try:
+            with Pool(workers) as pool:
+                yield Workers(pool, pool.size, idle)
+        finally:
+            while not idle.empty():
+                idle.get().close()
         return
     try:
         from distributed import Client
@@ -42,7 +57,7 @@ def executor_for(scheduler: str | None, workers: int | None) -> Iterator[tuple[E
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
     with client:
-        yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
+        yield Workers(client.get_executor(pure=False), max(1, sum(client.nthreads().values())))
 
 
 @dataclass
@@ -57,8 +72,8 @@ class Campaign:
     # For the family `corpus`.
     population: Population | None = None
 
-    def run(self, executor: Executor, slots: int, cases: int) -> None:
-        self._executor, self._total = executor, cases
+    def run(self, workers: Workers, cases: int) -> None:
+        self._executor, self._total = workers.executor, cases
         try:
             for entry in self.ledger.unreduced():
                 parents = tuple(Program(*program) for program in entry.get("parents", ())) or None
@@ -67,18 +82,21 @@ class Campaign:
                 if start >= _CASES_WITHOUT_A_CHANGE and self.ledger.has_changed_nothing:
                     break
                 end_of_round = start - start % CASES_IN_A_ROUND + CASES_IN_A_ROUND
-                self._examine(range(start, min(cases, end_of_round) if self.population else cases), slots)
+                self._examine(range(start, min(cases, end_of_round) if self.population else cases), workers)
         finally:
             self.ledger.save()
 
     def _specimen(self, index: int) -> Specimen:
         return replace(self.template, index=index, parents=self.population.parents(index) if self.population else None)
 
-    def _examine(self, indices: range, slots: int) -> None:
+    def _examine(self, indices: range, workers: Workers) -> None:
         size = 1 if self.template.pipeline is None else _CASES_IN_A_TASK
         tasks = (list(map(self._specimen, indices[start : start + size])) for start in range(0, len(indices), size))
-        work, saved = functools.partial(examine, known=frozenset(self.ledger.excused)), time.monotonic()
-        with contextlib.closing(in_order(self._executor, work, tasks, _AHEAD_PER_WORKER * slots)) as results:
+        work, saved = (
+            functools.partial(examine, known=frozenset(self.ledger.excused), idle=workers.idle),
+            time.monotonic(),
+        )
+        with contextlib.closing(in_order(self._executor, work, tasks, _AHEAD_PER_WORKER * workers.slots)) as results:
             for sighting in (sighting for sightings in results for sighting in sightings):
                 self._record(sighting)
                 self._report()

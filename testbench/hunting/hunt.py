@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from testbench.errors import UsageError, suggestion
 from testbench.hunting import corpus as corpus_family
-from testbench.hunting.campaign import Campaign, executor_for
+from testbench.hunting.campaign import Campaign, workers_for
 from testbench.hunting.corpus.population import Population
 from testbench.hunting.corpus.survey import read_corpus, survey
 from testbench.hunting.ledger import Ledger
@@ -88,7 +88,7 @@ def hunt(
     chunks = read_corpus(_paths(corpus), folder) if family == _CORPUS else []
     identity = {"family": family, "seed": seed, "toolchain": found.description} | _own_identity(template, chunks)
     identity |= {"gpu": gpu, "alias": alias or None, "prove": None if prove else False}
-    with executor_for(scheduler, workers) as (executor, slots):
+    with workers_for(scheduler, workers) as pool:
         generator = (corpus_family if family == _CORPUS else FAMILIES[family]).GENERATOR
         ledger = Ledger(folder, identity, generator, signatures)
         if ledger.restart_reason:
@@ -99,7 +99,7 @@ def hunt(
             if family == _CORPUS and ledger.cases < cases:
                 seeds = survey(chunks, template.template, template.lowering, workers, report)
                 campaign.population = Population(seeds, seed, ledger.population)
-            campaign.run(executor, slots, cases)
+            campaign.run(pool, cases)
         except KeyboardInterrupt:
             interrupted = True
     if ledger.has_changed_nothing and not interrupted:

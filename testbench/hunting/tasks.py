@@ -1,9 +1,11 @@
 """What an executor's worker does for a hunt: examine cases, and make findings of the faulty ones."""
 
+import contextlib
 import pickle
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from queue import Empty, SimpleQueue
 
 from testbench.errors import Status
 from testbench.hunting.corpus.population import Offspring
@@ -43,10 +45,20 @@ class Sighting:
     offspring: Offspring = field(default_factory=Offspring)
 
 
-def examine(specimens: Sequence[Specimen], known: Collection[str] = ()) -> list[Sighting]:
-    """Run a few cases. They share one comparer, which would otherwise take a third of the time to start."""
-    with Comparer(specimens[0].template) as comparer:
+def examine(
+    specimens: Sequence[Specimen], known: Collection[str] = (), idle: "SimpleQueue[Comparer] | None" = None
+) -> list[Sighting]:
+    """Run a few cases. Their comparer comes from `idle` and goes back there, since a new one costs several cases."""
+    comparer = Comparer(specimens[0].template)
+    with contextlib.suppress(Empty):
+        comparer = idle.get_nowait() if idle else comparer
+    try:
         return [_sighting(specimen, comparer, known) for specimen in specimens]
+    finally:
+        if idle:
+            idle.put(comparer)
+        else:
+            comparer.close()
 
 
 def _sighting(specimen: Specimen, comparer: Comparer, known: Collection[str]) -> Sighting:

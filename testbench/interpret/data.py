@@ -17,6 +17,7 @@ from testbench.values.types import Array
 # bound of a number that needed no rounding, and might have needed some in another legal order.
 EITHER_ZERO = 5e-324
 ANYTHING = np.inf
+_SHAPED = TensorType, MemRefType, VectorType
 
 
 class Marks(NamedTuple):
@@ -178,12 +179,19 @@ def _joined(join: Callable[[Any, Any], Any], *marks: Any) -> Any:
 def moved(move: Callable[..., Any], *values: Data) -> Data:
     """Apply a function that only rearranges or picks elements, so that each element keeps its marks."""
     array = move(*_alike([value.array for value in values]))
-    if all(value.marks is EXACT for value in values):
+    if _are_exact(values):
         return Data(array)
     used = {field for value in values for field, mark in enumerate(value.marks) if mark is not None}
     return Data(
         array, Marks(*[move(*_alike([one.mark(n) for one in values])) if n in used else None for n in range(3)])
     )
+
+
+def _are_exact(values: tuple[Data, ...]) -> bool:
+    for value in values:  # noqa: SIM110 (a generator takes longer than most operations)
+        if value.marks is not EXACT:
+            return False
+    return True
 
 
 def _alike(arrays: list[Array]) -> list[Array]:
@@ -198,9 +206,9 @@ def computed(array: Any, *operands: Data, bits: Callable[..., Any] | None = None
 
     One uninitialised bit in those makes all of its own so, unless `bits` works its mask out from the operands' masks.
     """
-    marked = [operand.marks for operand in operands if operand.marks is not EXACT]
-    if not marked:
+    if _are_exact(operands):
         return Data(array)
+    marked = [operand.marks for operand in operands if operand.marks is not EXACT]
     poisons, masks, errors = zip(*marked, strict=True)
     if bits and any(one is not None for one in masks):
         mask = bits(*[operand.uninitialised_bits for operand in operands])
@@ -225,9 +233,10 @@ def filled(element: Type, shape: tuple[int, ...] = (), marks: Marks = EXACT) -> 
 
 def element_of(type_: Type) -> Type:
     """The type of the numbers in a shaped type, or a scalar type itself."""
-    return element_of(type_.element) if isinstance(type_, TensorType | MemRefType | VectorType) else type_
+    return element_of(type_.element) if isinstance(type_, _SHAPED) else type_
 
 
+@functools.cache
 def dtype_of(element: Type) -> np.dtype[Any]:
     """The dtype that holds numbers of a scalar type."""
     if isinstance(element, IndexType) or (isinstance(element, IntegerType) and element.width):

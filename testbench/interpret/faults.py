@@ -52,6 +52,8 @@ class Endless(OutOfSteps):
 
 def require_equal(kind: Kind, what: str, got: Sequence[int], wanted: Sequence[int | None]) -> None:
     """Require that two shapes or lists of strides are the same. None in `wanted` stands for any number."""
+    if got == wanted:
+        return
     if len(got) != len(wanted):
         raise Undefined(kind, f"{what}: the rank is {len(got)}, and must be {len(wanted)}", [(len(got), len(wanted))])
     misfits = [(one, other) for one, other in zip(got, wanted, strict=True) if other is not None and one != other]
@@ -73,8 +75,9 @@ def require_within(indices: Sequence[int], sizes: Sequence[int]) -> None:
 
 
 def require_sizes(sizes: Sequence[int]) -> None:
-    if negative := [size for size in sizes if size < 0]:
-        raise Undefined("invalid-operand", f"the shape {listed(sizes)} has a negative size", [(n, 1) for n in negative])
+    if min(sizes, default=0) < 0:
+        misfits = [(size, 1) for size in sizes if size < 0]
+        raise Undefined("invalid-operand", f"the shape {listed(sizes)} has a negative size", misfits)
 
 
 def listed(numbers: Iterable[int | None]) -> str:

@@ -11,12 +11,13 @@ from testbench.values.types import Array
 
 # The product of two numbers of this many bits, signed or not, still fits int64.
 _WIDEST_IN_INT64 = 31
+_INT64 = np.dtype(np.int64)
 
 
 def wrap(numbers: Any, width: int) -> Array:
     """Keep the low `width` bits of integers of any kind, in the form in which that width is held."""
     is_int = isinstance(numbers, int)
-    if not is_int and getattr(numbers, "dtype", None) == np.int64 and width <= 64:
+    if not is_int and getattr(numbers, "dtype", None) is _INT64 and width <= 64:
         spare = 64 - width
         return (numbers << spare) >> spare if spare else numbers  # type: ignore[no-any-return]
     half = 1 << (width - 1)
@@ -42,4 +43,6 @@ def fits(number: int, width: int, *, unsigned: bool = False) -> bool:
 
 def from_truth(truth: Any) -> Array:
     """The `i1` values of NumPy's booleans."""
+    if type(truth) is np.bool_:
+        return np.int64(-1 if truth else 0)  # type: ignore[return-value]
     return -np.asarray(truth, bool).astype(np.int64)

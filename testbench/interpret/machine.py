@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from testbench.errors import unsupported
-from testbench.interpret.data import Data
+from testbench.interpret.data import EXACT, Data
 from testbench.interpret.domain import Domain
 from testbench.interpret.faults import Exhausted, Misfits, OutOfSteps, Undefined, require_sizes, require_within
 from testbench.interpret.liberties import Liberty
@@ -31,6 +31,8 @@ Item = TypeVar("Item")
 _ELEMENTS_IN_A_STEP = 1000
 # Each call takes about a dozen of Python's frames, and more for each region around it.
 _DEEPEST_CALLS = 1000
+# A function that always calls itself is followed only this far, in case it is undefined on the way.
+_CALLS_TO_SHOW_A_FAULT = 8
 _PYTHON_FRAMES = 100 * _DEEPEST_CALLS
 # A first trip may be slower than the others, and an inner loop may not run on each trip of an outer one.
 _STEPS_TO_SHOW_A_PACE, _MARGIN_OF_A_PACE = 500, 8
@@ -38,6 +40,7 @@ _STEPS_TO_SHOW_A_PACE, _MARGIN_OF_A_PACE = 500, 8
 _HIGHEST_RANK = 32
 # In a list of static offsets, sizes or strides, this marks one that is an operand.
 DYNAMIC = -(2**63)
+_TENSOR_OR_MEMREF = TensorType, MemRefType
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ class Machine:
         """Run a function that has a body."""
         if Trait.FUNCTION not in function.traits:
             raise function.lacking()
-        if self._depth == _DEEPEST_CALLS:
+        if self._depth == _DEEPEST_CALLS or (self._depth > _CALLS_TO_SHOW_A_FAULT and function.always_calls_itself):
             raise Exhausted(f"calls are nested more than {_DEEPEST_CALLS} deep")
         callers_values, self.values = self.values, {}
         self._depth += 1
@@ -165,9 +168,8 @@ class Machine:
         self.steps += steps
         if self.steps > self.settings.most_steps:
             self.afford(0)
-        values = self.values
         try:
-            return execute(self, op, *[values[name] for name in op.operands])
+            return execute(self, op, *map(self.values.__getitem__, op.operands))
         except Undefined as fault:
             fault.at = fault.at or op
             raise
@@ -194,23 +196,37 @@ class Machine:
             raise OutOfSteps(f"it takes more than {self.settings.most_steps:,.0f} steps", self.settings.most_steps)
 
     def paced(self, trips: Iterable[Item], count: int) -> Iterator[Item]:
-        """Give a loop's trips. A strict run stops early if, at its pace, it would go far past its limit."""
-        outer, start = self._trips_around, self.steps
+        """Give a loop's trips, of which there are `count` or one less.
+
+        A strict run stops early if, at its pace, it would go far past its limit, or surely past it.
+        """
+        outer, start, first_trip = self._trips_around, self.steps, 0.0
         try:
             for done, trip in enumerate(trips):
-                if self.settings.is_strict and self.steps - start > _STEPS_TO_SHOW_A_PACE:
-                    self.afford((self.steps - start) / done * (outer * count - done) / _MARGIN_OF_A_PACE)
+                spent = self.steps - start
+                first_trip = spent if done == 1 else first_trip
+                if spent > _STEPS_TO_SHOW_A_PACE and self.settings.is_strict:
+                    self.afford(spent / done * (outer * count - done) / _MARGIN_OF_A_PACE)
+                    # The last trip may be a partial tile.
+                    rest = first_trip * (count - done - 2)
+                    is_even = done > 1 and math.isclose(spent, first_trip * done)
+                    if is_even and self.steps + rest > self.settings.most_steps and not self._has_branched:
+                        self.afford(rest)
                 self._trips_around = outer * (count - done)
                 yield trip
         finally:
             self._trips_around = outer
+
+    @property
+    def _has_branched(self) -> bool:
+        return any(len(op.written.regions) > 1 or op.written.successors for op in self.reached)
 
     def checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Check the shape of a value that is about to be made, and charge for making it."""
         require_sizes(shape)
         if len(shape) > _HIGHEST_RANK:
             raise Exhausted(f"it needs an array of {len(shape)} dimensions")
-        count = math.prod(max(size, 1) for size in shape)
+        count = math.prod(filter(None, shape))
         if count > min(self.settings.most_elements, 2**48):
             raise Exhausted(f"it needs an array of {count:,} elements")
         self.charge(count)
@@ -218,11 +234,15 @@ class Machine:
 
     def shape_of(self, type_: Any, dynamic_sizes: Sequence[Value] = ()) -> tuple[int, ...]:
         """The shape of a new value of this type, given the values of its dynamic sizes. A scalar's is empty."""
+        if isinstance(type_, VectorType) and not any(type_.scalable):
+            return self.checked_shape(type_.shape)
         if isinstance(type_, VectorType):
             scales = (self.settings.vscale if is_scalable else 1 for is_scalable in type_.scalable)
             return self.checked_shape([size * scale for size, scale in zip(type_.shape, scales, strict=True)])
-        if not isinstance(type_, TensorType | MemRefType):
+        if not isinstance(type_, _TENSOR_OR_MEMREF):
             return ()
+        if type_.shape and None not in type_.shape:
+            return self.checked_shape(type_.shape)  # type: ignore[arg-type]
         if (type_.shape or ()).count(None) > len(dynamic_sizes):
             raise unsupported(f"nothing gives the dynamic sizes of a value of the type {type_}")
         sizes = iter(dynamic_sizes)
@@ -269,6 +289,8 @@ class Machine:
 
     def index(self, value: Data, among: range | None = None) -> int:
         """The number of an integer scalar that is used as an index, a size or a bound."""
+        if isinstance(value.array, np.int64) and value.marks is EXACT:
+            return int(value.array)
         return int(self.concrete(value, "decides an address, a size or a bound", among))
 
     def indices(self, values: Iterable[Data]) -> list[int]:
@@ -287,8 +309,7 @@ class Machine:
 
         `ranges` may have for each place what `concrete` takes as `among`.
         """
-        operands, numbers = (
-            iter(dynamic),
-            zip(op.integers(name), itertools.chain(ranges, itertools.repeat(None)), strict=False),
-        )
+        if DYNAMIC not in (static := op.integers(name)):
+            return static
+        operands, numbers = iter(dynamic), itertools.zip_longest(static, ranges[: len(static)])
         return [self.index(next(operands), among) if number == DYNAMIC else number for number, among in numbers]

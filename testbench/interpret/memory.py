@@ -64,7 +64,8 @@ class Cells:
         dtypes = (object, object, float) if _holds_terms.get() else mark_dtypes(self.array)
         self._marks: list[Array] = [np.zeros(shape, one) for one in dtypes]
         self._marks[1].fill(-1)
-        self._marks[0].fill(False)
+        if _holds_terms.get():
+            self._marks[0].fill(False)
         # The fields that have ever been set. The others are still zero, and need be neither read nor written.
         self._used = {1}
         # If these are a view of other cells, those and the view.
@@ -135,8 +136,8 @@ class Buffer:
         self.is_read_only = False
         self.is_written = False
         self.number = next(_buffer_numbers)
-        # `memref.view` gives bytes another type by making a buffer that lives and dies with this one.
-        self.owner = self
+        # `memref.view` gives bytes another type by making a buffer that lives and dies with another, its owner.
+        self.other_owner: Buffer | None = None
         self.retyped: list[tuple[range, Buffer]] = []
         # How many bytes after its owner's first element its own lies.
         self.start = 0
@@ -144,11 +145,16 @@ class Buffer:
         # Each is a buffer that `bufferization.clone` may have made one with this, and one that ends with that scope.
         self.twins: list[tuple[Buffer, Buffer]] = []
 
+    @property
+    def owner(self) -> "Buffer":
+        # A reference to itself would keep its memory until the next collection of garbage.
+        return self.other_owner or self
+
     def shifted(self, count: int) -> "Buffer":
         """The same memory without its first `count` elements."""
         if count and count not in self._shifted:
             self._shifted[count] = other = copy.copy(self)
-            other.cells = self.cells.viewed(lambda whole: whole[count:])
+            other.cells, other.other_owner = self.cells.viewed(lambda whole: whole[count:]), self.owner
             other.start, other._shifted = self.start + count * byte_size(self.element), {}
         return self._shifted.get(count, self)
 
@@ -196,9 +202,12 @@ class Buffer:
         return fault
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True, slots=True)
 class View:
-    """The value of a memref. Its offset and its strides count elements."""
+    """The value of a memref. Its offset and its strides count elements.
+
+    It is never changed, but a frozen class takes twice as long to make.
+    """
 
     buffer: Buffer
     offset: int
@@ -299,7 +308,8 @@ def byte_size(element: Type) -> int:
     return math.prod(rows) << (-(-length * width_of(element) // 8) - 1).bit_length()
 
 
-def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
+@functools.lru_cache(maxsize=256)
+def reach(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, int]:
     """How far the lowest and the highest element of a strided layout lie from its first."""
     distances = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
     lowest = sum(distance for distance in distances if distance < 0)
@@ -338,6 +348,13 @@ def allocate(
     type_: MemRefType, shape: Sequence[int], storage_class: StorageClass, made_by: Operation | None = None, gap: int = 0
 ) -> View:
     """A new buffer, seen as this type. An offset or a stride that it leaves open skips `gap` elements."""
+    count, offset, strides = _placed(type_, tuple(shape), gap)
+    return View(Buffer(type_.element, count, storage_class, made_by), offset, tuple(shape), strides)
+
+
+@functools.lru_cache(maxsize=256)
+def _placed(type_: MemRefType, shape: tuple[int, ...], gap: int) -> tuple[int, int, tuple[int, ...]]:
+    """How many elements a new buffer needs, and the offset and the strides of the view of it."""
     layout = layout_of(type_)
     if layout is None and isinstance(type_.layout, AffineMap) and 0 not in shape:
         axes = [axis - axis.min() for axis in mapped_places(type_.layout, shape)]
@@ -351,8 +368,7 @@ def allocate(
     lowest, highest = reach(shape, strides)
     if layout is not None and layout.offset is None:
         offset -= lowest
-    count = 0 if 0 in shape else max(offset + highest + 1, 0)
-    return View(Buffer(type_.element, count, storage_class, made_by), offset, tuple(shape), strides)
+    return 0 if 0 in shape else max(offset + highest + 1, 0), offset, strides
 
 
 def holding(

@@ -60,6 +60,7 @@ class Operation:
         # The function that executes this operation may keep here whatever it works out from the operation alone.
         self.memo: Any = None
         self._attributes: dict[str, Attribute | None] = {}
+        self._integers: dict[str, list[int]] = {}
         self._keywords: dict[str, frozenset[str]] = {}
 
     @functools.cached_property
@@ -126,8 +127,10 @@ class Operation:
 
     def integers(self, name: str) -> list[int]:
         """The numbers of an `array<...>` or `[...]` attribute, and none if it is absent."""
-        listed = self.attribute(name)
-        return [int(item) for item in listed.items] if isinstance(listed, Array | DenseArray) else []  # type: ignore[arg-type]
+        if name not in self._integers:
+            listed = self.attribute(name)
+            self._integers[name] = list(map(int, listed.items)) if isinstance(listed, Array | DenseArray) else []  # type: ignore[arg-type]
+        return self._integers[name][:]
 
     def affine_map(self, name: str) -> AffineMap:
         found = self.attribute(name)
@@ -143,7 +146,12 @@ class Operation:
 
     def groups(self, operands: Sequence[Item]) -> list[Sequence[Item]]:
         """Split the operands, or their types, into the groups that `operandSegmentSizes` gives."""
-        return split(operands, self.integers("operandSegmentSizes"))
+        return list(map(operands.__getitem__, self._segments))
+
+    @functools.cached_property
+    def _segments(self) -> list[slice]:
+        ends = itertools.accumulate(self.integers("operandSegmentSizes"), initial=0)
+        return list(itertools.starmap(slice, itertools.pairwise(ends)))
 
     def walk(self) -> Iterator["Operation"]:
         """Yield this operation and all that are inside it, in the order that they are printed."""
@@ -177,6 +185,12 @@ class Operation:
         if not isinstance(found, FunctionType):
             raise self.lacking()
         return found
+
+    @functools.cached_property
+    def always_calls_itself(self) -> bool:
+        """Whether a function's first block has a call of that function, so that no call of it returns."""
+        calls = (op for op in self.regions[0][0].body if op.name == "func.call")
+        return any(op.attribute("callee").names == (self.written.symbol,) for op in calls)
 
     @property
     def has_body(self) -> bool:

@@ -39,4 +39,4 @@ def unescaped(text: str) -> str:
     def byte(escape: re.Match[bytes]) -> bytes:
         return escape[1] if escape[1] == b"\\" else bytes.fromhex(escape[1].decode())
 
-    return os.fsdecode(re.sub(rb"\\([0-9A-F]{2}|\\)", byte, text.encode()))
+    return os.fsdecode(re.sub(rb"\\([0-9A-F]{2}|\\)", byte, text.encode())) if "\\" in text else text

@@ -28,13 +28,19 @@ from testbench.toolchain import builds, programs
 
 _GIVES_VECTOR_SIZES = re.compile(rb"transform\.structured\.vectorize\s[^:]*\bvector_sizes\b")
 _STEPS_TO_TRY = 3
+# Each function of a large chunk asks for its result, and the comparer knows the very same bytes without reading them.
+_encoded = functools.lru_cache(maxsize=16)(str.encode)
 
 
 @dataclass(frozen=True)
 class Chunk:
-    # Blank lines before its text keep each line at its number in the file.
-    source: Source
+    part: Source
     first_line: int = 1
+
+    @property
+    def source(self) -> Source:
+        """Its text, after blank lines that keep each line at its number. Storing those would fill memory."""
+        return replace(self.part, data=b"\n" * (self.first_line - 1) + self.part.data)
 
 
 class ChunkCheck:
@@ -55,7 +61,7 @@ class ChunkCheck:
         """
         self.chunk = chunk
         self._case = replace(template, source=chunk.source).for_the_comparer()
-        scripts = [chunk.source.data, *(step.payload or b"" for step in template.pipeline._steps)]
+        scripts = [chunk.part.data, *(step.payload or b"" for step in template.pipeline._steps)]
         self._effort = effort._replace(sizes_fit_vectors=any(map(_GIVES_VECTOR_SIZES.search, scripts)))
         self._result = result
         self._printed_by = printed_by
@@ -112,11 +118,11 @@ class ChunkCheck:
         is_unread = (compiled.status, compiled.phase) == (Status.REJECTED, "parse") and self.functions
         return None if is_unread else self.failure()
 
-    def compile(self) -> Outcome:
+    def compile(self, comparer: Comparer | None = None) -> Outcome:
         """Run the pipeline, unless another thread has."""
         with self._compiling:
             if self._compiled is None:
-                self._compiled = rerun(self._case)
+                self._compiled = comparer.compiler.compile(self._case) if comparer else rerun(self._case)
             return self._compiled
 
     def loaded_function(
@@ -144,16 +150,16 @@ class ChunkCheck:
         except Halt as halt:
             return unreadable_result(halt)
         if result is None:
-            compiled = whole = self.compile()
+            compiled = whole = self.compile(comparer)
             if compiled.status is not Status.OK and len(self.entries) > 1:
                 # One function that the compiler fails on should not cost the others their verdicts.
                 case = case.with_text(comparer.extract(name))
-                compiled = rerun(case)
+                compiled = comparer.compiler.compile(case)
             if compiled.ir is None or compiled.status is not Status.OK:
                 self._has_failed_alone = True
                 # Only the run on the whole chunk has the user's own lines in its message.
                 return not_compiled(whole if compiled.signature == whole.signature else compiled)
-            result, kernels = compiled.ir.encode(), compiled._probed.kernels
+            result, kernels = _encoded(compiled.ir), compiled._probed.kernels
         freeing = freeing_after(leaves(case.pipeline._steps))
         request = replace(request, freeing=freeing, compilers=self.compilers)
         judged = comparer.compare(request, result, kernels)
@@ -183,7 +189,7 @@ class ChunkCheck:
             result = self._given_result(comparer)
         except Halt as halt:
             return unreadable_result(halt)
-        if result is None and (ir := self.compile().ir) is not None:
+        if result is None and (ir := self.compile(comparer).ir) is not None:
             result = ir.encode()
         return None if result is None else comparer.compare_loose_operations(result)
 
@@ -206,7 +212,7 @@ class ChunkCheck:
             return self._steps
 
     def placed(self, name: str | None, judged: Judgement) -> Judgement:
-        return replace(judged, file=self.chunk.source.name, name=name)
+        return replace(judged, file=self.chunk.part.name, name=name)
 
     def _unparsed(self, halt: Halt) -> Judgement:
         where, source = f"the chunk at line {self.chunk.first_line}", self.chunk.source

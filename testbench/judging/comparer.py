@@ -22,7 +22,11 @@ from testbench.model.comparison import (
 )
 from testbench.model.messages import Call, Reply, Request
 from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.running.series import Series
 from testbench.toolchain import builds, programs
+
+# A context keeps every type and attribute that it has parsed.
+_SOURCES_IN_A_WORKER = 256
 
 
 class Comparer:
@@ -35,19 +39,32 @@ class Comparer:
         self._loaded: list[Request[object]] = []
         self._source = b""
         self._lowered: Lowered | None = None
+        self._sources = 0
+        # The passes never run in the worker that judges them.
+        self.compiler = Series()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._end_worker()
+        self.compiler.close()
+        if self._lowered:
+            self._lowered.comparer.close()
+
+    def _end_worker(self) -> None:
         if self._worker:
             self._worker.close()
-        if self._lowered:
-            self._lowered.comparer.__exit__()
+        self._worker = None
 
     def load_source(self, text: bytes, file: str, *, reprints: bool = False, call: Call | None = None) -> Listed:
         """Raises a Halt if the text does not parse."""
-        self._loaded = []
+        self._loaded, self._sources = [], self._sources + 1
+        if self._sources % _SOURCES_IN_A_WORKER == 0:
+            self._end_worker()
         request = LoadSource(
             text, file, builds.probe(self._python), self._template.semantics, reprints, self._template.gpu, call
         )
@@ -123,7 +140,7 @@ class Comparer:
 
     def _request(self, request: Request[Reply]) -> Reply:
         if self._worker is None or not self._worker.is_open():
-            self.__exit__()
+            self._end_worker()
             self._worker = Forked(server_for(self._python), self._template.limits, executes=True, interprets=True)
             for earlier in self._loaded:
                 self._worker.request(earlier)

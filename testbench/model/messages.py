@@ -158,6 +158,14 @@ class RunPasses(Request[Transformed]):
     stop_before: PassRun | None = None
 
 
+class Compile(Request[tuple[str, str] | None]):
+    """A whole job in a new context. The reply is the pipeline and the result, or None if there is more to tell."""
+
+    prepare: Prepare
+    parse: Parse
+    run: RunPasses
+
+
 class Load(Request[None]):
     entry: str | None
     opt_level: int

@@ -128,8 +128,10 @@ def paired(one: Contents, other: Contents) -> tuple[Data, Data, Array | None]:
     if not (isinstance(one, SparseValue) and isinstance(other, SparseValue)):
         return as_dense(one), as_dense(other), None
     sides = one.unique_entries, other.unique_entries
-    stored = np.concatenate([np.stack(side.indices, axis=1) for side in sides])
-    places, slots = np.unique(stored, axis=0, return_inverse=True)
+    stored = [np.stack(side.indices, axis=1) for side in sides]
+    if np.array_equal(stored[0], stored[1]):
+        return sides[0].values, sides[1].values, stored[0]
+    places, slots = np.unique(np.concatenate(stored), axis=0, return_inverse=True)
     own_slots = np.split(slots.ravel(), [len(sides[0].indices[0])])
     expected, got = (
         scattered((len(places),), Entries((own,), side.values)) for own, side in zip(own_slots, sides, strict=True)

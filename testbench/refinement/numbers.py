@@ -82,19 +82,23 @@ def _floats(format_: Format, shape: tuple[int, ...], trial: Trial, random: np.ra
         wide = random.integers(-_LARGEST_PLAIN, _LARGEST_PLAIN + 1, shape) / 2.0 ** (trial.seed % 3)
     else:
         wide = _integers(64, shape, trial, random).astype(np.float64)
+    is_small = trial.style not in (*STYLES_WITH_EDGES, "extreme", "close")
+    if is_small and format_.is_native:
+        return format_.round(np.asarray(wide))
     if trial.style in STYLES_WITH_EDGES:
         edges = _float_edges(format_, trial.constants, finite=trial.finite, has_extremes=trial.style == "edges")
         wide = _with_some(edges, wide, random)
     with np.errstate(all="ignore"):
-        return format_.round(
-            np.asarray(np.where(np.isfinite(wide), np.clip(wide, -format_.largest, format_.largest), wide))
-        )
+        wide = np.array(wide, np.float64)
+        return format_.round(np.clip(wide, -format_.largest, format_.largest, out=wide, where=np.isfinite(wide)))
 
 
 def _with_some(edges: Array, ordinary: Array, random: np.random.Generator) -> Array:
     share = min(0.75, _EDGES_IN_AN_ARRAY / max(np.size(ordinary), 1))
-    shape = np.shape(ordinary)
-    return np.where(random.random(shape) < share, edges[random.integers(0, len(edges), shape), ...], ordinary)
+    is_edge = np.asarray(random.random(np.shape(ordinary)) < share)
+    mixed = np.array(ordinary, np.result_type(edges, ordinary))
+    mixed[is_edge] = edges[np.asarray(random.integers(0, len(edges), mixed.shape))[is_edge]]
+    return mixed
 
 
 @functools.lru_cache(maxsize=64)

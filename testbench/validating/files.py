@@ -59,10 +59,10 @@ def _files_under(folder: Path, excluded: Path | None) -> Sequence[Path]:
 def split(source: Source) -> list[Chunk]:
     if not source.is_original_text:
         return [Chunk(source)]
-    found = []
+    found, start, line = [], 0, 1
     for piece in chunks.split(source.data, chunks.DEFAULT_MARKER.encode())[0]:
         # What is left of the marker's line is more dashes, or the rest of a comment.
         rest_of_marker = len(piece.text.partition(b"\n")[0]) if piece.start else 0
-        lines_before = source.data.count(b"\n", 0, piece.start)
-        found.append(Chunk(replace(source, data=b"\n" * lines_before + piece.text[rest_of_marker:]), lines_before + 1))
+        start, line = piece.start, line + source.data.count(b"\n", start, piece.start)
+        found.append(Chunk(replace(source, data=piece.text[rest_of_marker:]), line))
     return found or [Chunk(source)]

@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -28,9 +28,9 @@ from testbench.validating.report import Validation
 # A chunk, with which of how many parts of its functions to take.
 _Share = tuple[ChunkCheck, int, int]
 
-_FUNCTIONS_IN_A_SHARE, _LARGEST_BATCH = 4, 32
+_FUNCTIONS_IN_A_SHARE, _LARGEST_BATCH = 8, 48
 # A slow chunk holds up the report, and this keeps the other cores busy meanwhile.
-_BATCHES_AHEAD = 64
+_BATCHES_AHEAD = 16
 _BAR_WIDTH = 24
 
 
@@ -67,16 +67,22 @@ def validate(
     effort = effort._replace(lowering=checked_lowering(lowering, template))
     folder = None if out is None else Path(out)
     found = list(chunks_in(source, folder))
-    checks = _checks([one for one in found if isinstance(one, Chunk)], template, effort, against)
+    chunks = [one for one in found if isinstance(one, Chunk)]
+    checks = _checks(chunks, template, effort, against)
     if folder:
         outputs.make_folder(folder)
     functions = [one.verdict for one in found if isinstance(one, Unreadable)]
-    for check, function in _run(checks, template, entry, workers, progress):
-        if folder and function.verdict is Verdict.DIFFERS:
-            function = with_its_test(function, check.chunk.source, effort.flags, folder)
-        # The results of a large suite would fill the memory.
-        functions.append(replace(function, origin=None))
-    listed = [function for check in checks for function in check.functions.items()]
+    listed: list[tuple[str, bool]] = []
+    for done, (check, verdicts) in enumerate(_run(checks, len(chunks), template, entry, workers), start=1):
+        for function in verdicts:
+            if folder and function.verdict is Verdict.DIFFERS:
+                function = with_its_test(function, check.chunk.source, effort.flags, folder)
+            # The results of a large suite would fill the memory.
+            functions.append(replace(function, origin=None))
+        listed += check.functions.items()
+        if progress:
+            filled = _BAR_WIDTH * done // len(chunks)
+            progress(f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done} of {len(chunks)} chunks")
     if entry is None:
         return Validation(tuple(functions), sum(has_callers for _, has_callers in listed), gpu, allow_unchecked)
     _require_entry(entry, listed, functions)
@@ -84,12 +90,13 @@ def validate(
     return Validation(tuple(functions), 0, gpu, allow_unchecked)
 
 
-def _checks(chunks: Sequence[Chunk], template: Case, effort: Effort, against: object) -> list[ChunkCheck]:
+def _checks(chunks: Sequence[Chunk], template: Case, effort: Effort, against: object) -> Iterator[ChunkCheck]:
+    """Each is made when its turn comes, and is dropped with its result afterwards."""
     if against is None:
         # A mistake in the pipeline is the caller's, and shows even if no chunk parses.
         rerun(template)
-        return [ChunkCheck(chunk, template, effort) for chunk in chunks]
-    if len({chunk.source.name for chunk in chunks}) != 1:
+        return (ChunkCheck(chunk, template, effort) for chunk in chunks)
+    if len({chunk.part.name for chunk in chunks}) != 1:
         raise UsageError("--against compares one file with another, so it takes a single source")
     results = split(read_source(against))
     if len(results) != len(chunks):
@@ -97,42 +104,35 @@ def _checks(chunks: Sequence[Chunk], template: Case, effort: Effort, against: ob
         raise UsageError(f"the files cannot be paired: {chunks[0].source.name} has {counts}")
     program = builds.probe(builds.locate(template.toolchain)).opt
     pairs = zip(chunks, results, strict=True)
-    return [ChunkCheck(chunk, template, effort, one.source.data, printed_by=program) for chunk, one in pairs]
+    return (ChunkCheck(chunk, template, effort, one.source.data, printed_by=program) for chunk, one in pairs)
 
 
 def _run(
-    checks: Sequence[ChunkCheck],
-    template: Case,
-    entry: str | None,
-    workers: int | None,
-    progress: Callable[[str], object] | None,
-) -> Iterator[tuple[ChunkCheck, Judgement]]:
-    """Yield the verdicts in the order of the chunks and their functions."""
+    checks: Iterator[ChunkCheck], count: int, template: Case, entry: str | None, workers: int | None
+) -> Iterator[tuple[ChunkCheck, list[Judgement]]]:
+    """Yield each of the `count` chunks with its verdicts, in the order of the chunks and their functions."""
 
-    def work(batch: Sequence[_Share]) -> list[list[Judgement]]:
-        """Only the passes need a fresh worker. If a function ends the comparer's, the next gets a new one."""
+    def work(batch: Sequence[_Share]) -> list[tuple[ChunkCheck, list[Judgement]]]:
+        """If a function ends one of the comparer's workers, the next gets a new one."""
         with Comparer(template) as comparer:
-            return [_verdicts(*share, comparer, entry) for share in batch]
+            return [(share[0], _verdicts(*share, comparer, entry)) for share in batch]
 
     with Pool(workers) as pool:
-        shares = [_share_count(check, pool.size) for check in checks]
-        tasks = [(check, share, count) for check, count in zip(checks, shares, strict=True) for share in range(count)]
-        results = itertools.chain.from_iterable(in_order(pool, work, _batches(tasks, pool.size), _BATCHES_AHEAD))
-        for done, (check, count) in enumerate(zip(checks, shares, strict=True), start=1):
-            verdicts = [function for _ in range(count) for function in next(results)]
+        shares = (share for check in checks for share in _shares(check, pool.size))
+        batches = _batches(shares, min(_LARGEST_BATCH, count // (4 * pool.size)))
+        results = itertools.chain.from_iterable(in_order(pool, work, batches, _BATCHES_AHEAD * pool.size))
+        for check, parts in itertools.groupby(results, key=lambda result: result[0]):
+            verdicts = [function for _, part in parts for function in part]
             order = {name: number for number, name in enumerate(check.functions)}
             verdicts.sort(key=lambda function: order.get(function.name or "", -1))
             if (entry is None or entry in order) and (failure := check.failure_of_whole()):
                 verdicts.append(failure)
-            yield from ((check, function) for function in verdicts)
-            if progress:
-                filled = _BAR_WIDTH * done // len(checks)
-                progress(f"[{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done} of {len(checks)} chunks")
+            yield check, verdicts
 
 
-def _batches(shares: Sequence[_Share], cores: int) -> Iterator[list[_Share]]:
-    """The shares of one chunk go to different batches, and a short list still keeps every core busy."""
-    largest, batch = min(_LARGEST_BATCH, len(shares) // (4 * cores)), list[_Share]()
+def _batches(shares: Iterable[_Share], largest: int) -> Iterator[list[_Share]]:
+    """The shares of one chunk go to different batches, so that they run side by side."""
+    batch: list[_Share] = []
     for share in shares:
         if batch and (len(batch) >= largest or share[0] is batch[-1][0]):
             yield batch
@@ -145,13 +145,14 @@ def _verdicts(check: ChunkCheck, share: int, shares: int, comparer: Comparer, en
     verdicts = list(check.verdicts(comparer, entry, share, shares))
     if entry is None and not check.functions:
         # No function asked for the pipeline's result, and the compiler may fail on the chunk all the same.
-        check.compile()
+        check.compile(comparer)
     return verdicts
 
 
-def _share_count(check: ChunkCheck, cores: int) -> int:
-    """Into how many parts a chunk's functions are split. Each part parses the chunk again, so there are few."""
-    return max(1, min(cores, math.ceil(check.chunk.source.data.count(b"func.func") / _FUNCTIONS_IN_A_SHARE)))
+def _shares(check: ChunkCheck, cores: int) -> list[_Share]:
+    """The parts into which a chunk's functions are split. Each part parses the chunk again, so there are few."""
+    count = max(1, min(cores, math.ceil(check.chunk.part.data.count(b"func.func") / _FUNCTIONS_IN_A_SHARE)))
+    return [(check, share, count) for share in range(count)]
 
 
 def _require_entry(entry: str, listed: Sequence[tuple[str, bool]], functions: Sequence[Judgement]) -> None:

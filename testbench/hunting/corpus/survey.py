@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -84,7 +84,7 @@ def _seeds_in(chunk: Chunk, template: Case, effort: Effort, comparer: Comparer) 
         listed = comparer.load_source_of(replace(template, source=chunk.source))
         names = [name for name, has_callers in listed.has_callers.items() if not has_callers]
         texts = {name: _function_text(comparer, name) for name in names}
-        programs = programs_of(comparer, names, template.pipeline)
+        programs = _programs(comparer, texts, template.pipeline)
     except Halt as halt:
         yield f"it does not parse: {halt.message.partition(': ')[2] or halt.message}"
         return
@@ -108,8 +108,11 @@ def _seeds_in(chunk: Chunk, template: Case, effort: Effort, comparer: Comparer) 
 
 def programs_of(comparer: Comparer, names: Sequence[str], pipeline: Pipeline) -> dict[str, Program]:
     """Each of these functions of the comparer's source as a program to mutate, unless it is too large."""
+    return _programs(comparer, {name: _function_text(comparer, name) for name in names}, pipeline)
+
+
+def _programs(comparer: Comparer, texts: Mapping[str, str], pipeline: Pipeline) -> dict[str, Program]:
     scripts = _scripts_in(comparer.extract(None)) if "transform-interpreter" in str(pipeline) else []
-    texts = {name: _function_text(comparer, name) for name in names}
     return {
         name: _program(text, scripts)
         for name, text in texts.items()
@@ -124,7 +127,7 @@ def _function_text(comparer: Comparer, name: str) -> str:
 
 def _results(check: ChunkCheck, comparer: Comparer, names: Sequence[str]) -> dict[str, str]:
     """What the pipeline makes of these functions. One that it crashes on or removes has an empty text."""
-    compiled = check.compile()
+    compiled = check.compile(comparer)
     if compiled.status is not Status.OK or compiled.ir is None:
         return dict.fromkeys(names, "") if compiled.status.is_fault or left_invalid_ir(compiled) else {}
     try:

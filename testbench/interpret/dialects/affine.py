@@ -38,7 +38,7 @@ def _numbers(machine: Machine, operands: Sequence[Data], *, may_overflow: bool =
     """The operands as mathematical integers."""
     numbers = [machine.domain.to_int(operand.array) for operand in operands]
     message = "an operand of an affine expression is so large that it may overflow"
-    for number in numbers if may_overflow else ():
+    for number in numbers if may_overflow and machine.settings.is_strict else ():
         machine.require_if_strict((number <= _LARGEST_SAFE) & (number >= -_LARGEST_SAFE), "overflow", message)
     return numbers
 
@@ -63,10 +63,9 @@ def _results(machine: Machine, map_: affine.AffineMap, operands: Sequence[Data])
 
 def _only_divides(expression: affine.Expression) -> bool:
     """Whether it divides an operand by a constant, which overflows in no arrangement."""
-    match expression:
-        case affine.Binary("floordiv" | "ceildiv" | "mod", affine.Dimension() | affine.Symbol(), int()):
-            return True
-    return False
+    if type(expression) is not affine.Binary or expression.operator not in affine.DIVISIONS:
+        return False
+    return type(expression.right) is int and isinstance(expression.left, affine.Dimension | affine.Symbol)
 
 
 def _used(expression: affine.Expression, dimensions: int) -> list[int]:

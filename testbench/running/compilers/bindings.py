@@ -24,13 +24,10 @@ class BindingsCompiler:
         self.record = open_worker(case, python, executes=executes)
 
     def prepare(self) -> str | messages.Refusal:
-        payloads = [step.payload for step in self._case.pipeline._steps if step.payload is not None]
-        return self.record.request(messages.Prepare(str(self._case.pipeline), payloads, self._case.probes.verifies))
+        return self.record.request(prepare_request(self._case))
 
     def parse(self, *, wants_signatures: bool) -> dict[str, messages.Declared]:
-        case = self._case
-        request = messages.Parse(case.source.data, wants_signatures, case.sanitize, case.allow_unregistered)
-        return self.record.request(request)
+        return self.record.request(parse_request(self._case, wants_signatures=wants_signatures))
 
     def adopt(self, text: bytes) -> str | None:
         # The worker has been waiting for the earlier stages, which had time limits of their own.
@@ -38,16 +35,7 @@ class BindingsCompiler:
         return self.record.request(messages.Adopt(text, self._case.sanitize, self._case.allow_unregistered))
 
     def run_passes(self) -> messages.Transformed:
-        probes = self._case.probes
-        request = messages.RunPasses(
-            observe=self.toolchain.observes_passes,
-            repair_i1=self.toolchain.has_i1_defect,
-            keep_kernels=self._case.gpu == "emulated",
-            subgroup_operations=subgroup_operations(str(self._case.pipeline)) if self._case.gpu else (),
-            trace=probes.trace,
-            printing=Printing(probes.generic, probes.locations),
-            stop_before=probes.stop_before,
-        )
+        request = run_request(self._case, self.toolchain)
         transformed = self.record.request(request)
         self._results[request.printing] = transformed.ir
         return transformed
@@ -63,3 +51,24 @@ class BindingsCompiler:
     def reprinted(self, text: bytes, generic: bool) -> bytes | None:
         """Return the text as it is, since only these same bindings take a source or a kernel from this compiler."""
         return text
+
+
+def prepare_request(case: Case) -> messages.Prepare:
+    payloads = [step.payload for step in case.pipeline._steps if step.payload is not None]
+    return messages.Prepare(str(case.pipeline), payloads, case.probes.verifies)
+
+
+def parse_request(case: Case, *, wants_signatures: bool) -> messages.Parse:
+    return messages.Parse(case.source.data, wants_signatures, case.sanitize, case.allow_unregistered)
+
+
+def run_request(case: Case, toolchain: Toolchain) -> messages.RunPasses:
+    return messages.RunPasses(
+        observe=toolchain.observes_passes,
+        repair_i1=toolchain.has_i1_defect,
+        keep_kernels=case.gpu == "emulated",
+        subgroup_operations=subgroup_operations(str(case.pipeline)) if case.gpu else (),
+        trace=case.probes.trace,
+        printing=Printing(case.probes.generic, case.probes.locations),
+        stop_before=case.probes.stop_before,
+    )

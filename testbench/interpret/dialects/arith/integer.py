@@ -60,7 +60,9 @@ def overflows(machine: Machine, name: str, width: int, result: Any, left: Any, r
 
 
 def _poisoned_by_overflow(machine: Machine, op: Operation, name: str, result: Data, left: Any, right: Any) -> Data:
-    for unsigned in overflow_flags(op):
+    if op.memo is None:
+        op.memo = overflow_flags(op)
+    for unsigned in op.memo:
         result = result.poisoned(overflows(machine, name, op.width, result.array, left, right, unsigned=unsigned))
     return result
 

@@ -96,7 +96,7 @@ def _require_positive(divisor: int, expression: Expression) -> None:
 def _range(expression: Expression, sizes: Sequence[int]) -> tuple[int, int]:
     """The lowest and the highest index that an expression reaches."""
     if form := linear_form(expression, len(sizes)):
-        lowest, highest = reach(sizes, form.coefficients)
+        lowest, highest = reach(tuple(sizes), form.coefficients)
         return form.constant + lowest, form.constant + highest
     iterations = np.indices(sizes, sparse=True)
     indices = evaluate(expression, iterations, check_divisor=lambda divisor, _: _require_positive(divisor, expression))

@@ -164,7 +164,7 @@ def retyped(machine: Machine, op: Operation, view: View, shift: Data, *sizes: Da
 def _converted(whole: Buffer, op: Operation, size: int) -> Buffer:
     element, count = op.type.element, len(whole.array) // size
     typed = Buffer(element, count, whole.storage_class, whole.made_by)
-    typed.owner = whole.owner
+    typed.other_owner = whole.owner
     rows = whole.cells.read(slice(count * size)).reshaped((count, size))
     if isinstance(element, ComplexType):
         mask = np.where(rows.is_uninitialised.any(axis=1), -1, 0)
