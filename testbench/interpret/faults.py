@@ -68,8 +68,8 @@ def misfits_outside(indices: Iterable[int], sizes: Iterable[int]) -> list[tuple[
 
 def require_within(indices: Sequence[int], sizes: Sequence[int]) -> None:
     """Require that each index lies in its dimension."""
-    for index, size in zip(indices, sizes, strict=True):
-        if not 0 <= index < size:
+    for axis, index in enumerate(indices):
+        if not 0 <= index < sizes[axis]:
             message = f"the index {listed(indices)} is outside the shape {listed(sizes)}"
             raise Undefined("out-of-bounds", message, misfits_outside(indices, sizes))
 

@@ -140,7 +140,8 @@ class Machine:
         """Run from the entry block, and return what the terminator that leaves the region gives."""
         block, jumps, repetition = region[0], 0, None
         while True:
-            self.values.update(zip(block.arguments, arguments, strict=True))
+            if arguments or block.arguments:
+                self.values.update(zip(block.arguments, arguments, strict=True))
             for op in block.body:
                 self.execute(op)
             terminator = block.terminator
@@ -297,11 +298,10 @@ class Machine:
         return [self.index(value) for value in values]
 
     def position(self, indices: Iterable[Data], shaped: Value) -> tuple[int, ...]:
-        """The indices of one element of a tensor or a memref, which must lie inside it."""
+        """The indices of one element of a tensor, which must lie inside it, or of a memref, which checks that."""
         position = tuple(map(self.index, indices, map(range, shaped.shape)))
-        if isinstance(shaped, View):
-            shaped.buffer.require_alive()
-        require_within(position, shaped.shape)
+        if not isinstance(shaped, View):
+            require_within(position, shaped.shape)
         return position
 
     def mixed(self, op: Operation, name: str, dynamic: Iterable[Data], ranges: Sequence[range] = ()) -> list[int]:

@@ -5,6 +5,7 @@ import copy
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -99,7 +100,8 @@ class Cells:
     def element(self, place: int) -> Data:
         """Read one place, with a short cut for a scalar that has no marks."""
         if self.array.ndim == 1 and len(self._used) == 1 and self.array.dtype.kind != "O" and not self._marks[1][place]:
-            self.note(Access.READ, place)
+            if races.running.get():
+                self.note(Access.READ, place)
             return Data(self.array[place])
         return self.read((place, ...))
 
@@ -150,12 +152,17 @@ class Buffer:
         # A reference to itself would keep its memory until the next collection of garbage.
         return self.other_owner or self
 
+    def through(self, view: Callable[[Array], Array], start: int) -> "Buffer":
+        """Another buffer in a part of the same memory, which begins `start` elements into this one."""
+        other = copy.copy(self)
+        other.cells, other.other_owner, other._shifted = self.cells.viewed(view), self.owner, {}
+        other.start += start * byte_size(self.element)
+        return other
+
     def shifted(self, count: int) -> "Buffer":
         """The same memory without its first `count` elements."""
         if count and count not in self._shifted:
-            self._shifted[count] = other = copy.copy(self)
-            other.cells, other.other_owner = self.cells.viewed(lambda whole: whole[count:]), self.owner
-            other.start, other._shifted = self.start + count * byte_size(self.element), {}
+            self._shifted[count] = self.through(lambda whole: whole[count:], count)
         return self._shifted.get(count, self)
 
     @property
@@ -221,9 +228,7 @@ class View:
         """The position in the buffer of the element at these indices, which must lie inside this view."""
         self.buffer.require_alive()
         require_within(indices, self.shape)
-        place = self.offset
-        for index, stride in zip(indices, self.strides, strict=True):
-            place += index * stride
+        place: int = sum(map(operator.mul, indices, self.strides), self.offset)
         self.buffer.require_inside(place, place, self)
         return place
 

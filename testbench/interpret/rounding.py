@@ -95,8 +95,11 @@ def distance_between(one: Array, other: Array) -> Array:
     if one.dtype.kind != "f":
         return np.where(one == other, 0.0, ANYTHING)
     one, other = widened(one), widened(other)
-    apart = np.where(np.isfinite(one) & np.isfinite(other), np.abs(one - other), ANYTHING)
-    by_sign = np.where(np.signbit(one) == np.signbit(other), 0.0, EITHER_ZERO)
+    apart, have_one_sign = np.asarray(np.abs(one - other)), np.signbit(one) == np.signbit(other)
+    if have_one_sign.all() and np.isfinite(apart).all():
+        return apart
+    apart = np.where(np.isfinite(one) & np.isfinite(other), apart, ANYTHING)
+    by_sign = np.where(have_one_sign, 0.0, EITHER_ZERO)
     return np.where(np.isnan(one) & np.isnan(other), 0.0, np.where(one == other, by_sign, apart))
 
 

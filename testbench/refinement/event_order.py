@@ -11,13 +11,19 @@ from testbench.model.verdict import Reason
 from testbench.refinement.behaviour import ExternalCall, Misbehaved
 from testbench.refinement.inputs import Contents, as_dense
 from testbench.solving.terms import Term
+from testbench.values.types import Array
 
 
 def key_of(label: str, values: Iterable[Contents]) -> str:
     """A text that is the same for two calls if they have the same callee and the same values."""
     arrays = (np.asarray(as_dense(value).array) for value in values)
-    elements = [[f"term {n.serial}" if isinstance(n, Term) else n for n in one.ravel().tolist()] for one in arrays]
-    return f"{label}{elements}"
+    return f"{label}{list(map(_elements, arrays))}"
+
+
+def _elements(array: Array) -> object:
+    if array.dtype.hasobject:
+        return [f"term {n.serial}" if isinstance(n, Term) else n for n in array.ravel().tolist()]
+    return array.ravel().tolist()
 
 
 def _key(call: ExternalCall) -> str:

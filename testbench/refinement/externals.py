@@ -31,6 +31,7 @@ _DYNAMIC_SIZE = 4
 _STEPS_IN_A_CALL = 10
 
 
+@functools.lru_cache(maxsize=64)
 def callee_of(op: Operation) -> Callee:
     if Trait.FUNCTION in op.traits:
         return Callee(f"@{op.written.symbol}", op.written.symbol, op.function_type)

@@ -1,6 +1,5 @@
 """Loads and stores of whole vectors, of masked lanes, and of lanes at indices of their own."""
 
-import copy
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +11,7 @@ from testbench.interpret.data import UNINITIALISED, Data, element_of, filled
 from testbench.interpret.dialects.vector import access
 from testbench.interpret.elementwise import selected
 from testbench.interpret.machine import Machine, Value
-from testbench.interpret.memory import View, byte_size, row_major
+from testbench.interpret.memory import View, row_major
 from testbench.interpret.program import Operation
 from testbench.interpret.registry import declare, operation
 from testbench.ir.types import VectorType
@@ -129,8 +128,6 @@ def type_cast(machine: Machine, op: Operation, view: View) -> View:
     if element_of(op.type) != element_of(view.buffer.element) or not array.flags.c_contiguous:
         raise op.lacking(f"from {op.operand_types[0]}")
     used = slice(view.offset, view.offset + math.prod(view.shape))
-    buffer = copy.copy(view.buffer)
-    buffer.start += view.offset * byte_size(buffer.element)
+    buffer = view.buffer.through(lambda whole: whole[used].reshape(-1, *inner), view.offset)
     buffer.element = op.type.element
-    buffer.cells = buffer.cells.viewed(lambda whole: whole[used].reshape(-1, *inner))
     return View(buffer, 0, op.type.shape, row_major(op.type.shape))
