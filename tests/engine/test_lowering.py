@@ -117,3 +117,27 @@ def test_a_softmax_is_decomposed_or_named():
     }}"""
     with pytest.raises(tb.UsageError, match=r"not lowered to LLVM.* left linalg\.softmax"):
         tb.run(source, "end-to-end", entry="f", args=(X,))
+
+
+NARROW_TABLE = """memref.global "private" constant @table : memref<4xTYPE> = dense<[1, 2, 3, 1]>
+func.func @main(%i: index) -> i32 {
+  %table = memref.get_global @table : memref<4xTYPE>
+  %element = memref.load %table[%i] : memref<4xTYPE>
+  %wide = arith.extui %element : TYPE to i32
+  return %wide : i32
+}"""
+
+
+@pytest.mark.parametrize("type_", ["i3", "i4"])
+def test_a_global_of_narrow_integers_is_read_as_it_was_written(type_):
+    with tb.jit(NARROW_TABLE.replace("TYPE", type_), "lower-to-llvm") as module:
+        assert [module.main(i) for i in range(4)] == [1, 2, 3, 1]
+
+
+@pytest.mark.slow
+def test_a_program_that_packs_i4_gives_no_wrong_value(opt_program, toolchain):
+    def status(type_):
+        source = NARROW_TABLE.replace("TYPE", type_)
+        return tb.run(source, "lower-to-llvm", entry="main", args=(1,), expect=2, toolchain=opt_program).status
+
+    assert (status("i4"), status("i8")) == ("unsupported" if toolchain.has_i1_defect else "ok", "ok")

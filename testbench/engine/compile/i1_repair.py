@@ -1,8 +1,9 @@
 """The repair for the default toolchain's `i1` defect. Delete this file when that build is fixed.
 
-One of its patches asserts when it lowers a `memref.load` or `memref.store` of an integer narrower than a
-byte, i4 aside. Upstream gives each such element a byte. So just before the lowering, we reach those bytes
-through an i8 view of the same buffer, whose cast disappears with the others that the lowering makes.
+One of its patches asserts when it lowers a `memref.load` or `memref.store` of an integer narrower than a byte. For i4
+it packs two elements into a byte, although its globals and views do not. Upstream gives each such element a byte. So
+just before the lowering, we reach those bytes through an i8 view of the same buffer, whose cast disappears with the
+others that the lowering makes.
 """
 
 from typing import Any
@@ -23,7 +24,7 @@ DEFECTIVE_PASSES = frozenset(
         "convert-gpu-to-rocdl",
     }
 )
-_DEFECTIVE_WIDTHS = (1, 2, 3, 5, 6, 7)
+_DEFECTIVE_WIDTHS = range(1, 8)
 
 
 def provoke_defect() -> None:

@@ -32,6 +32,8 @@ from testbench.running.compilers.opt_runs import (
 from testbench.toolchain.programs import version_of
 
 _DIAGNOSTIC = re.compile(r"^(?:(.*?):(\d+):(\d+)|<unknown>:0): (error|warning|note|remark): (.*)$", re.MULTILINE)
+# Lowered code has memory of i4, and loads whole bytes. See engine/compile/i1_repair.py.
+_SIGNS_OF_PACKED_I4 = re.compile(r"llvm\.getelementptr.*[,=x] i4\b"), re.compile(r"llvm\.load.* -> i8\b")
 
 
 class ProgramCompiler:
@@ -102,6 +104,8 @@ class ProgramCompiler:
                 self.record.journal.record(step)
         if named is None:
             self._module, printed = self._split(done, self._printing)
+            if self.toolchain.has_i1_defect and all(sign.search(self._module) for sign in _SIGNS_OF_PACKED_I4):
+                raise unsupported("this patched build lowers i4 wrongly, and the repair needs its Python bindings")
             self.record.printed[1].append(printed)
             self._results[self._printing] = _as_ours(self._module)
             return Transformed(self._results[self._printing], None, self._seconds_by_pass(), self._kernels())
