@@ -6,7 +6,9 @@ from enum import Enum, auto
 
 from testbench.passes.syntax import Step, split_options
 
-_LEAVES_FREEING = re.compile(r"(?:.*-)?bufferize(?:-.*)?|sparsif.*|buffer-results-to-out-params|affine-loop-fusion")
+_LEAVES_FREEING = re.compile(
+    r"(?:.*-)?bufferize(?:-.*)?|sparsif.*|sparse-(?:tensor|gpu)-codegen|buffer-results-to-out-params|affine-loop-fusion"
+)
 _DEALLOCATES = re.compile(r"(?!.*(?:simplification|lower-deallocations)$).*dealloc.*")
 
 

@@ -74,8 +74,10 @@ class OwnershipRules:
         # A tensor's buffer may be the one that it was made from, or a copy.
         self._judges_sharing = "bufferization.to_tensor" not in source.operation_names
         self._frees_all = freeing is Freeing.DONE and "manual_deallocation" not in source.text
-        # The interpreter's sparse tensors have no memory, so nothing tells whether the source frees them.
-        self._judges_leaks = not (freeing is Freeing.LEFT or has_only_bufferized or source.is_sparse)
+        # The interpreter's sparse tensors have no memory, so nothing tells whether the source frees what holds them.
+        self._may_leak_storage = source.is_sparse and has_more(_ALLOCATES) and freeing is not Freeing.DONE
+        has_no_free_to_lose = self._may_leak_storage and not _FREES.search(source.text)
+        self._judges_leaks = not (freeing is Freeing.LEFT or has_only_bufferized or has_no_free_to_lose)
 
     def forbids_leaks(self, source: Ownership) -> bool:
         return self._judges_leaks and (source.leak is None or self._frees_all)
@@ -97,5 +99,8 @@ class OwnershipRules:
                 return Judgement(Reason.LOST_ALIGNMENT, f"{what} is aligned to {has} bytes, and to {had} in the source")
         if result.leak and self.forbids_leaks(source):
             why = "deallocation should have freed it" if source.leak else "the source leaks nothing"
-            return Judgement(Reason.LEAK, f"the result leaks a buffer from {result.leak}, and {why}")
+            message = f"the result leaks a buffer from {result.leak}, and {why}"
+            if self._may_leak_storage:
+                return Judgement(Reason.INCONCLUSIVE, f"{message}\nbut that buffer may hold a sparse tensor")
+            return Judgement(Reason.LEAK, message)
         return None

@@ -2,7 +2,7 @@
 
 import pytest
 from interpret.snippets import recent
-from programs import CASES, EXAMPLES, LOWER, command, lit_verdict, replaced
+from programs import CASES, EXAMPLES, LOWER, command, encoding, lit_verdict, replaced
 
 import testbench as tb
 from testbench.model.verdict import Reason
@@ -248,3 +248,29 @@ def test_a_tensor_is_materialized_in_the_buffer_that_it_came_from():
     )
     assert verdict(source, dropped).verdict == "differs"
     tb.validate(source, "one-shot-bufferize").assert_ok()
+
+
+SPARSE = f"tensor<4xi32, {encoding('i : compressed', dimensions='i')}>"
+BESIDE_A_SPARSE_TENSOR = f"""func.func @f(%t: {SPARSE}, %m: {M}, %dense: tensor<4xi32>) -> index {{
+  {COPY}
+  memref.copy %a, %m : {M} to {M}
+  memref.dealloc %a : {M}
+  %n = sparse_tensor.number_of_entries %t : {SPARSE}
+  return %n : index
+}}"""
+
+
+def test_a_dense_buffer_leaks_beside_a_sparse_tensor(judged):
+    assert judged(BESIDE_A_SPARSE_TENSOR, f"memref.dealloc %a : {M}", "")["f"].reason is Reason.LEAK
+    assert judged(BESIDE_A_SPARSE_TENSOR, "return", f"{FIRST} return")["f"].verdict == "agrees"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pipeline", ["sparse-tensor-codegen", "sparse-codegen", "sparse-runtime"])
+def test_the_storage_of_a_sparse_tensor_is_never_blamed_as_a_leak(pipeline):
+    source = BESIDE_A_SPARSE_TENSOR.replace(
+        "%n = sparse_tensor.number_of_entries %t",
+        f"%e = bufferization.alloc_tensor() : {SPARSE} %n = sparse_tensor.number_of_entries %e",
+    )
+    assert tb.validate(source, pipeline).functions[0].verdict == "agrees"
+    assert tb.validate(source, against=tb.run(source, pipeline).ir).functions[0].verdict in ("agrees", "unsupported")

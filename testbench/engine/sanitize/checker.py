@@ -49,7 +49,7 @@ class Checker:
         self.sites = Sites()
         self.device: DeviceRules | None = None
         self._reports_leaks = not probes.ignores_leaks
-        # Whether any call has leaked, even if that was not reported.
+        # Whether any call has leaked a heap buffer, even if that was not reported.
         self.has_leaked = False
         self.report = Findings(self.sites)
         self.ledger = Ledger()
@@ -208,6 +208,7 @@ class Checker:
 
     def find_leaks(self) -> None:
         reachable = self._reachable_from_globals()
+        self.has_leaked |= not reachable.issuperset(self.heap.live)
         lost: defaultdict[tuple[int, str], list[tuple[Buffer, int]]] = defaultdict(list)
         for start, buffer in self.heap.live.items():
             leaked = lost[buffer.site, "buffer"]
@@ -218,7 +219,6 @@ class Checker:
             if handle not in reachable:
                 leaked.append((tensor, self.tensors.size(handle)))
         for (site, noun), leaked in lost.items():
-            self.has_leaked |= bool(leaked)
             if leaked and self._reports_leaks:
                 size, count = sum(size for _, size in leaked), len(leaked)
                 what = f"{count} {noun}s of {size} bytes in all" if count > 1 else f"a {noun} of {size} bytes"

@@ -73,6 +73,7 @@ def push_back(machine: Machine, op: Operation, used: Data, buffer: View, value: 
         while capacity < start + count:
             capacity *= 2
         larger = allocate(op.type, machine.checked_shape([capacity]), "heap", op)
+        machine.allocated.append(larger.buffer)
         _part(larger, 0, buffer.shape[0]).write(buffer.read())
         buffer.buffer.free(op)
         buffer = larger
