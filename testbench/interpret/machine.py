@@ -49,8 +49,6 @@ class Settings:
     # Where MLIR's documents leave open whether something is defined, a strict run takes it for undefined. A source is
     # run strictly and a result leniently, so that such a question never gets a pass blamed.
     is_strict: bool = False
-    # Whether the inputs are ours and not the user's. Those must also keep to what passes say that they may assume.
-    has_invented_inputs: bool = False
     # Whether floats carry how far a legal change of rounding could move them.
     tracks_rounding: bool = False
     # How else each float operation may round. The judge has the rules for that.
@@ -94,6 +92,8 @@ class Machine:
         self.offered: dict[str, Value] = {}
         # The operations that have done something of which their dialect wants the judge to know.
         self.flagged: set[Operation] = set()
+        # Whether the size of a mask has needed more than 32 bits.
+        self.has_made_a_huge_mask = False
         # The liberties that its operations had, in a run that tracks rounding.
         self.liberties = Liberty.NONE
         # The buffer of each argument of the outermost call, and what `alignment.py` has seen the program assume.

@@ -141,7 +141,7 @@ class Judge:
                 stopped = stopped or (None if run.trial.is_extra else run)
                 self._note_too_large(run)
             elif found := self._difference_on(run):
-                if not self._is_second_best(found):
+                if not self._is_second_best(run, found):
                     return self._differs(run, found, simplifies=only is None)
                 second_best = second_best or (run, found)
             if coverage.agreed and self._is_unchanged:
@@ -231,10 +231,13 @@ class Judge:
             self._coverage.attempted |= run.machine.reached
             self._coverage.excuse_with(self._without_a_defined_run(run))
 
-    def _is_second_best(self, difference: Judgement) -> bool:
-        return self._effort.prefers_wrong_values and (
-            difference.reason is Reason.UNDEFINED_RESULT or difference.has_poison
-        )
+    def _is_second_best(self, run: DefinedRun, difference: Judgement) -> bool:
+        """Whether to report a difference only if no other is found.
+
+        MLIR lowers a huge mask wrongly, and that one fault would hide every other in a function with a mask.
+        """
+        is_hard_to_show = difference.reason is Reason.UNDEFINED_RESULT or difference.has_poison
+        return run.machine.has_made_a_huge_mask or (self._effort.prefers_wrong_values and is_hard_to_show)
 
     def _steps(self) -> float:
         """The work that both sides have done so far."""
@@ -300,9 +303,11 @@ class Judge:
         candidates = simpler(run.trial) if simplifies and found.reason is not Reason.ENDLESS else iter(())
         while (trial := next(candidates, None)) and next(attempts) <= _MOST_SIMPLIFICATIONS:
             other = self._source.run(trial, self._effort.steps_for(trial))
-            outcome = self._fault_on(other) if isinstance(other, DefinedRun) else None
-            if outcome and (self._is_second_best(found) or not self._is_second_best(outcome)):
-                assert isinstance(other, DefinedRun)
+            if (
+                isinstance(other, DefinedRun)
+                and (outcome := self._fault_on(other))
+                and (self._is_second_best(run, found) or not self._is_second_best(other, outcome))
+            ):
                 run, found, candidates = other, outcome, simpler(trial)
             if self._steps() > most_steps:
                 break

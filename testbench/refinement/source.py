@@ -78,7 +78,7 @@ class InterpretedSource:
             for type_ in subject.function.function_type.results:
                 require_makeable(type_)
             self.inputs = Inputs(subject)
-            self._settings = {"is_strict": True, "has_invented_inputs": self.inputs.can_vary}
+            self._settings = {"is_strict": True}
         self._visible_globals = visible_globals(subject)
         self.is_given = call is not None
         self._given_runs: dict[frozenset[tuple[str, bool]], Run] = {}

@@ -352,15 +352,6 @@ OPEN_POINTS = {
         ),
         "end-to-end",
     ),
-    "a mask of a huge size": (
-        function(
-            "(%n: index) -> vector<4xi8>",
-            "%m = vector.create_mask %n : vector<4xi1>",
-            "%r = arith.extui %m : vector<4xi1> to vector<4xi8>",
-            "return %r : vector<4xi8>",
-        ),
-        "lower-to-llvm",
-    ),
     "a sparse result of a huge size": (
         "#S = #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>\n"
         + function(
@@ -420,3 +411,24 @@ def test_a_huge_mask_that_the_program_asks_for_is_defined():
 
     assert verdict(masked(2**32 + 1), masked(4)).verdict == "agrees"
     assert verdict(masked(2**32 + 1), masked(1)).verdict == "differs"
+
+
+MASK = function(
+    "(%n: index, %x: i8) -> (vector<4xi8>, i8)",
+    "%m = vector.create_mask %n : vector<4xi1>",
+    "%r = arith.extui %m : vector<4xi1> to vector<4xi8>",
+    "%k = arith.constant 77 : i8",
+    "%y = arith.maxsi %x, %k : i8",
+    "return %r, %y : vector<4xi8>, i8",
+)
+
+
+@pytest.mark.parametrize(("narrows", "expected"), [("true", "differs"), ("false", "agrees")])
+def test_a_mask_is_tried_past_32_bits(narrows, expected):
+    pipeline = f"convert-vector-to-llvm{{force-32bit-vector-indices={narrows}}},lower-to-llvm"
+    assert tb.validate(MASK, pipeline).functions[0].verdict == expected
+
+
+def test_a_huge_mask_hides_no_other_difference():
+    lowered = tb.run(MASK.replace("arith.maxsi", "arith.maxui"), "lower-to-llvm").ir
+    assert "returned value 2" in verdict(MASK, lowered).message

@@ -32,12 +32,8 @@ def _corner(shape: tuple[int, ...], sizes: Sequence[int]) -> Array:
 
 @operation("vector.create_mask")
 def create_mask(machine: Machine, op: Operation, *sizes: Data) -> Data:
-    # A mask of any size is defined, and its lowering is wrong past 32 bits. If we made up such sizes, that one known
-    # fault would be the verdict on every function with a mask.
     numbers = machine.indices(Data(size.array) for size in sizes)
-    misfits = [(number, 1) for number in numbers if abs(number) > LARGEST_INDEX]
-    if machine.settings.has_invented_inputs:
-        machine.require_if_strict(not misfits, "overflow", f"a size of {op.name} needs more than 32 bits", misfits)
+    machine.has_made_a_huge_mask |= any(abs(number) > LARGEST_INDEX for number in numbers)
     array = _corner(machine.shape_of(op.type), numbers)
     if any(number > lanes for number, lanes in zip(numbers, array.shape, strict=False)):
         # A transform script may have promised that no size is larger than its vector.
