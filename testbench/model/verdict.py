@@ -72,7 +72,7 @@ class Reason(Enum):
         Status.UNSUPPORTED,
         "rounding could explain a difference as large as the values",
     )
-    UNSEEN_ON_JIT = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the JIT cannot check the result's races or alignments"
+    UNSEEN_ON_JIT = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the JIT cannot show every fault in the result"
     INCONCLUSIVE = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "there is a difference, which may not be the pipeline's"
     UNREADABLE_SOURCE = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "the source does not parse"
     UNREADABLE_RESULT = Verdict.UNSUPPORTED, Status.UNSUPPORTED, "this toolchain cannot read the result"

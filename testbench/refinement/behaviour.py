@@ -67,6 +67,8 @@ class Behaviour:
     ownership: Ownership = field(default_factory=Ownership)
     # The floats in `printed` with all their digits, if those are known.
     printed_floats: Sequence[Data] | None = None
+    # An operation that has made poison in compiled code, where nothing follows what becomes of it.
+    poisoner: str | None = None
     # What the calls that follow did. What they printed is in this one's text.
     later: Sequence["Behaviour"] = ()
 

@@ -110,6 +110,10 @@ def _compared_once(source: InterpretedSource, result: Runnable, run: DefinedRun,
         return fault.judgement
     allowance = Allowance(not source.subject.is_sparse, result.has_bounds, is_tame(run))
     allowed = _first_difference(source, run, readings, allowance)
+    poisoner = readings[0].poisoner
+    if allowed is not None and poisoner:
+        message = f"{allowed}\nits {poisoner} makes poison, for which the JIT takes a wrong number"
+        return Judgement(Reason.WRONG_VALUES, message, has_poison=True)
     if allowed is not None:
         has_poison = any(np.any(stored_values(one).is_poison) for one in readings[0].results)
         return Judgement(Reason.WRONG_VALUES, allowed, has_poison=has_poison)
@@ -120,6 +124,9 @@ def _compared_once(source: InterpretedSource, result: Runnable, run: DefinedRun,
     broken = [broken_ownership(result, run.behaviour, reading) for reading in readings]
     if all(broken) and broken[0]:
         return broken[0]
+    if poisoner and not source.makes_poison(run):
+        message = f"its {poisoner} makes poison where the source makes none, and the JIT cannot tell if that does harm"
+        return Judgement(Reason.UNSEEN_ON_JIT, message)
     return _WITHIN_ROUNDING if run.machine.settings.tracks_rounding else _SAME
 
 

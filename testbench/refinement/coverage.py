@@ -50,7 +50,7 @@ class Coverage:
         elif outcome.reason is Reason.ROOM_FOR_ROUNDING:
             self.excuse_with(outcome)
             self._needs_exact_input |= is_tame(run)
-        elif is_tame(run) and outcome.reason is not Reason.TOO_LARGE:
+        elif outcome.reason is Reason.UNSEEN_ON_JIT or (is_tame(run) and outcome.reason is not Reason.TOO_LARGE):
             self.excuse, self._is_in_doubt = outcome, True
         else:
             self.excuse_with(outcome)

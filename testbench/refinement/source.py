@@ -5,10 +5,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from testbench.interpret.data import Data
 from testbench.interpret.faults import Exhausted, Undefined
 from testbench.interpret.liberties import Liberty
 from testbench.interpret.machine import Machine
 from testbench.interpret.memory import View, contents_of
+from testbench.interpret.program import Operation
 from testbench.model.comparison import Trial
 from testbench.model.messages import Call
 from testbench.refinement.behaviour import (
@@ -64,6 +66,15 @@ class StoppedRun:
 Run = DefinedRun | StoppedRun
 
 
+class _PoisonWatcher(Machine):
+    has_seen_poison = False
+
+    def evaluate(self, op: Operation) -> Any:
+        outcome = super().evaluate(op)
+        self.has_seen_poison |= isinstance(outcome, Data) and bool(outcome.is_poison.any())
+        return outcome
+
+
 class InterpretedSource:
     def __init__(self, subject: Subject, call: Call | None = None) -> None:
         """With `call`, that is its only input. Without, it raises `Lacks` if the function cannot be interpreted."""
@@ -93,6 +104,13 @@ class InterpretedSource:
         if (key := frozenset(settings.items())) not in self._given_runs:
             self._given_runs[key] = self._run(trial, most_steps, settings)
         return self._given_runs[key]
+
+    def makes_poison(self, run: DefinedRun) -> bool:
+        """Whether any operation gives poison on this run's input, even if nothing comes of it."""
+        machine = new_machine(self.subject, run.trial, kind=_PoisonWatcher, **self._settings)
+        assert isinstance(machine, _PoisonWatcher)
+        self._run_on(machine, run.trial)
+        return machine.has_seen_poison
 
     def _run(self, trial: Trial, most_steps: float, settings: dict[str, Any]) -> Run:
         kind = SumWatcher if settings.get("tracks_rounding") else Machine

@@ -12,6 +12,8 @@ import numpy as np
 from testbench.engine.compare.child import in_child
 from testbench.engine.compare.externals import Externals
 from testbench.engine.compare.finishing import add_address_functions, is_lowered, lowered_module
+from testbench.engine.compare.poison import PoisonWatch
+from testbench.engine.compare.printed_floats import PrintedFloats, grouped_like
 from testbench.engine.execute.checked_function import CheckedFunction
 from testbench.engine.execute.program import LoadedModule
 from testbench.errors import Halt, Status, UsageError, unsupported
@@ -35,7 +37,7 @@ from testbench.refinement.liberties import liberty_of
 from testbench.refinement.ownership import Ownership, OwnershipRules, shared_among
 from testbench.refinement.source import DefinedRun, InterpretedSource
 from testbench.refinement.subject import Subject
-from testbench.values.types import parse_type
+from testbench.values.types import Array, parse_type
 
 # A fork and a checked call take about as long as this many of the interpreter's steps.
 _STEPS_IN_A_CALL = 800
@@ -61,6 +63,14 @@ class _Returned(NamedTuple):
     # The arguments and the globals of each call of an external function, as the interpreter's values.
     calls: list[tuple[Any, Any]]
     ownership: Ownership
+
+
+class _Run(NamedTuple):
+    """What the child process saw in all its calls."""
+
+    calls: list[_Returned]
+    printed_floats: Array
+    broken_operation: str | None
 
 
 class _Global(NamedTuple):
@@ -107,6 +117,7 @@ class CompiledResult:
         # where the processor has an instruction that makes a bf16, LLVM uses it although it flushes tiny numbers.
         self._takes_extreme_floats = not _sums_in_a_loop(source) and "bf16" not in source.text
         module = lowered_module(result, self._finishing, context, toolchain)
+        self._poison, self._printed_floats = PoisonWatch(module), PrintedFloats(module)
         externals = [source.symbols[name] for name in source.declared_functions if not utility_named(name)]
         self._externals = Externals(module, externals)
         self._address_functions = add_address_functions(module, list(source.mutable_globals))
@@ -146,12 +157,15 @@ class CompiledResult:
         slowdown = _SLOWDOWN_OF_CUDA if self._gpu == "cuda" else 1
         self.steps += _STEPS_IN_A_CALL * slowdown
         try:
-            calls, printed = in_child(lambda: self._calls(source_run), slowdown)
+            seen, printed = in_child(lambda: self._calls(source_run), slowdown)
         except OutOfSteps as limit:
             # The emulator is far slower than compiled code.
             raise (Exhausted(str(limit)) if self._gpu else limit) from None
-        first, *later = map(self._behaviour, calls, (expected for _, expected in source_run.calls))
-        return [replace(first, printed=printed, later=later)]
+        first, *later = map(self._behaviour, seen.calls, (expected for _, expected in source_run.calls))
+        floats = grouped_like(seen.printed_floats, source_run.behaviour.printed_floats or ())
+        if floats is None:
+            self.unseen = self.unseen or "the JIT shows only six digits of the floats that it prints"
+        return [replace(first, printed=printed, printed_floats=floats, later=later, poisoner=seen.broken_operation)]
 
     def _behaviour(self, returned: _Returned, expected: Behaviour) -> Behaviour:
         try:
@@ -164,13 +178,14 @@ class CompiledResult:
         calls = [call._replace(arguments=arguments, globals=globals_) for call, (arguments, globals_) in made]
         return Behaviour(results, memrefs, returned.globals, calls=calls, ownership=returned.ownership)
 
-    def _calls(self, source_run: DefinedRun) -> list[_Returned]:
+    def _calls(self, source_run: DefinedRun) -> _Run:
         if self._gpu == "cuda":
             self._program.start()
         globals_ = {name: self._global(name) for name in self._address_functions}
         for name in globals_.keys() & source_run.input.globals.keys():
             globals_[name].write(source_run.input.globals[name])
-        return [self._call(source_run.trial, given, expected, globals_) for given, expected in source_run.calls]
+        calls = [self._call(source_run.trial, given, expected, globals_) for given, expected in source_run.calls]
+        return _Run(calls, self._printed_floats.so_far(), self._poison.broken_operation())
 
     def _call(self, trial: Trial, given: Input, expected: Behaviour, globals_: Mapping[str, _Global]) -> _Returned:
         arguments = given.call.joined_arguments() if given.call else _encoded(given, self._signature.inputs, trial)
