@@ -57,11 +57,12 @@ def compare(
     elements: Sequence[ScalarType] = (),
     parameters: Sequence[str] = (),
     signed_zeros: bool = False,
+    labels: Sequence[str] = (),
 ) -> str | None:
     """Compare a call's values with the expected ones. Returns None if all are close, or else how they differ.
 
     `elements` has the element type of each result and then of each memref, where those are known, and
-    `parameters` has the function's parameter types.
+    `parameters` has the function's parameter types. `labels` names values that are not a call's.
     """
     validate_tolerances(rtol, atol)
     if not expected:
@@ -72,7 +73,7 @@ def compare(
             f", so nothing is expected of returned value {len(expected) + 1}" if len(expected) < len(results) else ""
         )
         return f"{len(expected)} value(s) are expected, but there are {len(results)} result(s){also}{lacking}"
-    labels = value_labels(len(results), len(memrefs), parameters)
+    labels = labels or value_labels(len(results), len(memrefs), parameters)
     standard = Standard(rtol, atol, signed_zeros)
     differences = []
     for number, (actual, wanted) in enumerate(zip([*results, *memrefs], expected, strict=False)):

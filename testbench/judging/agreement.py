@@ -7,8 +7,11 @@ from testbench.checks.numeric import compare
 from testbench.checks.printed import printed_difference
 from testbench.checks.standard import Standard
 from testbench.judging.calls import against_the_source
+from testbench.model.messages import GlobalContents
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.values.elements import decode_array
+from testbench.values.types import parse_type
 
 _SAME = Judgement(Reason.NO_DIFFERENCE, "")
 _TO_THE_BIT = Standard(0, 0, signed_zeros=True)
@@ -50,4 +53,35 @@ def _beyond(standard: Standard, outcome: Outcome, right: Outcome) -> str | None:
         options: dict[str, Any] = {"elements": outcome._elements, "parameters": outcome._parameters}
         if returned := compare(outcome.values, outcome.memrefs, wanted, **options, **standard._asdict()):
             return returned
-    return printed_difference(outcome.stdout, right.stdout, standard)
+    return printed_difference(outcome.stdout, right.stdout, standard) or _in_globals(standard, outcome, right)
+
+
+def between_globals(outcome: Outcome, right: Outcome) -> Judgement:
+    """The verdict on what two compiled runs left in their public globals, for which tolerances decide."""
+    if found := _in_globals(right._standard_between_runs, outcome, right):
+        return Judgement(Reason.WRONG_VALUES, found)
+    ours, theirs = outcome._probed.globals, right._probed.globals
+    if ours is None or theirs is None:
+        return Judgement(Reason.CANNOT_RUN, "its public globals cannot be read")
+    if unread := (ours.keys() | theirs.keys()) - _comparable_globals(outcome, right).keys():
+        return Judgement(Reason.CANNOT_RUN, f"the global @{min(unread)} cannot be read in the same way after both")
+    return _SAME
+
+
+def _comparable_globals(outcome: Outcome, right: Outcome) -> dict[str, tuple[GlobalContents, GlobalContents]]:
+    ours, theirs = outcome._probed.globals or {}, right._probed.globals or {}
+    return {
+        name: (one, other)
+        for name, one in ours.items()
+        if one and (other := theirs.get(name)) and (one.element, one.array.size) == (other.element, other.array.size)
+    }
+
+
+def _in_globals(standard: Standard, outcome: Outcome, right: Outcome) -> str | None:
+    for name, pair in _comparable_globals(outcome, right).items():
+        element: Any = parse_type(pair[0].element)
+        got, wanted = ([decode_array(one.array, element)] for one in pair)
+        options: dict[str, Any] = {"elements": [element], "labels": [f"the global @{name}"]}
+        if found := compare(got, (), wanted, **options, **standard._asdict()):
+            return found
+    return None

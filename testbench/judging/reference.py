@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from testbench.errors import Status, UsageError
-from testbench.judging.agreement import between_runs, difference
+from testbench.judging.agreement import between_globals, between_runs, difference
 from testbench.judging.calls import with_its_globals
 from testbench.model.budget import Budget
 from testbench.model.case import INTERPRETER, Case, Probes
@@ -34,7 +34,8 @@ def verdict(case: Case, baseline: Outcome | None = None) -> Outcome:
 
 def _against_reference(case: Case, baseline: Outcome | None) -> Outcome:
     chosen_fill = case.probes.memory.fill
-    outcome = rerun(case.with_memory(fill=POISON if chosen_fill is None else chosen_fill))
+    fill = POISON if chosen_fill is None else chosen_fill
+    outcome = rerun(case.with_memory(fill=fill, reads_globals=case.reference != INTERPRETER))
     if not (outcome.status is Status.OK or went_wrong_at_run_time(outcome)):
         return outcome
     if baseline is None:
@@ -51,7 +52,7 @@ def _against_reference(case: Case, baseline: Outcome | None) -> Outcome:
 
 def run_reference_pipeline(case: Case) -> Outcome:
     assert isinstance(case.reference, Pipeline)
-    probes = Probes(memory=MemoryProbes(fill=_REFERENCE_FILL))
+    probes = Probes(memory=MemoryProbes(fill=_REFERENCE_FILL, reads_globals=True))
     try:
         return rerun(replace(case, pipeline=case.reference, reference=None, budget=Budget(), probes=probes))
     except UsageError as mistake:
@@ -102,9 +103,10 @@ def _first_wrong(runs: Iterable[Outcome], baseline: Outcome) -> Outcome:
     globals_ = with_its_globals(held, baseline)
     if globals_ is None and not baseline._has_output:
         raise UsageError("the entry neither returns nor prints anything, so the reference would check nothing")
-    if globals_ is None or not (baseline._is_the_source_itself or globals_.is_compared):
+    if globals_ is None:
         return held
-    return _with_judgement(held, globals_)
+    is_decided = baseline._is_the_source_itself or globals_.is_compared
+    return _with_judgement(held, globals_ if is_decided else between_globals(held, baseline))
 
 
 def held_to(outcome: Outcome, baseline: Outcome) -> Outcome:

@@ -141,6 +141,11 @@ class Case:
         views = unpack_views(packed)
         vars(self).update(state, args=tuple(views.get(n, arg) for n, arg in enumerate(others)))
 
+    @property
+    def wants_a_report(self) -> bool:
+        """Whether the executor has more to tell of a call than its results."""
+        return bool(self.sanitize or self.gpu or self.interpret or self.probes.memory.reads_globals)
+
     def with_text(self, text: str, **changes: Any) -> "Case":
         return replace(self, source=Source(text.encode(), "<source>", is_original_text=True), **changes)
 

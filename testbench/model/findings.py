@@ -47,6 +47,8 @@ class MemoryProbes:
     ignores_leaks: bool = False
     # Report a bad access, send it to scratch memory, and run on. That shows the faults which it would have hidden.
     skips_bad_accesses: bool = False
+    # Report what the public globals hold after a call on the JIT.
+    reads_globals: bool = False
 
 
 class InterpreterProbes(NamedTuple):

@@ -230,6 +230,12 @@ class KernelSeconds(Request[float]):
     name: str
 
 
+class GlobalContents(NamedTuple):
+    element: str
+    # It has one dimension, and the element's carrier dtype.
+    array: Any
+
+
 class MemoryReport(Message):
     findings: list[RawFinding]
     memory: MemoryUse | None
@@ -237,6 +243,8 @@ class MemoryReport(Message):
     interpreter_steps: float = 0.0
     # By an operation's position in the module, the attribute of a constant for each of its results.
     seen_values: Mapping[int, Sequence[str]] | None = None
+    # The public globals by name, if they were asked for. One that cannot be read has None.
+    globals: Mapping[str, GlobalContents | None] | None = None
 
 
 class TakeReport(Request[MemoryReport | None]):

@@ -12,7 +12,7 @@ from testbench.model.case import NO_CASE, Case, Probes
 from testbench.model.findings import Finding, GpuUse, MemoryUse
 from testbench.model.fingerprint import fingerprint
 from testbench.model.journal import Severity
-from testbench.model.messages import Declared
+from testbench.model.messages import Declared, GlobalContents
 from testbench.model.toolchain import Toolchain
 from testbench.model.verdict import Judgement, Verdict
 from testbench.plumbing.displayable import Displayable
@@ -96,6 +96,8 @@ class Probed(NamedTuple):
     interpreter_steps: float = 0.0
     # What the interpreter saw each operation give, if it was asked to record that.
     seen_values: Mapping[int, Sequence[str]] | None = None
+    # What the public globals held after the call, if that was asked for and the executor can tell.
+    globals: Mapping[str, GlobalContents | None] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

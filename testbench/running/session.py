@@ -14,7 +14,7 @@ from testbench.errors import Failed, Halt, NotLowered, Status, UsageError, as_ha
 from testbench.model.case import Case, Probes
 from testbench.model.findings import Finding, GpuUse, MemoryUse, finding_from
 from testbench.model.journal import INPUT_STEP, Diagnosed, Kind, LeftOver, LeftToJit, PassedStep, Repaired
-from testbench.model.messages import Declared, PassRun
+from testbench.model.messages import Declared, GlobalContents, PassRun
 from testbench.model.outcome import RAN_ON_JIT, Diagnostic, Outcome, Phase, Probed, Snapshot
 from testbench.passes.advice import left_over
 from testbench.running import explain
@@ -56,6 +56,7 @@ class Session:
         self._findings: tuple[Finding, ...] = ()
         self._returned: list[Any] | None = None
         self._interpreted: tuple[float, Mapping[int, Sequence[str]] | None] = (0.0, None)
+        self._globals: Mapping[str, GlobalContents | None] | None = None
         self.memory: MemoryUse | None = None
         self.gpu = GpuUse(case.gpu) if case.gpu else None
         self.functions: dict[str, Declared] = {}
@@ -167,7 +168,7 @@ class Session:
         try:
             results = self._returned = self.executor.call(signature.name, arguments)
         finally:
-            if self._case.sanitize or self._case.gpu or self._case.interpret:
+            if self._case.wants_a_report:
                 self._take_report(with_counts=True)
         self._timings["run"] = time.perf_counter() - started
         return signature.decode(results, arguments)
@@ -202,7 +203,7 @@ class Session:
         self._findings = tuple(finding_from(raw, self._locate) for raw in report.findings)
         if with_counts:
             self.memory = report.memory if self._case.sanitize else None
-            self.gpu = report.gpu
+            self.gpu, self._globals = report.gpu, report.globals
             self._interpreted = report.interpreter_steps, report.seen_values
 
     def close(self) -> None:
@@ -267,6 +268,7 @@ class Session:
             kernels,
             returned,
             *self._interpreted,
+            self._globals,
         )
 
     def _message(self, halt: Halt | None, diagnostics: Sequence[Diagnostic], stderr: str) -> str:

@@ -76,6 +76,19 @@ def test_a_public_global_is_compared(reference):
     assert held(GLOBAL, GLOBAL, 3, reference=reference) == ("ok", None)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("returns", ["", " -> i32"], ids=["nothing", "a value"])
+def test_a_public_global_is_compared_without_the_interpreter(returns):
+    source = GLOBAL.replace("%x: i32)", f"%x: i32){returns}").replace(
+        "return", f"%t = call @rtclock() : () -> f64 return {'%x : i32' if returns else ''}"
+    )
+    source += "func.func private @rtclock() -> f64"
+    assert held(source, source.replace("constant 2", "constant 3"), 3, reference=LOWER) == ("mismatch", "edit")
+    assert held(source, source, 3, reference=LOWER) == ("ok", None)
+    hidden = source.replace("memref.global", 'memref.global "private"')
+    assert held(source, hidden, 3, reference=LOWER) == ("unsupported", None)
+
+
 def test_tolerances_that_the_user_gives_decide():
     nudged = SCALE.replace("1.0", "1.00002")
     assert held(SCALE, nudged, 1.0, rtol=1e-4) == ("ok", None)

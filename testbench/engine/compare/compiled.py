@@ -11,10 +11,11 @@ import numpy as np
 
 from testbench.engine.compare.child import in_child
 from testbench.engine.compare.externals import Externals
-from testbench.engine.compare.finishing import add_address_functions, is_lowered, lowered_module
+from testbench.engine.compare.finishing import is_lowered, lowered_module
 from testbench.engine.compare.poison import PoisonWatch
 from testbench.engine.compare.printed_floats import PrintedFloats, grouped_like
 from testbench.engine.execute.checked_function import CheckedFunction
+from testbench.engine.execute.globals import add_address_functions
 from testbench.engine.execute.program import LoadedModule
 from testbench.errors import Halt, Status, UsageError, unsupported
 from testbench.interpret.crossing import to_encoded

@@ -15,6 +15,7 @@ from testbench.engine.execute.checked_function import CheckedFunction
 from testbench.engine.execute.effects import sinks
 from testbench.engine.execute.frame import Frame
 from testbench.engine.execute.function import Function, Parameter
+from testbench.engine.execute.globals import add_address_functions, contents_at, public_variables
 from testbench.engine.execute.sparse_runtime import SparseRuntime, check_supported
 from testbench.engine.gpu.backend import GpuSettings
 from testbench.engine.gpu.runtime import GpuRuntime
@@ -24,7 +25,7 @@ from testbench.engine.sanitize.poison import poison_fresh_memory
 from testbench.engine.sanitize.weave import ANNOUNCE_GLOBALS
 from testbench.errors import NOT_LOWERED, Halt, Status, UsageError, unsupported
 from testbench.model.journal import OUR_CODE, Journal, LeftOver
-from testbench.model.messages import Declared, Load, MemoryReport
+from testbench.model.messages import Declared, GlobalContents, Load, MemoryReport
 from testbench.passes.lowering import needed_libraries
 from testbench.values.types import MemRef, ParameterType, has_encoding, parse_parameter, parse_type
 
@@ -57,6 +58,8 @@ class LoadedModule:
         self._engine: Any = None
         self._runtime: Mapping[str, str] = {}
         self._global_announcers: list[str] = []
+        # If the globals are to be reported: the type of each, and the function that gives its address.
+        self._watched_globals: dict[str, tuple[str, str]] | None = None
         self._libraries: list[str] = []
         self._user_libraries: list[ctypes.CDLL] = []
 
@@ -73,6 +76,10 @@ class LoadedModule:
         if not request.gpu:
             self._require_no_gpu()
         self._libraries = self._libraries_to_link(request.shared_libs)
+        if request.memory.reads_globals:
+            types = public_variables(self._module)
+            functions = add_address_functions(self._module, list(types))
+            self._watched_globals = {name: (type_, functions[name]) for name, type_ in types.items()}
         if self._read_only is not None or request.gpu:
             try:
                 self._weave_checks(request, kernels)
@@ -221,11 +228,19 @@ class LoadedModule:
                 return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("_mlir_memref_to_llvm_free", library))
         return lambda _buffer: None
 
-    def take_report(self) -> MemoryReport | None:
+    def take_report(self) -> MemoryReport:
         if self.checker is None:
-            return None
+            return MemoryReport([], None, None, globals=self._globals())
         gpu = self.gpu.take_counts() if self.gpu else None
-        return MemoryReport(self.checker.report.take(), self.checker.take_counts(), gpu)
+        return MemoryReport(self.checker.report.take(), self.checker.take_counts(), gpu, globals=self._globals())
+
+    def _globals(self) -> dict[str, GlobalContents | None] | None:
+        if self._watched_globals is None or self._engine is None:
+            return None
+        return {
+            name: contents_at(Frame(self._engine.raw_lookup(function), [], [abi.WORD]).call([])[0], type_)
+            for name, (type_, function) in self._watched_globals.items()
+        }
 
     def close(self) -> None:
         self._functions.clear()

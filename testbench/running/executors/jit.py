@@ -72,8 +72,8 @@ class JitExecutor:
         return self.record.request(messages.KernelSeconds(name))
 
     def take_report(self) -> messages.MemoryReport | None:
-        is_checked = self._case.sanitize or self._case.gpu or self._case.interpret
-        return self.record.request(messages.TakeReport()) if is_checked and self.record.is_open() else None
+        is_wanted = self._case.wants_a_report and self.record.is_open()
+        return self.record.request(messages.TakeReport()) if is_wanted else None
 
     def unload(self) -> None:
         self.record.request(messages.Unload())
