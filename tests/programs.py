@@ -57,6 +57,21 @@ def replaced(old, new):
     return PythonPass(edit)
 
 
+def becoming(text):
+    """A pass named `edit`, whose result is this text."""
+
+    def edit(module):
+        from mlir import ir
+
+        edited = ir.Module.parse(text, module.context)
+        for operation in list(module.body.operations):
+            operation.erase()
+        for operation in list(edited.body.operations):
+            module.body.append(operation)
+
+    return PythonPass(edit)
+
+
 def spmv(levels="csr", widths="", element="f64"):
     matrix, vector = f"tensor<?x?x{element}, {encoding(levels, widths)}>", f"tensor<?x{element}>"
     return f"""

@@ -10,7 +10,7 @@ from testbench.judging.agreement import difference
 from testbench.judging.calls import CallJudge, against_the_source, call_judge, with_its_globals
 from testbench.judging.culprit import Culprit, find_culprit
 from testbench.judging.definedness import source_on_the_interpreter, undefined_behaviour
-from testbench.judging.reference import held_to, unblamed, went_wrong_at_run_time
+from testbench.judging.reference import NO_PASS_IS_BLAMED, held_to, unblamed, went_wrong_at_run_time
 from testbench.judging.steps import Steps
 from testbench.model.case import INTERPRETER, Case, Probes
 from testbench.model.outcome import Outcome
@@ -19,6 +19,7 @@ from testbench.passes.pipeline import Pipeline, reading_in
 from testbench.running.runner import rerun
 from testbench.toolchain import builds
 
+_NOT_RULED_OUT = "undefined behaviour is not ruled out, so no pass is blamed"
 _TO_TENSOR_WITHOUT_RESTRICT = re.compile(r"bufferization\.to_tensor %[\w#]++(?! restrict)")
 
 
@@ -30,10 +31,10 @@ def with_culprit(outcome: Outcome) -> Outcome:
     truth = baseline if baseline._is_the_source_itself else source_on_the_interpreter(outcome._case)
     if truth is not baseline and outcome._differs and _sides_with(truth, outcome):
         return _with_note(outcome, "the interpreter agrees with this job, so none of its passes is blamed")
-    if doubt := undefined_behaviour(baseline, truth) or _dependence_on_order(outcome, truth):
-        if doubt.verdict is Verdict.UNDEFINED:
-            return unblamed(outcome, doubt)
-        outcome = _with_note(outcome, f"undefined behaviour is not ruled out: {doubt.message}")
+    if doubt := undefined_behaviour(outcome._case, baseline, truth) or _dependence_on_order(outcome, truth):
+        if doubt.reason is Reason.CANNOT_RUN:
+            return _with_note(outcome, f"{_NOT_RULED_OUT}: {doubt.message}")
+        return unblamed(outcome, doubt, NO_PASS_IS_BLAMED if doubt.verdict is Verdict.UNDEFINED else _NOT_RULED_OUT)
     return _with_first_wrong_pass(outcome, outcome._case)
 
 

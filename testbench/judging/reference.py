@@ -127,9 +127,9 @@ def _with_judgement(outcome: Outcome, judged: Judgement) -> Outcome:
     return held if judged.is_fault else replace(held, _baseline=None)
 
 
-def unblamed(outcome: Outcome, undefined: Judgement) -> Outcome:
-    """The verdict on a job whose source is undefined. A failure of its own stands, and its values prove nothing."""
-    reason = f"{NO_PASS_IS_BLAMED}: {undefined.message}"
+def unblamed(outcome: Outcome, undefined: Judgement, heading: str = NO_PASS_IS_BLAMED) -> Outcome:
+    """The verdict on a job whose source may be undefined. A failure of its own stands, and its values prove nothing."""
+    reason = f"{heading}: {undefined.message}"
     if outcome.status is Status.OK or outcome._differs:
         outcome = replace(outcome, status=Status.UNSUPPORTED, message=f"{reason}\n{outcome.message}".strip())
     else:

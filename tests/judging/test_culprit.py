@@ -1,7 +1,8 @@
 import pickle
 
 import pytest
-from programs import CASES, COMPILER_CRASH, EXAMPLES, LOWER, SCALE, lit_verdict, pipeline_of, replaced
+from interpret.snippets import recent
+from programs import CASES, COMPILER_CRASH, EXAMPLES, LOWER, SCALE, becoming, lit_verdict, pipeline_of, replaced
 
 import testbench as tb
 from testbench.passes import PythonPass
@@ -136,3 +137,50 @@ def test_a_saved_test_of_a_lost_initialisation_does_not_pass_by_luck(tmp_path):
     assert lit_verdict(test) == "FAIL"
     test.write_text(test.read_text().replace("outs(%empty", "outs(%zeros"))
     assert lit_verdict(test) == "PASS"
+
+
+def timed(signature, lines, more=""):
+    """A program that reads the clock, which the interpreter cannot do."""
+    clock = "%t = call @rtclock() : () -> f64"
+    return f"func.func @main{signature} {{ {clock} {lines} }} {more} func.func private @rtclock() -> f64"
+
+
+def blamed(source, pipeline, *args, reference=LOWER):
+    outcome = tb.run(source, pipeline + reference, args=args, reference=reference)
+    return outcome.status, outcome.culprit
+
+
+def editing(source, old, new):
+    return becoming(source.replace(old, new))
+
+
+@pytest.mark.slow
+@recent
+def test_a_pass_may_rely_on_a_flag_that_the_program_breaks():
+    source = timed(
+        "(%x: i8, %k: i8) -> i8",
+        "%p = arith.muli %x, %k overflow<nsw> : i8 %r = call @divide(%p, %k) : (i8, i8) -> i8 return %r : i8",
+        "func.func private @divide(%p: i8, %k: i8) -> i8 { %r = arith.divsi %p, %k : i8 return %r : i8 }",
+    )
+    assert blamed(source, "inline,", 100, 3) == ("unsupported", None)
+    assert blamed(source, "inline,", 10, 3) == ("ok", None)
+    assert blamed(source, editing(source, "arith.divsi", "arith.remsi"), 10, 3) == ("mismatch", "edit")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("floats", "integers"), [("f32", "i8"), ("vector<2x1xf32>", "vector<2x1xi8>")])
+def test_a_float_that_its_integer_cannot_hold_blames_no_pass(floats, integers):
+    lines = f"%n = arith.fptosi %x : {floats} to {integers} %r = arith.addi %n, %n : {integers} return %r : {integers}"
+    source = timed(f"(%x: {floats}) -> {integers}", lines)
+    too_large, fitting = (number if floats == "f32" else [[3], [number]] for number in (301.0, -127.0))
+    assert blamed(source, editing(source, "addi", "subi"), too_large) == ("unsupported", None)
+    assert blamed(source, editing(source, "addi", "subi"), fitting) == ("mismatch", "edit")
+
+
+@pytest.mark.slow
+def test_operands_whose_sizes_disagree_blame_no_pass():
+    type_ = "tensor<?xf32>"
+    source = timed(f"(%a: {type_}, %b: {type_}) -> {type_}", f"%r = arith.addf %a, %b : {type_} return %r : {type_}")
+    edit = editing(source, "addf", "subf")
+    assert blamed(source, edit, [1, 2], [3, 4, 5], reference="end-to-end") == ("unsupported", None)
+    assert blamed(source, edit, [1, 2], [3, 4], reference="end-to-end") == ("mismatch", "edit")

@@ -5,10 +5,10 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from programs import LOWER, encoding
+from programs import LOWER, becoming, encoding
 
 import testbench as tb
-from testbench.passes import Pipeline, PythonPass
+from testbench.passes import Pipeline
 
 SCALE = """func.func @main(%x: f32) -> f32 {
   %k = arith.constant 1.0 : f32
@@ -38,21 +38,6 @@ LOOP = """func.func @main(%m: memref<64xf32>) -> f32 {
   }
   return %sum : f32
 }"""
-
-
-def becoming(text):
-    """A pass named `edit`, whose result is this text."""
-
-    def edit(module):
-        from mlir import ir
-
-        edited = ir.Module.parse(text, module.context)
-        for operation in list(module.body.operations):
-            operation.erase()
-        for operation in list(edited.body.operations):
-            module.body.append(operation)
-
-    return PythonPass(edit)
 
 
 def held(source, result, *args, lowering=LOWER, reference="interpreter", **options):
