@@ -1,4 +1,4 @@
-"""Judging a sweep's numbers when nobody says what they should be."""
+"""Judging a sweep's numbers when nobody says what they should be, and the interpreter cannot tell."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,15 +14,17 @@ _PRINTS_STORAGE = "---- Sparse Tensor ----"
 def by_majority(outcomes: Sequence[Outcome], encodings: Sequence[str | None]) -> list[Outcome]:
     """The Outcomes, with each that differs from the majority turned into a mismatch.
 
-    A majority is more than half of those that are `ok`. If they disagree and there is none, all become mismatches.
+    A majority is more than half of those that are `ok`. If they disagree and there is none, all become mismatches. One
+    that has passed a reference has a vote, and cannot lose.
     """
     outvoted = {id(old): new for group in _peers(outcomes, encodings) for old, new in _outvoted(group)}
-    return [outvoted.get(id(outcome), outcome) for outcome in outcomes]
+    return [outcome if outcome._reference else outvoted.get(id(outcome), outcome) for outcome in outcomes]
 
 
 def without_a_rival(outcomes: Sequence[Outcome], encodings: Sequence[str | None]) -> list[Outcome]:
     """The Outcomes that no different code was compared with. The same code would agree even if it were wrong."""
-    return [one for group in _peers(outcomes, encodings) if len({one.ir for one in group}) == 1 for one in group]
+    groups = (group for group in _peers(outcomes, encodings) if len({one.ir for one in group}) == 1)
+    return [one for group in groups for one in group if not one._reference]
 
 
 def _peers(outcomes: Sequence[Outcome], encodings: Sequence[str | None]) -> list[list[Outcome]]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from testbench.errors import Misfit, NotLowered, Status, UsageError
 from testbench.judging.blame import with_culprit
+from testbench.judging.definedness import source_on_the_interpreter
 from testbench.judging.reference import verdict, went_wrong_at_run_time
 from testbench.model.budget import Budget
 from testbench.model.case import INTERPRETER, Case
 from testbench.model.outcome import Outcome
-from testbench.running.interpreting import interpreted
+from testbench.running.interpreting import AFFORDABLE_STEPS, interpreted
 from testbench.running.pool import Pool, in_order
 from testbench.running.runner import refused
 from testbench.sweeping.axes import Axes
@@ -23,6 +24,8 @@ class Configuration:
     values: Mapping[str, str]
     _case: Case = field(repr=False)
     _misfit: str | None = field(repr=False)
+    # The Outcome of its reference, if that is known already.
+    _baseline: Outcome | None = field(default=None, repr=False)
 
     def run(self) -> Outcome:
         """Run this configuration and judge it.
@@ -36,7 +39,7 @@ class Configuration:
         if self._misfit:
             return refused(self._case, self._misfit), False
         try:
-            return with_culprit(verdict(self._case)), True
+            return with_culprit(verdict(self._case, self._baseline)), True
         except (Misfit, NotLowered) as mistake:
             return refused(self._case, str(mistake)), False
 
@@ -49,7 +52,10 @@ def configured(axes: Axes, rows: Sequence[Values]) -> list[Configuration]:
 
 
 class Sweeper:
-    """Runs configurations, and holds them to what the case expects or else to the majority of the planned ones."""
+    """Runs configurations, and holds them to what the case expects, or else to the interpreter.
+
+    Where that cannot run the source, the majority of the planned configurations judges.
+    """
 
     def __init__(self, case: Case, axes: Axes, pool: Pool, report: Callable[[str], None]) -> None:
         self._axes = axes
@@ -57,6 +63,9 @@ class Sweeper:
         self._report = report
         checks = [name for name in ("expect", "check", "reference") if getattr(case, name) is not None]
         self.name = " and ".join(checks) or None
+        self._needs_a_judge = not checks and case.entry is not None
+        # By the text of a source, its Outcome on the interpreter, or None if that is no judge of it.
+        self._truths: dict[bytes, Outcome | None] = {}
         self._voters: list[tuple[Outcome, str | None]] = []
         self._unjudged: set[Outcome] = set()
         # By final IR, the pass after which the program is first wrong.
@@ -64,11 +73,13 @@ class Sweeper:
 
     def planned(self, rows: Sequence[Values]) -> list[Result]:
         outcomes, alone = self._run(rows, "configurations"), []
-        if self.name is None and any(one._has_output for one in outcomes):
-            self.name = "majority"
+        judges = [INTERPRETER] if any(truth is not None for truth in self._truths.values()) else []
+        if self._needs_a_judge and any(one._has_output and one._reference is None for one in outcomes):
+            judges.append("majority")
             self._voters = [(outcome, row.get("encoding")) for outcome, row in zip(outcomes, rows, strict=True)]
             alone = without_a_rival(*zip(*self._voters, strict=True))
             outcomes = by_majority(*zip(*self._voters, strict=True))
+        self.name = self.name or " and ".join(judges) or None
         results = self._results(rows, outcomes)
         return [replace(one, unchecked="not compared") if one.outcome in alone else one for one in results]
 
@@ -81,14 +92,32 @@ class Sweeper:
         return self._results(rows, outcomes)
 
     def _run(self, rows: Sequence[Values], what: str) -> list[Outcome]:
-        outcomes = []
-        tried = in_order(self._pool, Configuration._tried, configured(self._axes, rows), 2 * self._pool.size)
+        outcomes, configurations = [], configured(self._axes, rows)
+        if self._needs_a_judge:
+            configurations = self._held_to_the_interpreter(configurations)
+        tried = in_order(self._pool, Configuration._tried, configurations, 2 * self._pool.size)
         for outcome, is_a_program in tried:
             outcomes.append(outcome)
             if is_a_program and outcome.status is Status.UNSUPPORTED:
                 self._unjudged.add(outcome)
             self._report(f"{len(outcomes)} of {len(rows)} {what}")
         return outcomes
+
+    def _held_to_the_interpreter(self, configurations: list[Configuration]) -> list[Configuration]:
+        """Give each the interpreter as its reference, if that can run its source. Each source is run once."""
+        cases = {one._case.source.data: one._case for one in configurations if not one._misfit}
+        new = {text: case for text, case in cases.items() if text not in self._truths}
+        self._truths.update(zip(new, in_order(self._pool, _truth_of, list(new.values()), self._pool.size), strict=True))
+
+        def held(one: Configuration) -> Configuration:
+            truth = None if one._misfit else self._truths[one._case.source.data]
+            if truth is None:
+                return one
+            # What an undefined source means for a job depends on what that job gives.
+            baseline = truth if truth.status is Status.OK else None
+            return replace(one, _case=replace(one._case, reference=INTERPRETER), _baseline=baseline)
+
+        return list(map(held, configurations))
 
     def _results(self, rows: Sequence[Values], outcomes: Sequence[Outcome]) -> list[Result]:
         """Make the results, with a culprit for each wrong one, since wrong numbers look alike whatever their cause."""
@@ -104,6 +133,19 @@ class Sweeper:
                 Result(values, blamed, None, None, unchecked="unsupported" if outcome in self._unjudged else None)
             )
         return results
+
+
+def _truth_of(case: Case) -> Outcome | None:
+    """The Outcome of the source on the interpreter, or None if that cannot run it or has nothing to compare."""
+    try:
+        truth = lenient = source_on_the_interpreter(case)
+        if truth.status is Status.UNDEFINED:
+            lenient = interpreted(case.unchecked(), is_strict=False, most_steps=AFFORDABLE_STEPS)
+    except Misfit:
+        return None
+    return (
+        truth if lenient.status is Status.UNDEFINED or (lenient.status is Status.OK and lenient._has_output) else None
+    )
 
 
 def _lacks_a_culprit(outcome: Outcome) -> bool:

@@ -115,12 +115,12 @@ def test_it_judges_a_sweep():
     assert [result.outcome.culprit for result in swept.results] == [None, "sparse-vectorization"]
 
 
-def test_a_sweep_fails_if_one_configuration_is_undefined():
+def test_a_sweep_of_an_undefined_source_fails_even_where_a_pass_hides_that():
     source = "func.func @main() -> i8 { %p = ub.poison : i8 %dead = arith.divsi %p, %p : i8 %r = arith.constant 1 : i8"
     source += " return %r : i8 }"
     vary = {"test-convergence": ["false"], "max-iterations": [0, 1]}
     swept = tb.sweep(source, "canonicalize", vary=vary, entry="main", interpret=True)
-    assert [result.outcome.status for result in swept.results] == ["undefined", "ok"]
+    assert [result.outcome.status for result in swept.results] == ["undefined", "undefined"]
     with pytest.raises(tb.Failed, match="undefined"):
         swept.assert_ok()
 

@@ -18,7 +18,7 @@ AROUND_THE_FAULT = {"encoding": ["csr", "coo"], "enable_runtime_library": None, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("judge", [{"expect": MATRIX @ X}, {}], ids=["by-numpy", "by-majority"])
+@pytest.mark.parametrize("judge", [{"expect": MATRIX @ X}, {}], ids=["by-numpy", "by-the-interpreter"])
 def test_it_says_what_the_vectorized_coo_fault_needs(judge):
     swept = tb.sweep(**SPMV, vary=AROUND_THE_FAULT, **judge)
     [group] = swept.groups
@@ -106,9 +106,31 @@ def test_a_configuration_that_cannot_be_run_is_not_checked():
     assert {result.unchecked for result in swept.results} == {"unsupported"}
 
 
+WRONG = {"encoding": ["coo"], "enable-runtime-library": [False], "vl": [4]}
+# The interpreter has no clock.
+TIMED_SPMV = SPMV | {
+    "source": SPMV["source"].read_text().replace("  return", "  %t = call @rtclock() : () -> f64\n  return")
+    + "func.func private @rtclock() -> f64"
+}
+
+
+@pytest.mark.slow
+def test_a_fault_that_all_configurations_share_is_found():
+    swept = tb.sweep(**SPMV, vary=WRONG | {"width": [0, 32]})
+    assert (swept.judged_by, {result.outcome.status for result in swept.results}) == ("interpreter", {"mismatch"})
+    tb.sweep(**SPMV, vary=WRONG | {"vl": [0]}).assert_ok()
+
+
+@pytest.mark.slow
+def test_the_majority_judges_what_the_interpreter_cannot_run():
+    swept = tb.sweep(**TIMED_SPMV, vary=WRONG | {"encoding": ["csr", "coo"], "vl": [0, 4]})
+    assert swept.judged_by == "majority"
+    assert [result.outcome.status for result in swept.results] == ["ok", "ok", "ok", "mismatch"]
+
+
 @pytest.mark.parametrize("others", [{}, {"enable-arm-neon": None}], ids=["alone", "beside-the-same-code"])
 def test_a_wrong_result_is_no_majority_by_itself(others):
-    swept = tb.sweep(**SPMV, vary={"encoding": ["coo"], "enable-runtime-library": [False], "vl": [4]} | others)
+    swept = tb.sweep(**TIMED_SPMV, vary=WRONG | others)
     assert {result.unchecked for result in swept.results} == {"not compared"}
     assert "tb-cell tb-good" not in swept._repr_html_()
     assert ": 0 ok" in str(swept)
