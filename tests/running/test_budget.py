@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from programs import lit_verdict
+from programs import encoding, lit_verdict
 
 import testbench as tb
 
@@ -75,3 +75,49 @@ def test_a_budget_that_cannot_be_checked_never_passes():
         tb.run(COPYING, "end-to-end", max_copies=0)
     with pytest.raises(tb.UsageError, match="max_copies must be a whole number"):
         tb.run(COPYING, "end-to-end", max_copies=-1, **CALL)
+
+
+SQUARE = "memref<4x4xi16>"
+OPERANDS = f"ins(%a : {SQUARE}) outs(%b : {SQUARE})"
+
+
+def twice(operation):
+    loop = f"affine.for %trip = 0 to 2 {{ {operation} }}"
+    return f"func.func @main(%a: {SQUARE}, %b: {SQUARE}) {{ {loop} return }}"
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["", "linalg-generalize-named-ops,", "convert-linalg-to-affine-loops,", "convert-linalg-to-parallel-loops,"],
+)
+def test_a_copy_that_becomes_a_loop_is_counted_once_for_each_time_that_it_runs(first):
+    call = {"entry": "main", "args": tuple(np.ones((2, 4, 4), np.int16))}
+    outcome = tb.run(twice(f"linalg.copy {OPERANDS}"), f"{first}lower-to-llvm,canonicalize", max_copies=0, **call)
+    assert (outcome.status, outcome.memory.copies, outcome.memory.copied_bytes) == ("mismatch", 2, 64)
+
+
+@pytest.mark.parametrize(
+    "operation",
+    [
+        f"linalg.transpose {OPERANDS} permutation = [1, 0]",
+        f"linalg.add ins(%a, %a : {SQUARE}, {SQUARE}) outs(%b : {SQUARE})",
+        "%i = arith.constant 1 : index %pad = arith.constant 0 : i16"
+        f" %v = vector.transfer_read %a[%i, %i], %pad : {SQUARE}, vector<4x2xi16>"
+        " %w = arith.addi %v, %v : vector<4x2xi16>"
+        f" vector.transfer_write %w, %b[%i, %i] : vector<4x2xi16>, {SQUARE}",
+    ],
+    ids=["transpose", "add", "vectors"],
+)
+def test_other_loops_are_no_copies(operation):
+    call = {"entry": "main", "args": tuple(np.ones((2, 4, 4), np.int16))}
+    tb.run(twice(operation), "lower-to-llvm", max_copies=0, **call).assert_ok()
+
+
+def test_a_sparse_kernel_that_moves_some_elements_is_no_copy():
+    dense, sparse = "tensor<2x2xf32>", f"tensor<2x2xf32, {encoding('csr')}>"
+    source = f"""func.func @main(%a: {dense}, %b: {sparse}) -> {dense} {{
+      %e = tensor.empty() : {dense}
+      %r = linalg.add ins(%a, %b : {dense}, {sparse}) outs(%e : {dense}) -> {dense}
+      return %r : {dense}
+    }}"""
+    tb.run(source, "sparse-codegen", entry="main", args=([[1, 2], [3, 4]], [[1, 0], [0, 1]]), max_copies=0).assert_ok()

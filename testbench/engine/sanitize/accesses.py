@@ -81,7 +81,7 @@ class Accesses:
                 size = self._editor.widened(operation.operands[2])
                 self._check_operand(operation, position, size, writes=position == 0)
             if self._counts_copies and _copies_elements(operation):
-                self._editor.call("count_copy", self._editor.widened(operation.operands[2]))
+                self._editor.call("count_copy", self._editor.number(1), self._editor.widened(operation.operands[2]))
 
     def _check_plain_access(self, operation: Any, position: int, writes: bool) -> None:
         address = operation.operands[position]

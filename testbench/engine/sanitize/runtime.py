@@ -158,15 +158,15 @@ def derive(table: int) -> str:
 
 
 def count_copy(counters: int) -> str:
-    """The IR of `count_copy(size)`, which adds to the two words at `counters`: the copies, and their bytes."""
+    """The IR of `count_copy(count, size)`, which adds to the two words at `counters`: the copies, and their bytes."""
     body = f"""
-      {constants(counters=counters, one=1)}
+      {constants(counters=counters)}
       %copies = llvm.inttoptr %counters : i64 to !llvm.ptr
       %bytes = llvm.getelementptr %copies[1] : (!llvm.ptr) -> !llvm.ptr, i64
-      llvm.atomicrmw add %copies, %one monotonic : !llvm.ptr, i64
+      llvm.atomicrmw add %copies, %count monotonic : !llvm.ptr, i64
       llvm.atomicrmw add %bytes, %size monotonic : !llvm.ptr, i64
       llvm.return"""
-    return helper("count_copy(%size: i64)", body)
+    return helper("count_copy(%count: i64, %size: i64)", body)
 
 
 def poison(fill: int) -> str:

@@ -9,6 +9,7 @@ from testbench.engine.context import has_body, select, symbol_name, top_level
 from testbench.engine.execute.guard import Guard
 from testbench.engine.sanitize import accesses, runtime
 from testbench.engine.sanitize.calls import Calls
+from testbench.engine.sanitize.copy_loops import count_copy_loops
 from testbench.engine.sanitize.editor import Editor, Sites, stored_size
 
 ANNOUNCE_GLOBALS = "announce_globals"
@@ -61,6 +62,8 @@ def weave(
         for function in functions:
             operations = select(function, lambda name: name == "llvm.call" or name in accesses.OPERATIONS)
             called = [op for op in operations if op.name == "llvm.call"]
+            if copy_counters is not None:
+                count_copy_loops(editor, function, [op for op in operations if op.name == "llvm.store"])
             checks.instrument([op for op in operations if op.name != "llvm.call"])
             for call in called:
                 calls.instrument(call)
