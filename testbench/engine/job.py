@@ -20,7 +20,7 @@ from testbench.passes.syntax import RefusedStep, parse
 
 if TYPE_CHECKING:
     from testbench.engine.compare.pair import Pair
-    from testbench.engine.execute.interpreted import Interpreted
+    from testbench.engine.execute.interpreted import Interpreted, Rehearsal
     from testbench.engine.execute.program import LoadedModule
 
 _FUNCTIONS = ("func.func", "llvm.func")
@@ -44,6 +44,7 @@ class Job:
         self._kernels: dict[str, str] = {}
         self._program: LoadedModule | None = None
         self._interpreted: Interpreted | None = None
+        self._rehearsal: Rehearsal | None = None
         self._pair: Pair | None = None
         self._finished: list[Job] = []
 
@@ -63,7 +64,7 @@ class Job:
             messages.Interpret: self._interpret,
             messages.Call: self._call_on_copies,
             messages.KernelSeconds: self._kernel_seconds,
-            messages.TakeReport: lambda _: (self._interpreted or self._loaded).take_report(),
+            messages.TakeReport: lambda _: self._take_report(),
             messages.Unload: lambda _: self.close(),
             comparison.LoadSource: self._load_source,
             comparison.LoadResult: lambda request: self._loaded_pair.load_result(request),
@@ -190,13 +191,20 @@ class Job:
         self._program.load(request, self._kernels)
 
     def _interpret(self, request: messages.Interpret) -> str | None:
-        from testbench.engine.execute.interpreted import Interpreted
+        from testbench.engine.execute.interpreted import Interpreted, Rehearsal
 
+        self._signatures |= request.signatures
         if lowered := select(self._module.operation, lambda name: name.startswith("llvm.")):
             if request.probes.falls_back:
                 self._journal.record(LeftToJit())
+                modules = self._module.operation.clone(), parse_quietly(request.source, self._context)
+                readable = (module for module in modules if not isinstance(module, str))
+                self._rehearsal = Rehearsal(
+                    [Interpreted(one, self._signatures, self._journal, request) for one in readable]
+                )
+                # This turns the memory checker on.
+                self._read_only = {}
             return str(lowered[0].name)
-        self._signatures |= request.signatures
         self._interpreted = Interpreted(self._module, self._signatures, self._journal, request)
         return None
 
@@ -204,7 +212,15 @@ class Job:
         """Call a function on the arrays themselves, as a job in the caller's own process can."""
         if self._interpreted:
             return self._interpreted.call(name, arguments)
+        if self._rehearsal:
+            self._rehearsal.call(name, arguments)
         return self._loaded.function(name).call(arguments, frozen)
+
+    def _take_report(self) -> messages.MemoryReport:
+        report = (self._interpreted or self._loaded).take_report()
+        if self._rehearsal:
+            report.findings += self._rehearsal.take_findings()
+        return report
 
     def _call_on_copies(self, request: messages.Call) -> messages.Returned:
         return messages.Returned(self.call(request.name, request.joined_arguments(), request.frozen), request.regions)

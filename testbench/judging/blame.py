@@ -15,6 +15,7 @@ from testbench.judging.steps import Steps
 from testbench.model.case import INTERPRETER, Case, Probes
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Judgement, Reason, Verdict
+from testbench.passes.finishing import finishing_pipeline
 from testbench.passes.pipeline import Pipeline, reading_in
 from testbench.running.runner import rerun
 from testbench.toolchain import builds
@@ -151,6 +152,8 @@ class _StepJudge:
         case, step, baseline = self._checked_case, self._steps.changing[position], self._outcome._baseline
         assert baseline is not None
         finishing = case.reference if isinstance(case.reference, Pipeline) else Pipeline()
+        if case.reference == INTERPRETER and "llvm." in step.ir:
+            case, finishing = replace(case, interpret=False), finishing_pipeline(step.ir)
         if step.program != builds.locate(case.toolchain) or finishing._first_program:
             finishing = reading_in(step.program) + finishing
         probes = Probes(declared=baseline._probed.declared, memory=case.probes.memory)

@@ -184,12 +184,14 @@ class Load(Request[None]):
 class Interpret(Request[str | None]):
     """Give the module to the interpreter, which then takes the calls.
 
-    If the module has an operation of the `llvm` dialect, nothing is loaded, and the reply is that operation's name.
+    If the module has an operation of the `llvm` dialect, the reply is that operation's name, and a Load must follow.
     """
 
     # These are as for Load.
     signatures: Mapping[str, Declared]
     probes: InterpreterProbes
+    # The job's source, which is interpreted in the place of a module that cannot be.
+    source: bytes
     semantics: Source | None = None
 
 

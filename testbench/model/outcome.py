@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Phase = Literal["parse", "passes", "jit", "run", "check"]
 
-RAN_ON_JIT = "not interpreted: the IR is in the llvm dialect, so its lowering was finished and the JIT ran it"
+RAN_ON_JIT = "not interpreted but for its undefined behaviour: the IR is in the llvm dialect, so the JIT ran it"
 _COMMENT = re.compile(rb"//[^\n]*")
 # An absent sparse entry has no sign, and these fast-math flags allow either.
 _LEAVES_ZEROS_UNSIGNED = re.compile(rb"sparse_tensor|fastmath<[^>]*\b(?:fast|nsz)\b")

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from programs import LEVELS, SCALE, command, encoding, identity, lit_verdict, spmv
+from programs import LEVELS, SCALE, command, encoding, identity, lit_verdict, replaced, spmv
 
 import testbench as tb
 
@@ -173,6 +173,37 @@ def test_half_lowered_ir_runs_and_says_if_the_jit_ran_it(pipeline, is_compiled):
     outcome = tb.run(SCALE, pipeline, expect=[[3, 6]], **SCALING)
     outcome.assert_ok()
     assert ("not interpreted" in str(outcome)) == ("not interpreted" in outcome._repr_html_()) == is_compiled
+
+
+LOAD = """func.func @main(%m: memref<2x2xi8>, %i: index) -> i8 {
+  %zero = arith.constant 0 : index
+  %v = memref.load %m[%zero, %i] : memref<2x2xi8>
+  %r = memref.atomic_rmw addi %v, %m[%zero, %zero] : (i8, memref<2x2xi8>) -> i8
+  vector.print %v : i8
+  return %r : i8
+}"""
+
+
+def loaded(index, pipeline, source=LOAD):
+    return tb.run(source, pipeline, entry="main", args=([[1, 2], [3, 4]], index), interpret=True)
+
+
+@pytest.mark.parametrize("pipeline", ["convert-arith-to-llvm", "finalize-memref-to-llvm", "lower-to-llvm"])
+def test_undefined_behaviour_is_found_although_the_jit_runs_the_ir(pipeline):
+    sound, past_the_row = loaded(1, pipeline), loaded(2, pipeline)
+    assert (sound.status, sound.stdout, sound.memrefs[0][0, 0]) == ("ok", "2\n", 3)
+    assert (past_the_row.status, [finding.line for finding in past_the_row.findings]) == ("undefined", [3])
+
+
+def test_a_bad_access_that_a_pass_adds_is_found_although_the_jit_runs_the_ir():
+    assert loaded(1, replaced("constant 0", "constant 2") + "lower-to-llvm").status == "memory-error"
+
+
+def test_what_the_interpreter_cannot_run_in_any_form_is_unsupported():
+    timed = (
+        LOAD.replace("  return", "  %t = call @rtclock() : () -> f64 return") + "func.func private @rtclock() -> f64"
+    )
+    assert loaded(1, "lower-to-llvm", timed).status == "unsupported"
 
 
 def test_an_opt_program_can_be_the_compiler(opt_program):

@@ -68,14 +68,17 @@ class Interpreted:
         self._seen_values: dict[int, list[str]] | None = None
         self.seconds = 0.0
 
-    def call(self, name: str, arguments: Sequence[Any]) -> list[Any]:
-        """Call a function and return its results. The memref arguments show what it wrote."""
+    def call(self, name: str, arguments: Sequence[Any], *, has_effects: bool = True) -> list[Any]:
+        """Call a function and return its results. With `has_effects` it prints, and writes its memref arguments."""
         function = self._function(name)
         machine = (RecordingMachine if self._records_values else Machine)(self._program, self._settings)
-        machine.globals, machine.write = self._globals, _print
+        machine.globals, machine.write = self._globals, _print if has_effects else len
         self._journal.set_activity(OUR_CODE)
         try:
-            return self._call(machine, function, self._signatures[name], arguments)
+            results, written = self._call(machine, function, self._signatures[name], arguments)
+            for position, contents in written.items() if has_effects else ():
+                arguments[position][...] = contents
+            return results
         except Undefined as fault:
             places = (fault.at or _return_taken(machine, function), fault.allocated_by, fault.freed_by)
             lines = (line_of(self._module, self._program, op) for op in places)
@@ -94,7 +97,10 @@ class Interpreted:
             self._seen_values = machine.seen_values() if isinstance(machine, RecordingMachine) else None
             self._journal.set_activity("")
 
-    def _call(self, machine: Machine, function: Operation, declared: Declared, arguments: Sequence[Any]) -> list[Any]:
+    def _call(
+        self, machine: Machine, function: Operation, declared: Declared, arguments: Sequence[Any]
+    ) -> tuple[list[Any], dict[int, Any]]:
+        """The encoded results, and by position the new contents of each memref argument that was written."""
         types = {position: str(type_) for position, type_ in enumerate(function.function_type.inputs)}
         # Bufferization makes memrefs of tensors too, but those are the function's own copies.
         memrefs = {n: arguments[n] for n, text in enumerate(declared.parameters) if text.startswith("memref<")}
@@ -105,11 +111,12 @@ class Interpreted:
         self.seconds = time.perf_counter() - started
         # Only the elements of a memref come back from a call, and some layouts could not hold a copy of them.
         encoded = list(map(to_encoded, results, map(as_tensor, map(read_type, declared.results))))
+        written = {}
         for position, view in views.items():
             if view.buffer.is_written:
                 type_text = as_tensor(read_type(declared.parameters[position]))
-                memrefs[position][...] = to_encoded(view, type_text, f"is left in argument {position + 1}")
-        return encoded
+                written[position] = to_encoded(view, type_text, f"is left in argument {position + 1}")
+        return encoded, written
 
     def _function(self, name: str) -> Operation:
         function = self._program.functions.get(name)
@@ -127,6 +134,31 @@ class Interpreted:
     def take_report(self) -> MemoryReport:
         findings, self._findings = self._findings, []
         return MemoryReport(findings, None, None, self._steps, self._seen_values)
+
+
+class Rehearsal:
+    """Looks for the undefined behaviour of calls that were to be interpreted, and that the JIT has to make."""
+
+    def __init__(self, programs: Sequence[Interpreted]) -> None:
+        """The first of these forms of the program that the interpreter can run is the one that counts."""
+        self._programs = list(programs)
+        self._findings: list[RawFinding] = []
+
+    def call(self, name: str, arguments: Sequence[Any]) -> None:
+        """Raise a Halt unless the call runs to its end. It leaves no trace."""
+        program = self._programs[0]
+        try:
+            program.call(name, arguments, has_effects=False)
+        except Halt as halt:
+            self._findings = program.take_report().findings
+            if halt.status is not Status.UNSUPPORTED or len(self._programs) == 1:
+                raise
+            del self._programs[0]
+            self.call(name, arguments)
+
+    def take_findings(self) -> list[RawFinding]:
+        findings, self._findings = self._findings, []
+        return findings
 
 
 def _return_taken(machine: Machine, function: Operation) -> Operation:

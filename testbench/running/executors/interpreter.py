@@ -13,19 +13,23 @@ from testbench.running.executors.jit import JitExecutor
 
 
 class InterpreterExecutor(JitExecutor):
-    """Interprets the final IR. If that has the `llvm` dialect, which it lacks, it is finished and run on the JIT."""
+    """Interprets the final IR.
+
+    IR that has the `llvm` dialect is finished, and runs on the JIT under the memory checker. Each call is then first
+    interpreted, on that IR or else on the source, for its undefined behaviour alone.
+    """
 
     def __init__(self, case: Case, chain: Chain, python: str | None) -> None:
         for option, is_asked in (("sanitize", case.sanitize), ("gpu", case.gpu), ("shared_libs", case.shared_libs)):
             if is_asked:
                 raise unsupported(f"{option} is for compiled code, so it cannot be used with the interpreter")
-        super().__init__(case, chain, python)
+        super().__init__(case.with_memory(ignores_leaks=True), chain, python)
         self.description = "the interpreter"
 
     def load(self, compiled: Compiled) -> None:
         case = self._case
         self._take_module(compiled.chain)
-        request = messages.Interpret(compiled.signatures, case.probes.interpreter, case.semantics)
+        request = messages.Interpret(compiled.signatures, case.probes.interpreter, case.source.data, case.semantics)
         if lacking := self.record.request(request):
             self.description = jit_of(self._toolchain)
             self._load_into_jit(compiled, lacking)
