@@ -15,7 +15,7 @@ from testbench.values.encoding import storage_encoding
 Array: TypeAlias = NDArray[Any]
 
 # On a CPU, LLVM takes the address spaces below this for ordinary memory. x86 has segments and short pointers above it.
-_FIRST_SPECIAL_SPACE = 256
+FIRST_SPECIAL_SPACE = 256
 
 if TYPE_CHECKING:
     # These are the classes of `ir/types.py`. Here a type checker learns what `parse_type` has made sure of.
@@ -68,7 +68,7 @@ def parse_type(text: str) -> Type:
     ):
         raise unsupported(
             f"{text} cannot cross a call: it needs a strided layout, and a memory space that is a number below "
-            f"{_FIRST_SPECIAL_SPACE} or the default"
+            f"{FIRST_SPECIAL_SPACE} or the default"
         )
     if has_encoding(type_):
         storage_encoding(type_.encoding)
@@ -78,7 +78,7 @@ def parse_type(text: str) -> Type:
 def _is_ordinary_memory(space: Attribute | None) -> bool:
     if space is None:
         return True
-    return isinstance(space, Number) and space.literal.isdigit() and int(space) < _FIRST_SPECIAL_SPACE
+    return isinstance(space, Number) and space.literal.isdigit() and int(space) < FIRST_SPECIAL_SPACE
 
 
 def fits(shape: tuple[int, ...], extents: Extents) -> bool:

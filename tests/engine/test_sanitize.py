@@ -277,3 +277,34 @@ def test_a_pointer_with_an_address_space_takes_eight_bytes_of_a_struct():
 
     assert tb.run(storing(16), entry="f", sanitize=True).status == "ok"
     assert [finding.kind for finding in tb.run(storing(15), entry="f", sanitize=True).findings] == ["out-of-bounds"]
+
+
+@pytest.mark.parametrize("buffer", ["heap", "stack", "global", "argument"])
+def test_another_address_space_is_checked(buffer):
+    source = program(BUFFERS[buffer], ACCESSES["store"][0], ACCESSES["masked"][0].replace("%i", "%zero"))
+    source = source.replace("memref<3xi8>", "memref<3xi8, 1>")
+    # MLIR lowers a free only in the default address space.
+    free = "%plain = memref.memory_space_cast %m : memref<3xi8, 1> to memref<3xi8> " + FREE.replace("%m", "%plain")
+    with tb.jit(
+        source.replace("return", f"{free} return") if buffer == "heap" else source, LOWER, sanitize=True
+    ) as module:
+        assert findings(module.f, np.zeros(3, np.int8), 2) == []
+        assert [found[:2] for found in findings(module.f, np.zeros(3, np.int8), 3)] == [("out-of-bounds", 8)]
+
+
+CALLOC = """llvm.func @calloc(i64, i64) -> !llvm.ptr
+llvm.func @free(!llvm.ptr)
+func.func @f(%i: i64, %frees: i1) -> i16 {
+  %two = arith.constant 2 : i64
+  %p = llvm.call @calloc(%two, %two) : (i64, i64) -> !llvm.ptr
+  %at = llvm.getelementptr %p[%i] : (!llvm.ptr, i64) -> !llvm.ptr, i16
+  %v = llvm.load %at : !llvm.ptr -> i16
+  scf.if %frees { llvm.call @free(%p) : (!llvm.ptr) -> () }
+  return %v : i16
+}"""
+
+
+def test_memory_from_calloc_is_zero_and_is_checked():
+    with tb.jit(CALLOC, LOWER, sanitize=True) as module:
+        assert module.f(1, True) == 0
+        assert [findings(module.f, *call)[0][0] for call in ((2, True), (1, False))] == ["out-of-bounds", "leak"]

@@ -58,7 +58,8 @@ class Accesses:
                     self._check_access(operation)
 
     def _root(self, address: Any) -> Any:
-        return root_of(address, through_descriptors=self._has_views)
+        """The root as a plain pointer, or None if it is not of ordinary memory."""
+        return self._editor.plain(root_of(address, through_descriptors=self._has_views))
 
     def _track_view(self, offset: Any) -> None:
         """Tell the checker which buffer a shifted pointer belongs to.
@@ -66,9 +67,9 @@ class Accesses:
         Beyond a call or a branch, that pointer will serve as a root itself.
         """
         editor, shifted = self._editor, offset.results[0]
-        if shifted.type == editor.pointer:
-            with after(offset):
-                editor.call("derive", self._root(shifted), shifted)
+        with after(offset):
+            if (pointer := editor.plain(shifted)) is not None:
+                editor.call("derive", self._root(shifted), pointer)
 
     def _check_access(self, operation: Any) -> None:
         name = operation.name
@@ -91,17 +92,22 @@ class Accesses:
 
     def _check_operand(self, operation: Any, position: int, size: Any, writes: bool) -> None:
         editor, address = self._editor, operation.operands[position]
-        if address.type == editor.pointer:
-            site = editor.site(operation, writes=writes)
-            judged = editor.call("check", self._root(address), address, size, site, result=editor.pointer)
-            if self._redirects:
-                operation.operands[position] = judged
+        if (pointer := editor.plain(address)) is None:
+            return
+        site = editor.site(operation, writes=writes)
+        judged = editor.call("check", self._root(address), pointer, size, site, result=editor.pointer)
+        if self._redirects:
+            is_plain = address.type == editor.pointer
+            operation.operands[position] = (
+                judged if is_plain else editor.create("llvm.addrspacecast", address.type, judged)
+            )
 
     def _check_masked_access(self, operation: Any, position: int, writes: bool, pattern: str) -> None:
         editor, addresses, mask = self._editor, operation.operands[position], operation.operands[position + 1]
         value = operation.operands[0] if writes else operation.results[0]
         shape, root = re.fullmatch(r"vector<(\d+)x(.*)>", str(value.type)), self._root(addresses)
-        if not shape or root.type != editor.pointer:
+        addresses = addresses if pattern == "scattered" else editor.plain(addresses)
+        if not shape or root is None or "ptr<" in str(addresses.type):
             return
         key = (pattern, str(addresses.type), str(mask.type))
         if key not in self.helpers:
@@ -116,12 +122,12 @@ class Accesses:
     def _track_stack_buffer(self, alloca: Any) -> None:
         editor, buffer, count = self._editor, alloca.results[0], alloca.operands[0]
         poison_stack_buffer(editor, alloca)
-        if buffer in self._spill_slots or buffer.type != editor.pointer:
+        if buffer in self._spill_slots:
             return
         with after(alloca):
-            editor.call(
-                "stack", buffer, editor.past(buffer, count, alloca.attributes["elem_type"]), editor.site(alloca)
-            )
+            if (start := editor.plain(buffer)) is None:
+                return
+            editor.call("stack", start, editor.past(start, count, alloca.attributes["elem_type"]), editor.site(alloca))
         # The buffer gets a spare element, so that neither an empty one nor a view of its end has a neighbour's address.
         with ir.InsertionPoint(alloca):
             one = editor.create("llvm.mlir.constant", count.type, value=ir.IntegerAttr.get(count.type, 1))

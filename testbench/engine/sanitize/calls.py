@@ -46,6 +46,8 @@ class Calls:
         if name == "realloc":
             size = editor.widened(operands[1])
             return editor.call("realloc", operands[0], size, editor.site(call), result=editor.pointer)
+        if name == "calloc":
+            return editor.call("calloc", *map(editor.widened, operands), editor.site(call), result=editor.pointer)
         if name == "malloc" or (name == "alloc" and is_generic):
             size, alignment = _without_padding(operands[0], call.results[0]) or (operands[0], editor.number(1))
         elif name == "aligned_alloc":

@@ -65,6 +65,7 @@ class Checker:
             "access": (self._check_access, "ppww", "p"),
             "derived": (self._add_derived_pointer, "pp", ""),
             "allocate": (self.heap.allocate, "www", "p"),
+            "calloc": (self.heap.allocate_zeros, "www", "p"),
             "realloc": (self.heap.reallocate, "pww", "p"),
             "free": (self.heap.free, "pw", ""),
             "new_tensor": (self.tensors.created, "pww", ""),

@@ -10,6 +10,7 @@ from testbench.engine.compile.diagnostics import file_places
 from testbench.engine.context import symbol_name
 from testbench.engine.sanitize.runtime import POINTER, PREFIX
 from testbench.model.findings import Line
+from testbench.values.types import FIRST_SPECIAL_SPACE
 
 _LEAF = re.compile(r"(?:[su]?i|b?f)(\d+)\w*|ptr(?:<\d+>)?")
 _MEMBER = re.compile(r"(?:array|vector|ptr)<[^<>]*>|[\w.]+")
@@ -68,6 +69,13 @@ class Editor:
 
     def widened(self, value: Any) -> Any:
         return value if value.type == self.word else self.create("llvm.zext", self.word, value)
+
+    def plain(self, pointer: Any) -> Any:
+        """A pointer into ordinary memory as one of the default address space, and None for any other value."""
+        space = re.fullmatch(r"!llvm\.ptr<(\d+)>", str(pointer.type)) if pointer.type != self.pointer else None
+        if space and int(space[1]) < FIRST_SPECIAL_SPACE:
+            return self.create("llvm.addrspacecast", self.pointer, pointer)
+        return pointer if pointer.type == self.pointer else None
 
     def site(self, operation: Any, *, writes: bool = False) -> Any:
         return self.number(self.sites.add(operation, writes=writes))

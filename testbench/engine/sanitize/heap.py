@@ -55,6 +55,11 @@ class Heap:
         self.peak_bytes = max(self.peak_bytes, self._live_bytes)
         return start
 
+    def allocate_zeros(self, count: int, size: int, site: int) -> int:
+        start = self.allocate(count * size, 1, site)
+        ctypes.memset(start, 0, count * size)
+        return start
+
     def free(self, pointer: int, site: int) -> None:
         if buffer := self.live.pop(pointer, None):
             self._live_bytes -= buffer.size
@@ -101,7 +106,7 @@ class Heap:
             what = "an argument, which belongs to the caller" if pointer == BORROWED else "a global"
             self._report.add("invalid-free", f"a free of {what}", site, None)
         elif not (buffer := self._ledger.find(pointer)):
-            # The pointer is from an allocator that we do not watch, such as calloc or a user's library.
+            # The pointer is from an allocator that we do not watch, such as a user's library.
             _free(pointer)
         elif buffer.kind is BufferKind.HEAP and pointer == buffer.start:
             self._report.add("double-free", f"a second free of {described(buffer)}", site, buffer)

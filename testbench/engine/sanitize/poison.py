@@ -13,9 +13,8 @@ _ALLOCATORS = {"malloc": 0, "aligned_alloc": 1}
 
 
 def poison_stack_buffer(editor: Editor, alloca: Any) -> None:
-    buffer = alloca.results[0]
-    if buffer.type == editor.pointer:
-        with after(alloca):
+    with after(alloca):
+        if (buffer := editor.plain(alloca.results[0])) is not None:
             editor.call("poison", buffer, editor.past(buffer, alloca.operands[0], alloca.attributes["elem_type"]))
 
 

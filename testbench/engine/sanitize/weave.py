@@ -11,6 +11,7 @@ from testbench.engine.sanitize import accesses, runtime
 from testbench.engine.sanitize.calls import Calls
 from testbench.engine.sanitize.copy_loops import count_copy_loops
 from testbench.engine.sanitize.editor import Editor, Sites, stored_size
+from testbench.values.types import FIRST_SPECIAL_SPACE
 
 ANNOUNCE_GLOBALS = "announce_globals"
 # A hook's Python function, and its parameters and result in the letters of `runtime.TYPES`.
@@ -94,7 +95,9 @@ def _stand_ins_for_empty_globals(
     stand_ins = {symbol_name(variable): f"{prefix}empty{number}" for number, variable in enumerate(empty)}
     if not stand_ins:
         return {}
-    editor.define("".join(f"llvm.mlir.global private @{name}(0 : i8) : i8\n" for name in stand_ins.values()))
+    for variable in empty:
+        name, space = stand_ins[symbol_name(variable)], _space_of(variable)
+        editor.define(f"llvm.mlir.global private @{name}(0 : i8) {{addr_space = {space} : i32}} : i8")
     for function in functions:
         for use in select(function, lambda name: name == "llvm.mlir.addressof"):
             if stand_in := stand_ins.get(ir.FlatSymbolRefAttr(use.attributes["global_name"]).value):
@@ -109,17 +112,20 @@ def _announce_globals(editor: Editor, prefix: str, defined: list[Any], stand_ins
     with ir.InsertionPoint(function.regions[0].blocks[0].operations[0]):
         for variable in defined:
             name = ir.FlatSymbolRefAttr.get(stand_ins.get(symbol_name(variable), symbol_name(variable)))
-            start = editor.create("llvm.mlir.addressof", editor.pointer, global_name=name)
+            type_ = ir.Type.parse(f"!llvm.ptr<{_space_of(variable)}>")
+            start = editor.plain(editor.create("llvm.mlir.addressof", type_, global_name=name))
             end = editor.past(start, editor.number(1), variable.attributes["global_type"])
             site = editor.site(variable, writes="constant" not in variable.attributes)
             editor.call("global", start, end, site)
 
 
+def _space_of(variable: Any) -> int:
+    return int(ir.IntegerAttr(variable.attributes["addr_space"]).value) if "addr_space" in variable.attributes else 0
+
+
 def _is_plain_definition(variable: Any) -> bool:
-    """Whether this module defines the global, in the default address space, and it is not thread-local or LLVM's."""
+    """Whether this module defines the global, in ordinary memory, and it is not thread-local or LLVM's."""
     attributes = variable.attributes
-    in_default_space = "addr_space" not in attributes or ir.IntegerAttr(attributes["addr_space"]).value == 0
+    is_ordinary = _space_of(variable) < FIRST_SPECIAL_SPACE
     is_defined = "value" in attributes or has_body(variable) or "extern" not in str(attributes["linkage"])
-    return (
-        is_defined and in_default_space and "thread_local_" not in attributes and "llvm." not in symbol_name(variable)
-    )
+    return is_defined and is_ordinary and "thread_local_" not in attributes and "llvm." not in symbol_name(variable)
