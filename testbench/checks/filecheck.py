@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from testbench.checks.directives import validate_directives
-from testbench.checks.package import for_package
+from testbench.checks.package import for_package, too_early
 from testbench.errors import Error, UsageError
 
 _TIMEOUT = 300
@@ -35,7 +35,12 @@ def filecheck(directives: str, text: str, *, subject: str, program: str | None) 
         done = _run([program], directives, text)
     else:
         # LLVM's FileCheck folds blanks in the input before it matches; the package does so only for plain text.
-        done = _run([sys.executable, "-m", "filecheck"], for_package(parsed), re.sub(r"[ \t]+", " ", text))
+        package, folded = [sys.executable, "-m", "filecheck"], re.sub(r"[ \t]+", " ", text)
+        done = _run(package, for_package(parsed), folded)
+        for directive, on_the_same_line in too_early(parsed) if done.returncode == 0 else ():
+            if _run(package, on_the_same_line, folded).returncode == 0:
+                complaint = f"directives:{directive.line}: CHECK-NEXT: is on the same line as previous match"
+                return f"FileCheck failed on {subject}:\n{complaint}"
     if done.returncode == 0:
         return None
     report = _tidy(done.stderr, subject)

@@ -84,6 +84,17 @@ def test_the_package_refuses_numeric_expressions():
         filecheck("CHECK: %[[#N:]] = alloc\nCHECK-NOT: [[#N+0]]", TEXT, subject="ir", program=None)
 
 
+def test_the_pattern_of_a_next_line_may_not_be_on_this_one_too():
+    assert "on the same line" in filecheck("CHECK: a\nCHECK-NEXT: b", "a b\nb\n", subject="ir", program=None)
+    assert filecheck("CHECK: a\nCHECK-NEXT: b", "b a\nb\n", subject="ir", program=None) is None
+
+
+def test_the_package_refuses_alternatives_of_which_it_may_take_the_shorter():
+    with pytest.raises(tb.UsageError, match="alternatives"):
+        filecheck("CHECK: {{a|ab}}\nCHECK: b", "ab\n", subject="ir", program=None)
+    assert filecheck("CHECK: {{ab|a}}\nCHECK: c", "ab c\n", subject="ir", program=None) is None
+
+
 WORDS = st.sampled_from("abc")
 KINDS = st.sampled_from(["", "", "-NEXT", "-SAME", "-NOT", "-NOT", "-DAG", "-DAG", "-LABEL", "-COUNT-2"])
 PATTERNS = WORDS | st.sampled_from(["a b", "{{a|b}}", "{{^}}a", "b{{$}}", "a{{.*}}c", "[[V:[ab]]]", "[[V]]"])
@@ -102,8 +113,7 @@ def test_the_package_never_passes_what_llvm_fails(toolchain, directives, lines):
 
     if not toolchain.filecheck:
         pytest.skip("needs LLVM's FileCheck")
-    by_llvm = complaint(toolchain.filecheck)
-    if by_llvm and "on the same line as previous match" not in by_llvm:
+    if complaint(toolchain.filecheck):
         assert complaint(None)
 
 
