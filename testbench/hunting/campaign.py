@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
@@ -113,6 +114,7 @@ class Campaign:
         alike = [
             one for one in findings if could_shrink_to(sighting.signature, sighting.traits, one["signature"] or "")
         ]
+        alike.sort(key=lambda one: -(one["signature"] or "").count(", "))
         if alike and (sighting.is_named or not self.reduces or not _is_due_for_a_check(alike[0])):
             alike[0]["count"] += 1
             self._count(sighting)
@@ -161,4 +163,4 @@ def _is_due_for_a_check(finding: dict[str, Any]) -> bool:
     A common fault could otherwise take all of a hunt's time.
     """
     count: int = finding["count"]
-    return count.bit_count() == 1
+    return math.isqrt(count) ** 2 == count

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from testbench.errors import Failed, Halt, Status, UsageError
+from testbench.hunting.features import features_of, plainer_texts
 from testbench.hunting.validated import HUNTING_EFFORT, validated
 from testbench.ir.tree import Op
 from testbench.judging.comparer import Comparer
@@ -49,12 +50,21 @@ def reduced_difference(found: Outcome) -> Outcome:
         problem = _Difference(found, comparer)
         search = Search(problem, pool, None)
         search.run()
+        while plainer := next(_plainer_with_the_fault(problem, search.best), None):
+            search.best = plainer
+            search.run()
         tried = problem.shows_the_fault(search.best)
     smallest = found if tried is None else tried
     assert search.best.tree
     origin = smallest._verdict.origin
     needs = sorted([*_needs(search.best, origin.result.decode() if origin else ""), *_symptom_words(smallest)])
     return replace(smallest, _needs=", ".join(needs) or "nothing")
+
+
+def _plainer_with_the_fault(problem: Problem, best: Candidate) -> Iterator[Candidate]:
+    """The reducer would not take these, since a step of 1 is no shorter than a step of 2."""
+    candidates = map(best.with_generic_text, plainer_texts(best.text))
+    return (one for one in candidates if problem.shows_the_fault(one) is not None)
 
 
 def _symptom_words(found: Outcome) -> list[str]:
@@ -64,16 +74,16 @@ def _symptom_words(found: Outcome) -> list[str]:
 def traits_of(found: Outcome, generic_text: str) -> frozenset[str]:
     """All that `reduced_difference` could find that this function needs."""
     options = (name for step in leaves(found._case.pipeline._steps) for name in split_options(step.options))
-    in_the_text = [*_OPERATION.findall(generic_text), *_STORAGE.findall(generic_text)]
+    in_the_text = [*_OPERATION.findall(generic_text), *_STORAGE.findall(generic_text), *features_of(generic_text)]
     return frozenset([*in_the_text, *options, *_symptom_words(found)])
 
 
 def _needs(smallest: Candidate, result: str) -> Iterator[str]:
-    """The operations that the pipeline rewrote, or all of them if it only moved some. Then storage and options."""
+    """The operations that the pipeline rewrote, or all of them if it only moved some. Then all else."""
     before, after = (Counter(_OPERATION.findall(text)) for text in (smallest.text, result))
     telling = [name for name in before if not _SCAFFOLDING.fullmatch(name)]
     yield from [name for name in telling if after[name] < before[name]] or telling
-    yield from set(_STORAGE.findall(smallest.text))
+    yield from {*_STORAGE.findall(smallest.text), *features_of(smallest.text)}
     yield from {name for step in leaves(smallest.steps) if not step.payload for name in split_options(step.options)}
 
 
@@ -88,6 +98,10 @@ class _Difference(Problem):
         # The input that showed the fault may come later for a smaller function, so each gets more than in the hunt.
         effort = origin.effort if (origin := found._verdict.origin) else HUNTING_EFFORT
         self._effort = effort._replace(trials=3 * effort.trials, total_steps=3 * effort.total_steps)
+        # Most candidates lack the fault, and would spend most of their time on a proof and on large inputs.
+        brief = self._effort._replace(proof_steps=0, large_input_steps=0)
+        if validated(self.case, self._entry, brief, comparer).signature == found.signature:
+            self._effort = brief
 
     def start(self) -> Candidate:
         self._comparer.load_source(self.case.source.data, self.case.source.name)

@@ -67,6 +67,9 @@ class Op:
         assert isinstance(sizes, DenseArray)
         return [int(size) for size in sizes.items]
 
+    def with_segment_sizes(self, *sizes: int) -> "Op":
+        return self.with_property("operandSegmentSizes", f"array<i32: {', '.join(map(str, sizes))}>")
+
     def get(self, name: str) -> str | None:
         """The text of a property or an attribute, which is empty for a name alone."""
         entries = (entry.partition(" = ") for entry in (*self.properties, *self.attributes))

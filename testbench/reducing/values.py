@@ -92,7 +92,7 @@ def fewer_yields(root: Op, mender: Mender) -> Iterator[Edit]:
         operand = len(op.operands) - len(op.results) + position
         if op.name == "affine.for":
             lower, upper, carried = op.segment_sizes
-            new = new.with_property("operandSegmentSizes", f"array<i32: {lower}, {upper}, {carried - 1}>")
+            new = new.with_segment_sizes(lower, upper, carried - 1)
         initial = op.operands[operand]
         looping = swapped(root, op, replace(new, operands=_without(op.operands, operand)))
         return substituted(
@@ -109,8 +109,7 @@ def unused_linalg_inputs(root: Op, _: Mender) -> Iterator[Edit]:
         new = replace(op, operands=_without(op.operands, position), regions=((body,),))
         maps = _without(split_list(str(op.get("indexing_maps"))[1:-1]), position)
         new = new.with_property("indexing_maps", f"[{', '.join(maps)}]")
-        sizes = f"array<i32: {inputs - 1}, {len(op.operands) - inputs}>"
-        return swapped(root, op, new.with_property("operandSegmentSizes", sizes))
+        return swapped(root, op, new.with_segment_sizes(inputs - 1, len(op.operands) - inputs))
 
     for op in (op for op in root.walk() if op.name == "linalg.generic"):
         inputs = op.segment_sizes[0]

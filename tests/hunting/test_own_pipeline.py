@@ -66,7 +66,7 @@ def llvm_22(toolchain):
 @pytest.mark.parametrize(
     ("source", "pipeline", "culprit", "needs"),
     [
-        (EMPTY_LOOP, HOISTING, "affine-loop-invariant-code-motion", "affine.for, affine.store"),
+        (EMPTY_LOOP, HOISTING, "affine-loop-invariant-code-motion", "a lower bound, affine.for, affine.store"),
         (CEILING, "cse,math-expand-ops", "math-expand-ops", "math.ceil"),
     ],
     ids=["memref", "signed-zero"],
@@ -86,8 +86,8 @@ def test_a_wrong_result_gets_a_stock_test_that_passes_without_the_culprit(
 
 @pytest.mark.slow
 def test_an_opt_program_is_the_compiler(tmp_path, opt_program, llvm_22):
-    hunt = corpus_hunt(CEILING, "math-expand-ops", tmp_path, cases=3, toolchain=opt_program, reduce=False)
-    assert [fault.culprit for fault in hunt.faults] == ["math-expand-ops"]
+    hunt = corpus_hunt(CEILING, "math-expand-ops", tmp_path, cases=8, toolchain=opt_program, reduce=False)
+    assert {fault.culprit for fault in hunt.faults} == {"math-expand-ops"}
     assert lit_verdict(hunt.faults[0].reproducer) == "FAIL"
 
 

@@ -5,6 +5,8 @@ import re
 import zlib
 from collections import Counter
 
+from testbench.hunting.features import features_of
+
 _OPERATION = re.compile(r'[^"]*"([\w.]+)"\(')
 _FIRST_RESULT = re.compile(r"-> \(?(\w+)")
 _MOST_PAIRED = 6
@@ -13,13 +15,15 @@ _MOST_PAIRED = 6
 def effects(source: str, result: str) -> frozenset[int]:
     """The facts, as checksums. Both texts are in generic form.
 
-    They say which kinds of operation went or came, inside which other, and which went together.
+    They say which kinds of operation went or came, inside which other, which went together, and what
+    features the program had that it changed.
     """
     before, after = _placed_operations(source), _placed_operations(result)
     gone, new = before - after, after - before
     facts: list[object] = [*(("gone", *place) for place in gone), *(("new", *place) for place in new)]
     names = sorted({name for _, name, _ in gone})[:_MOST_PAIRED]
     facts += itertools.combinations(names, 2)
+    facts += itertools.combinations_with_replacement(sorted(features_of(source)), 2)
     return frozenset(zlib.crc32(repr(fact).encode()) for fact in facts)
 
 

@@ -5,12 +5,12 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from testbench.hunting.corpus import attributes, operations, preconditions, structure
-from testbench.hunting.corpus.editing import Mutant, NoFit, function_named
+from testbench.hunting.corpus import attributes, loops, operations, preconditions, structure
+from testbench.hunting.corpus.editing import Mutant, NoFit, Point, function_named
 from testbench.hunting.corpus.survey import Program
-from testbench.ir.building import with_function_body
+from testbench.ir.building import replaced, with_function_body
 from testbench.ir.generic import parse_generic
-from testbench.ir.tree import RETURN, printed
+from testbench.ir.tree import RETURN, Value, printed
 from testbench.reducing.edits import callers, used
 
 MUTATIONS: dict[Callable[[Mutant], None], float] = {
@@ -22,6 +22,11 @@ MUTATIONS: dict[Callable[[Mutant], None], float] = {
     attributes.shape: 6,
     attributes.element_type: 4,
     attributes.vector_types: 2,
+    loops.statement: 14,
+    loops.nest: 16,
+    loops.bound: 14,
+    loops.carried: 10,
+    loops.scratch_buffer: 3,
     operations.operand: 9,
     operations.sibling: 8,
     operations.swap: 4,
@@ -37,6 +42,9 @@ MUTATIONS: dict[Callable[[Mutant], None], float] = {
     preconditions.related_constant: 9,
     preconditions.uneven_constant: 3,
     preconditions.unknown_operand: 7,
+    preconditions.ranged_operand: 7,
+    preconditions.masked: 7,
+    preconditions.other_width: 6,
     preconditions.second_use: 4,
     preconditions.write_in_between: 9,
     preconditions.alias: 3,
@@ -69,9 +77,33 @@ def mutants(
                 mutant.root = before
             if not wanted:
                 break
-        with contextlib.suppress(NoFit):
-            _return_unused_values(mutant)
+        for show in (_show_buffers, _record_an_unused_value, _return_unused_values):
+            with contextlib.suppress(NoFit):
+                show(mutant)
         yield Program(printed(mutant.finished()), parent.entry)
+
+
+def _show_buffers(mutant: Mutant) -> None:
+    """Make parameters of some buffers that the function allocates, if it gives its caller nothing else to see."""
+    function = mutant.function
+    if function.signature[1] or any(type_.startswith("memref<") for type_ in function.signature[0]):
+        raise NoFit
+    freed = {value for op in function.walk() if op.name == "memref.dealloc" for value in op.operands}
+    own = [op for op in function.body if op.name in ("memref.alloc", "memref.alloca") and op.results[0] not in freed]
+    shown = [mutant.one_of(own), *(op for op in own if mutant.chance.random() < 0.6)]
+    mutant.root = replaced(mutant.root, dict.fromkeys(map(id, shown), ()))
+
+
+def _record_an_unused_value(mutant: Mutant) -> None:
+    """Store a value that a loop computes and drops, as tests often do with the one that they are about."""
+    needed = used(mutant.function)
+
+    def unused_before(place: Point) -> list[Value]:
+        computed = (value for op in place.block.operations if op.operands for value in op.results)
+        return [value for value in computed if value not in needed and loops.can_be_recorded(value)]
+
+    place = mutant.place(lambda place: place.is_terminator and place.owner.name in loops.LOOPS and unused_before(place))
+    mutant.insert(place, loops.recorded(mutant, place, mutant.one_of(unused_before(place))), redirects=False)
 
 
 def _return_unused_values(mutant: Mutant) -> None:

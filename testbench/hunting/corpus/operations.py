@@ -242,7 +242,7 @@ def affine_loop(loop: Op, step: object) -> Op:
     regions = loop.with_body([*loop.body[:-1], replace(loop.body[-1], name="affine.yield")]).regions
     properties = (
         *(f"{side}BoundMap = affine_map<()[s0] -> (s0)>" for side in ("lower", "upper")),
-        f"operandSegmentSizes = array<i32: 1, 1, {len(initial)}>",
         f"step = {step} : index",
     )
-    return Op("affine.for", loop.results, (lower, upper, *initial), properties, regions=regions)
+    new = Op("affine.for", loop.results, (lower, upper, *initial), properties, regions=regions)
+    return new.with_segment_sizes(1, 1, len(initial))

@@ -8,7 +8,7 @@ from testbench.hunting.corpus.editing import Mutant, NoFit, Point, with_operand
 from testbench.ir.brackets import split_list
 from testbench.ir.building import new_function, with_function_body
 from testbench.ir.reader import read_type
-from testbench.ir.tree import CALL, RETURN, Op, Value, printed
+from testbench.ir.tree import CALL, RETURN, Block, Op, Value, printed
 from testbench.ir.types import MemRefType, TensorType, VectorType
 from testbench.reducing.edits import callers
 from testbench.reducing.types import resized_text
@@ -18,6 +18,14 @@ _FAST = "reassoc, nnan, ninf, nsz, arcp, contract, afn"
 _LIST = re.compile(r"(array<i\d+: |= \[)(-?\d+(?:, -?\d+)+)")
 _INTEGER = re.compile(r"(?:dense<)?(-?\d+)>? : .*")
 _MOST_LISTED_ELEMENTS = 16
+_ENDS_OF_RANGES = (-32768, -129, -128, -127, -8, -1, 0, 0, 1, 2, 7, 8, 15, 31, 100, 127, 128, 255, 256, 32767, 65535)
+_MASKABLE = tuple(f"vector.{name}" for name in ("reduction", "multi_reduction", "transfer_read", "transfer_write"))
+_VECTOR_FORMS = {
+    f"{old}{kind}": f"{new}{kind}"
+    for new, olds in {"affine.vector_": ("affine.", "affine.vector_"), "vector.": ("memref.", "vector.")}.items()
+    for old in olds
+    for kind in ("load", "store")
+}
 
 
 def fewer_flags(mutant: Mutant) -> None:
@@ -85,6 +93,58 @@ def unknown_operand(mutant: Mutant) -> None:
     place = mutant.place(lambda place: place.op.operands and not place.is_terminator)
     position = mutant.chance.randrange(len(place.op.operands))
     mutant.put(place.op, with_operand(place.op, position, mutant.fresh(place.op.operands[position].type)))
+
+
+def ranged_operand(mutant: Mutant) -> None:
+    """Keep an integer operand within a range that an analysis can work out, often at the edge of a narrower type."""
+    place, added = mutant.place(lambda place: any(map(_is_an_integer, place.op.operands))), list[Op]()
+    position = mutant.one_of([n for n, value in enumerate(place.op.operands) if _is_an_integer(value)])
+    type_, chance = place.op.operands[position].type, mutant.chance
+    value = place.op.operands[position] if chance.random() < 0.5 else mutant.fresh(type_)
+    half = 1 << int(type_[1:] if type_ != "index" else 64) - 1
+    lowest, highest = sorted(chance.sample([number for number in _ENDS_OF_RANGES if -half <= number < half], 2))
+    clamps = chance.choice(([("maxsi", lowest), ("minsi", highest)],) * 2 + ([("minui", highest)], [("andi", highest)]))
+    for name, number in clamps:
+        added.append(Op(f"arith.{name}", (mutant.fresh(type_),), (value, mutant.constant(number, type_, added))))
+        value = added[-1].results[0]
+    mutant.put(place.op, *added, with_operand(place.op, position, value))
+
+
+def _is_an_integer(value: Value) -> bool:
+    return value.type in ("i8", "i16", "i32", "i64", "index")
+
+
+def masked(mutant: Mutant) -> None:
+    """Give a vector operation a mask that is a new parameter: around it, or as an operand if it takes one."""
+    chance, walked = mutant.chance, list(mutant.function.walk())
+    op = mutant.one_of([op for op in walked if op.name in _MASKABLE])
+    vector = mutant.one_of([one for one in (*op.operands, *op.results) if one.type.startswith("vector<")][:1])
+    mask = mutant.fresh(re.sub(r"(?:b?f\d+|i\d+|index)>$", "i1>", vector.type))
+    has_one_around = any(outer.name == "vector.mask" and outer.body[0] is op for outer in walked)
+    if "transfer" in op.name and not op.segment_sizes[-1] and (has_one_around or chance.random() < 0.5):
+        mutant.put(op, replace(op.with_segment_sizes(*op.segment_sizes[:-1], 1), operands=(*op.operands, mask)))
+        return
+    inner = replace(op, results=tuple(mutant.fresh(value.type) for value in op.results))
+    region = (Block("^bb0", (), (inner, Op("vector.yield", operands=inner.results))),)
+    mutant.put(op, Op("vector.mask", op.results, (mask,), regions=(region,)))
+
+
+def other_width(mutant: Mutant) -> None:
+    """Let a load or a store reach the neighbours of its element too, or add such a store beside one."""
+    op = mutant.place(lambda place: place.op.name in _VECTOR_FORMS).op
+    is_store, name = op.name.endswith("store"), _VECTOR_FORMS[op.name]
+    buffer = read_type(op.operands[is_store].type)
+    assert isinstance(buffer, MemRefType)
+    element, lanes = str(buffer.element), mutant.chance.choice((1, 2, 2, 3, 4))
+    vector = mutant.fresh(f"vector<{lanes}x{element}>")
+    if is_store:
+        new = replace(with_operand(op, 0, vector), name=name)
+        mutant.put(op, *mutant.chance.choice(([new], [new, op], [op, new])))
+    elif op.results[0].type == element:
+        last_lane = Op("vector.extract", op.results, (vector,), (f"static_position = array<i64: {lanes - 1}>",))
+        mutant.put(op, replace(op, name=name, results=(vector,)), last_lane)
+    else:
+        raise NoFit
 
 
 def second_use(mutant: Mutant) -> None:

@@ -1,9 +1,10 @@
 """Mutations that wrap operations in loops and branches, and that splice two functions together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from testbench.hunting.corpus.editing import Mutant, NoFit, Point, places_in, with_values
+from testbench.hunting.corpus.loops import with_bound
 from testbench.hunting.corpus.operations import affine_loop
 from testbench.ir.building import new_function
 from testbench.ir.tree import CALL, RETURN, Block, Op, Value
@@ -84,13 +85,9 @@ def loop(mutant: Mutant) -> None:
 def _with_constant_bounds(loop: Op, constants: Sequence[Op]) -> Op:
     """The `affine.for` with each bound that is one of these constants written into its map, as people write them."""
     numbers = {op.results[0]: str(op.get("value")).partition(" ")[0] for op in constants}
-    bounds, initial = loop.operands[:2], loop.operands[2:]
-    for side, bound in zip(("lower", "upper"), bounds, strict=True):
-        if bound in numbers:
-            loop = loop.with_property(f"{side}BoundMap", f"affine_map<() -> ({numbers[bound]})>")
-    sizes = ", ".join(str(int(bound not in numbers)) for bound in bounds)
-    loop = loop.with_property("operandSegmentSizes", f"array<i32: {sizes}, {len(initial)}>")
-    return replace(loop, operands=(*(bound for bound in bounds if bound not in numbers), *initial))
+    for side, bound in zip(("lower", "upper"), loop.operands[:2], strict=True):
+        loop = with_bound(loop, side, f"() -> ({numbers[bound]})") if bound in numbers else loop
+    return loop
 
 
 def _as_while(mutant: Mutant, loop: Op) -> Op:

@@ -1,5 +1,6 @@
 """Finding the functions of a corpus that the interpreter can run, and what the pipeline does to each."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from testbench.errors import Halt, Status, UsageError
 from testbench.hunting.corpus.effects import effects
+from testbench.hunting.corpus.seeds import runnable_forms, without_the_test_dialect
 from testbench.hunting.validated import HUNTING_EFFORT
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op, printed
@@ -17,7 +19,7 @@ from testbench.judging.comparer import Comparer
 from testbench.judging.failures import left_invalid_ir
 from testbench.model.case import Case
 from testbench.model.comparison import Compare, Effort
-from testbench.model.verdict import Verdict
+from testbench.model.verdict import Reason, Verdict
 from testbench.passes.pipeline import Pipeline
 from testbench.running.pool import Pool, in_order
 from testbench.validating.files import chunks_in
@@ -46,7 +48,8 @@ class Seed:
 
 
 def read_corpus(paths: Sequence[Path], out: Path) -> list[Chunk]:
-    return [chunk for chunk in chunks_in(list(paths), out) if isinstance(chunk, Chunk)]
+    chunks = (chunk for chunk in chunks_in(list(paths), out) if isinstance(chunk, Chunk))
+    return [Chunk(replace(one.part, data=without_the_test_dialect(one.part.data)), one.first_line) for one in chunks]
 
 
 def survey(
@@ -77,8 +80,13 @@ def survey(
     return seeds
 
 
-def _seeds_in(chunk: Chunk, template: Case, effort: Effort, comparer: Comparer) -> Iterator[Seed | str]:
-    """Yield a Seed for each usable function, and for each other the reason why it is not."""
+def _seeds_in(
+    chunk: Chunk, template: Case, effort: Effort, comparer: Comparer, *, adapts: bool = True
+) -> Iterator[Seed | str]:
+    """Yield a Seed for each usable function, and for each other the reason why it is not.
+
+    With `adapts`, a function may give a second Seed, which is better suited to being run.
+    """
     check = ChunkCheck(chunk, template, effort)
     try:
         listed = comparer.load_source_of(replace(template, source=chunk.source))
@@ -88,22 +96,26 @@ def _seeds_in(chunk: Chunk, template: Case, effort: Effort, comparer: Comparer) 
     except Halt as halt:
         yield f"it does not parse: {halt.message.partition(': ')[2] or halt.message}"
         return
-    usable = {}
+    usable, forms = {}, []
     for name, text in texts.items():
         if name not in programs:
             yield f"it has more than {_MOST_LINES} operations, or large constants"
-        elif (
-            judged := comparer.compare(Compare(name, effort, compilers=check.compilers), None)
-        ).verdict is not Verdict.AGREES:
-            yield f"it is {judged.verdict}: {judged.message.splitlines()[0]}"
-        else:
+            continue
+        judged = comparer.compare(Compare(name, effort, compilers=check.compilers), None)
+        if judged.verdict is Verdict.AGREES:
             usable[name] = text
-    if not usable:
-        return
-    results = _results(check, comparer, list(usable))
+        else:
+            yield f"it is {judged.verdict}: {judged.message.splitlines()[0]}"
+        if adapts and (judged.verdict is Verdict.AGREES or judged.reason is Reason.TOO_LARGE):
+            forms.append(runnable_forms(*programs[name], judged.unknown_operations))
+    results = _results(check, comparer, list(usable)) if usable else {}
     for name, text in usable.items():
         result = results.get(name, text)
         yield Seed(programs[name], None if result == text else effects(text, result))
+    for texts_of_one in forms:
+        chunks = (Chunk(replace(chunk.part, data=text.encode())) for text in texts_of_one)
+        found = (one for each in chunks for one in _seeds_in(each, template, effort, comparer, adapts=False))
+        yield from itertools.islice((one for one in found if isinstance(one, Seed)), 1)
 
 
 def programs_of(comparer: Comparer, names: Sequence[str], pipeline: Pipeline) -> dict[str, Program]:
