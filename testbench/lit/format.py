@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from lit import Test, TestRunner
@@ -23,10 +24,11 @@ from testbench.lit.shell import Shell
 from testbench.lit.tools import tools_for
 from testbench.lit.update import update
 from testbench.lit.workspace import Workspace, scratch_folder, workspace_for
-from testbench.model.findings import GPU_VARIABLE, SANITIZE_VARIABLE, VALIDATE_VARIABLE
+from testbench.model.findings import EXPECTS_ASSERTION_VARIABLE, GPU_VARIABLE, SANITIZE_VARIABLE, VALIDATE_VARIABLE
 from testbench.model.journal import Repaired, Stopped
 from testbench.toolchain import TOOLCHAIN_VARIABLE
 
+_MENTIONS_A_FAILED_ASSERTION = re.compile(rb"(?m)^(?!.*-NOT:).*:.*Assertion\b")
 # What MLIR says when the IR uses the test dialect, or a test extension of another, and the build has neither.
 _NEEDS_TEST_DIALECT = re.compile(
     r"Dialect `test' not found|custom op '(?:transform\.)?test[._]\S+ is unknown"
@@ -149,6 +151,9 @@ def _run(test: Any, lit_config: Any, workspace: Workspace, shell: Shell, covered
         return parsed
     if lit_config.noExecute:
         return Test.Result(Test.PASS)
+    # Upstream's runner exits 0 after a kernel's assertion has failed. Only a test that looks for that may pass.
+    if "gpu" in lit_config.params and _MENTIONS_A_FAILED_ASSERTION.search(Path(test.getSourcePath()).read_bytes()):
+        test.config.environment[EXPECTS_ASSERTION_VARIABLE] = "1"
     lines = script.expand(test, parsed, workspace.tools, lit_config.params, shell.compilers)
     _check_filecheck(lines, test.config.environment["PATH"])
     sanitize = SANITIZE_VARIABLE in test.config.environment

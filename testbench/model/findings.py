@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 SANITIZE_VARIABLE = "TESTBENCH_SANITIZE"
 GPU_VARIABLE = "TESTBENCH_GPU"
 VALIDATE_VARIABLE = "TESTBENCH_VALIDATE"
+# It is set for a test that looks for the message of a kernel's failed assertion.
+EXPECTS_ASSERTION_VARIABLE = "TESTBENCH_EXPECTS_ASSERTION"
 
 # The byte that the memory checker fills fresh memory with. It makes a NaN of any float, and -1 of any integer.
 POISON = 0xFF
@@ -25,13 +27,13 @@ Kind = Literal[
     "missing-wait",
     "data-race",
     "divergent-barrier",
+    "misaligned",
     # Only the interpreter finds these.
     "division-by-zero",
     "overflow",
     "size-mismatch",
     "invalid-cast",
     "invalid-operand",
-    "misaligned",
     "poison",
     "uninitialised",
     "unreachable",

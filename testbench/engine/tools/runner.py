@@ -18,7 +18,13 @@ from testbench.engine.tools.command import Declined, Invocation, kernels_in, wri
 from testbench.engine.tools.reporter import Printer
 from testbench.errors import Halt, Status, UsageError
 from testbench.ir.source import BYTECODE_MAGIC
-from testbench.model.findings import GPU_VARIABLE, SANITIZE_VARIABLE, MemoryProbes, finding_from
+from testbench.model.findings import (
+    EXPECTS_ASSERTION_VARIABLE,
+    GPU_VARIABLE,
+    SANITIZE_VARIABLE,
+    MemoryProbes,
+    finding_from,
+)
 from testbench.model.journal import Journal, Stopped
 from testbench.model.messages import Declared, Load
 from testbench.model.toolchain import short_name
@@ -65,7 +71,8 @@ def run(command: Invocation, context: Any, journal: Journal, own_libraries: Mapp
         raise Declined(f"{symbol} is in none of its libraries")
     try:
         level = min(flags.levels, default=0)
-        load = Load(flags.entry, level, others, runtime, MemoryProbes(), gpu, survives_assertions=True)
+        survives = bool(os.environ.get(EXPECTS_ASSERTION_VARIABLE))
+        load = Load(flags.entry, level, others, runtime, MemoryProbes(), gpu, survives_assertions=survives)
         program.load(load, kernels_in(data))
     except (Halt, UsageError) as error:
         if not gpu:
