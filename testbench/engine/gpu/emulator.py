@@ -124,7 +124,7 @@ class Emulator(EmulatedLibrary):
             {"global": (add_global, "ppw", "")},
             self._checker.guard,
             fill=self._checker.fill,
-            side=Side(SIDE, _is_kernel_code, support, observes=bool(races)),
+            side=Side(SIDE, _is_kernel_code, support, observes=bool(races), needs_alignment=True),
         )
         if races:
             races.describe_sites(sites.traits, self._checker.sites.count)

@@ -1,5 +1,6 @@
 """Putting a check before each access to memory."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -24,6 +25,8 @@ _MASKED = {
 }
 # For each operation on a range of bytes: how many of its first operands are addresses. It writes through the first.
 _BULK = {"llvm.intr.memcpy": 2, "llvm.intr.memmove": 2, "llvm.intr.memset": 1}
+# A device moves at most this many bytes with one instruction.
+_WIDEST_ACCESS = 16
 OPERATIONS = frozenset({*_PLAIN, *_MASKED, *_BULK, "llvm.alloca", OFFSET})
 _ADDRESS_OPERANDS = frozenset(
     {(name, position) for name, (position, _) in _PLAIN.items()}
@@ -33,7 +36,8 @@ _ADDRESS_OPERANDS = frozenset(
 
 
 class Accesses:
-    def __init__(self, editor: Editor, *, redirects: bool, counts_copies: bool) -> None:
+    def __init__(self, editor: Editor, *, redirects: bool, counts_copies: bool, needs_alignment: bool) -> None:
+        self._needs_alignment = needs_alignment
         self._counts_copies = counts_copies
         self._editor = editor
         self._redirects = redirects
@@ -89,6 +93,9 @@ class Accesses:
         if address not in self._spill_slots:
             value = operation.operands[1 - position] if writes else operation.results[0]
             self._check_operand(operation, position, self._editor.number(stored_size(str(value.type))), writes)
+            if self._needs_alignment and (alignment := _alignment_of(operation, str(value.type))) > 1:
+                site = self._editor.site(operation, writes=writes)
+                self._editor.call("aligned", address, self._editor.number(alignment), site)
 
     def _check_operand(self, operation: Any, position: int, size: Any, writes: bool) -> None:
         editor, address = self._editor, operation.operands[position]
@@ -132,6 +139,16 @@ class Accesses:
         with ir.InsertionPoint(alloca):
             one = editor.create("llvm.mlir.constant", count.type, value=ir.IntegerAttr.get(count.type, 1))
             alloca.operands[0] = editor.create("llvm.add", count.type, count, one)
+
+
+def _alignment_of(access: Any, type_: str) -> int:
+    """The alignment on which a device's code for this access relies: what it states, or else a scalar's own."""
+    size = stored_size(type_)
+    if "alignment" in access.attributes:
+        stated = int(ir.IntegerAttr(access.attributes["alignment"]).value)
+    else:
+        stated = 1 if "<" in type_ else size
+    return math.gcd(stated, size, _WIDEST_ACCESS)
 
 
 def _copies_elements(operation: Any) -> bool:

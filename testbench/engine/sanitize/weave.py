@@ -29,6 +29,8 @@ class Side(NamedTuple):
     support: str = ""
     # Whether the helper `observe` is told of each sound access.
     observes: bool = False
+    # Whether the helper `aligned` is told the alignment that each access needs.
+    needs_alignment: bool = False
 
 
 _HOST = Side()
@@ -56,7 +58,9 @@ def weave(
         editor = Editor(module, sites, prefix)
         symbols = [op for op in top_level(module) if op.name in _SYMBOLS and side.belongs(symbol_name(op))]
         functions = [op for op in symbols if op.name == "llvm.func" and has_body(op)]
-        checks = accesses.Accesses(editor, redirects=redirects, counts_copies=copy_counters is not None)
+        checks = accesses.Accesses(
+            editor, redirects=redirects, counts_copies=copy_counters is not None, needs_alignment=side.needs_alignment
+        )
         calls = Calls(editor, set(map(symbol_name, functions)))
         variables = [op for op in symbols if op.name != "llvm.func" and _is_plain_definition(op)]
         stand_ins = _stand_ins_for_empty_globals(editor, prefix, variables, functions)

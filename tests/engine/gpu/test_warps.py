@@ -174,8 +174,10 @@ def lit(tmp_path, source):
 
 
 @recent
-def test_in_lit_a_failed_assertion_is_printed_and_the_runner_goes_on(tmp_path):
-    printed = lit(tmp_path, program(*ASSERTING, blocks=(2, 1, 1)))
+@pytest.mark.slow
+def test_in_lit_a_failed_assertion_passes_only_a_test_that_looks_for_it(tmp_path):
+    assert "FAIL: " in lit(tmp_path, program(*ASSERTING, blocks=(2, 1, 1)))
+    printed = lit(tmp_path, "// CHECK: Assertion `too far` failed\n" + program(*ASSERTING, blocks=(2, 1, 1)))
     assert "PASS: " in printed
     assert all(line in printed for line in (*FAILURES, "| the host goes on"))
 
@@ -235,3 +237,11 @@ def test_threads_that_wait_in_vain_are_reported(body, sanitize, words):
 
 def test_without_sanitize_a_thread_that_has_ended_holds_no_other_up_as_on_a_device():
     assert result(only("ult, %tx, %c2", "gpu.barrier", store("%i1")), sanitize=False)[:3] == [1, 1, 0]
+
+
+@recent
+@pytest.mark.parametrize(("index", "kinds"), [("%c2", []), ("%c1", ["misaligned"])])
+def test_a_store_needs_the_alignment_that_it_states(index, kinds):
+    pair = "%pair = arith.constant dense<7> : vector<2xi32>"
+    outcome = run(pair, f"vector.store %pair, %m[{index}] {{alignment = 8}} : {M}, vector<2xi32>", sanitize=False)
+    assert (outcome.status == "ok", [finding.kind for finding in outcome.findings]) == (not kinds, kinds)

@@ -169,10 +169,19 @@ class Launch:
     def fail(self, request: int, block: int, fiber: Fiber) -> None:
         if request == Request.TRAP:
             raise Halt(Status.CRASH, f"{self._thread_name(self.who(block, fiber.number))} runs into a trap")
+        if request == Request.MISALIGNED:
+            raise self._misaligned(block, fiber)
         message, file, line, function = fiber.words[Thread.ARGUMENTS : Thread.ANSWER]
         said, where, within = (ctypes.string_at(text).decode(errors="replace") for text in (message, file, function))
         thread = f"block: {_text(_place(block, self.grid))}, thread: {self.thread_place(fiber.number)}"
         self.failures.append(f"{where}:{line}: {within}: {thread} Assertion `{said}` failed.")
+
+    def _misaligned(self, block: int, fiber: Fiber) -> Halt:
+        address, alignment, _, _ = fiber.words[Thread.ARGUMENTS : Thread.ANSWER]
+        site, thread = self._located(fiber.words[Thread.SITE]), self._thread_name(self.who(block, fiber.number))
+        action = "writes" if is_write(site) else "reads"
+        message = f"{thread} {action} at an address that is {address % alignment} past a multiple of {alignment}"
+        return self.device.checker.report.fatal("misaligned", message, site, self.device.memory.ledger.find(address))
 
     def divergence(
         self, block: int, fiber: Fiber, action: str, other: Fiber | None = None, its_place: str = ""

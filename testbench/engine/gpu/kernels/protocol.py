@@ -28,6 +28,7 @@ class Request(IntEnum):
     # The thread never goes on after these.
     FAIL = auto()
     TRAP = auto()
+    MISALIGNED = auto()
 
 
 class DeviceWords:

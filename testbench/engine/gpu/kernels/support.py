@@ -34,7 +34,7 @@ class Support:
         self._with_block = self._records + load("block", "thread", Thread.BLOCK, "!llvm.ptr")
 
     def text(self, *, logs_accesses: bool) -> str:
-        parts = [self._switch(logs_accesses), self._thread_main(), self._readers(), self._poll(), _hooks()]
+        parts = [self._switch(logs_accesses), self._thread_main(), self._readers(), self._poll(), _hooks(), _aligned()]
         return "".join([*parts, *([self._observe(), self._settle()] if logs_accesses else [])])
 
     def _switch(self, logs_accesses: bool) -> str:
@@ -161,6 +161,22 @@ def _hooks() -> str:
     return helper(head, f"{access}llvm.return %address : !llvm.ptr") + helper(
         "derived(%root: !llvm.ptr, %address: !llvm.ptr)", f"{derived}llvm.return"
     )
+
+
+def _aligned() -> str:
+    """`aligned(address, alignment, site)` stops the thread unless the address is a multiple of the alignment."""
+    body = f"""{constants(zero=0, one=1)}
+    %word = llvm.ptrtoint %address : !llvm.ptr to i64
+    %mask = llvm.sub %alignment, %one : i64
+    %excess = llvm.and %word, %mask : i64
+    %is_aligned = llvm.icmp "eq" %excess, %zero : i64
+    llvm.cond_br %is_aligned, ^done, ^stop
+    ^stop:
+    {_request(Request.MISALIGNED, "%site", "%word", "%alignment")}
+    llvm.br ^done
+    ^done:
+    llvm.return"""
+    return helper("aligned(%address: !llvm.ptr, %alignment: i64, %site: i64)", body)
 
 
 def launcher_text(number: int, kernel: str, types: list[str], slot_bytes: int, thread_main: str) -> str:
