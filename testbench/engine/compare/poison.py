@@ -14,6 +14,7 @@ from mlir import ir
 from testbench.engine.context import select
 from testbench.engine.execute.interpreted import program_of
 from testbench.engine.sanitize.editor import Editor, Sites, after, producer
+from testbench.engine.sanitize.roots import OFFSET
 from testbench.engine.sanitize.runtime import constants, helper
 from testbench.interpret.dialects.arith.integer import overflow_flags
 from testbench.interpret.liberties import fast_math
@@ -121,10 +122,15 @@ def _types_of(op: Operation) -> list[_Numbers] | None:
 
 def _is_part_of_an_address(operation: Any) -> bool:
     """The lowering of an access claims `nuw` even for a negative stride. The memory checker judges where it leads."""
-    users = (use.owner.operation for use in operation.results[0].uses)
-    return operation.name in ("llvm.add", "llvm.mul") and all(
-        user.name == "llvm.getelementptr" or _is_part_of_an_address(user) for user in users
-    )
+    pending, seen = [operation], set()
+    while pending:
+        if (user := pending.pop()).name == OFFSET or user in seen:
+            continue
+        if user.name not in ("llvm.add", "llvm.mul"):
+            return False
+        seen.add(user)
+        pending += (use.owner.operation for use in user.results[0].uses)
+    return True
 
 
 def _is_short_shift(operation: Any, type_: _Numbers) -> bool:
