@@ -11,6 +11,7 @@ from testbench.hunting.features import features_of, plainer_texts
 from testbench.hunting.validated import HUNTING_EFFORT, validated
 from testbench.ir.tree import Op
 from testbench.judging.comparer import Comparer
+from testbench.model.comparison import Effort
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Reason
 from testbench.passes.syntax import leaves, split_options
@@ -97,7 +98,7 @@ class _Difference(Problem):
         self._entry, self._comparer = str(found._verdict.name), comparer
         # The input that showed the fault may come later for a smaller function, so each gets more than in the hunt.
         effort = origin.effort if (origin := found._verdict.origin) else HUNTING_EFFORT
-        self._effort = effort._replace(trials=3 * effort.trials, total_steps=3 * effort.total_steps)
+        self._effort: Effort = effort._replace(trials=3 * effort.trials, total_steps=3 * effort.total_steps)
         # Most candidates lack the fault, and would spend most of their time on a proof and on large inputs.
         brief = self._effort._replace(proof_steps=0, large_input_steps=0)
         if validated(self.case, self._entry, brief, comparer).signature == found.signature:

@@ -113,6 +113,11 @@ def test_affine_vectors_and_delinearization():
     assert matrix.tolist() == [[4, 5, 2], [3, 4, 5]]
 
 
+def test_an_affine_vector_with_more_dimensions_than_its_memref_has_no_meaning():
+    body = "%m = memref.alloca() : memref<i32> %v = affine.vector_load %m[] : memref<i32>, vector<1xi32> return"
+    assert_unsupported("more dimensions", body)
+
+
 @recent
 def test_linearization():
     body = "%r = affine.linearize_index {} [%c1, %c5] by (2, 3) : index\nreturn %r : index"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from testbench.errors import unsupported
 from testbench.interpret import constants, races
 from testbench.interpret.data import EXACT, POISON, Data, computed, filled, index
 from testbench.interpret.dialects.arith import combining
@@ -158,6 +159,8 @@ def store(machine: Machine, op: Operation, value: Data, view: View, *operands: D
 def _vector_at(view: View, indices: Sequence[int], shape: tuple[int, ...]) -> View:
     """The part of a view that a vector covers, which lies along its last dimensions."""
     leading = len(view.shape) - len(shape)
+    if leading < 0:
+        raise unsupported("the interpreter has no affine access to a vector that has more dimensions than its memref")
     require_within([at + size - 1 for at, size in zip(indices, (1,) * leading + shape, strict=True)], view.shape)
     return View(view.buffer, view.place_of(indices), shape, view.strides[leading:])
 
