@@ -114,7 +114,7 @@ def test_affine_vectors_and_delinearization():
 
 
 def test_an_affine_vector_with_more_dimensions_than_its_memref_has_no_meaning():
-    body = "%m = memref.alloca() : memref<i32> %v = affine.vector_load %m[] : memref<i32>, vector<1xi32> return"
+    body = "%m = memref.alloca() : memref<i32> %v = affine.vector_load %m[] : memref<i32>, vector<1xi32>"
     assert_unsupported("more dimensions", body)
 
 
