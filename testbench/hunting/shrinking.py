@@ -11,7 +11,6 @@ from testbench.hunting.features import features_of, plainer_texts
 from testbench.hunting.validated import HUNTING_EFFORT, validated
 from testbench.ir.tree import Op
 from testbench.judging.comparer import Comparer
-from testbench.model.comparison import Effort
 from testbench.model.outcome import Outcome
 from testbench.model.verdict import Reason
 from testbench.passes.syntax import leaves, split_options
@@ -98,11 +97,11 @@ class _Difference(Problem):
         self._entry, self._comparer = str(found._verdict.name), comparer
         # The input that showed the fault may come later for a smaller function, so each gets more than in the hunt.
         effort = origin.effort if (origin := found._verdict.origin) else HUNTING_EFFORT
-        self._effort: Effort = effort._replace(trials=3 * effort.trials, total_steps=3 * effort.total_steps)
+        full = effort._replace(trials=3 * effort.trials, total_steps=3 * effort.total_steps)
         # Most candidates lack the fault, and would spend most of their time on a proof and on large inputs.
-        brief = self._effort._replace(proof_steps=0, large_input_steps=0)
-        if validated(self.case, self._entry, brief, comparer).signature == found.signature:
-            self._effort = brief
+        brief = full._replace(proof_steps=0, large_input_steps=0)
+        is_enough = validated(self.case, self._entry, brief, comparer).signature == found.signature
+        self._effort = brief if is_enough else full
 
     def start(self) -> Candidate:
         self._comparer.load_source(self.case.source.data, self.case.source.name)
@@ -121,6 +120,8 @@ class _Difference(Problem):
             return None
         # Wrong values can be shown with stock tools, so they must not give way to undefined behaviour.
         is_worse = verdict._verdict.reason is Reason.UNDEFINED_RESULT and not self._may_be_undefined
+        # They cannot run a call of a function that has lost its body either.
+        is_worse |= not set(verdict._verdict.unknown_operations) <= set(self.first._verdict.unknown_operations)
         return verdict if verdict.signature == self.first.signature and not is_worse else None
 
 

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import random
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -30,6 +31,7 @@ from testbench.running.runner import refused
 FAMILIES = {"sparse": sparse, "bufferize": bufferize, "dealloc": dealloc}
 _ENTRY = "kernel"
 _MUTANTS_FOR_A_CASE = 40
+_LOOP = re.compile(r'"(?:affine|scf)\.(?:for|forall|parallel|while)"')
 # Few generated programs have the very form of a library call, so kernels get most of the cases.
 _GPU_PIPELINES = ("gpu-kernels", "gpu-kernels", "gpu-kernels", "gpu-libgen")
 
@@ -138,7 +140,9 @@ class Specimen:
     def _run_a_mutant(self, comparer: Comparer, parent: Program, donor: Program) -> Examined:
         """Try mutants until one verifies and is defined, since only such a one counts as a case."""
         for mutant in itertools.islice(mutants(parent, donor, random.Random(self._name)), _MUTANTS_FOR_A_CASE):
-            examined = self._validated(mutant.text, mutant.entry, comparer)
+            # Without a loop, a program takes little time however it goes wrong.
+            looks_first = self.lowering is None and bool(_LOOP.search(mutant.text))
+            examined = self._validated(mutant.text, mutant.entry, comparer, looks_first=looks_first)
             if examined.outcome.phase != "parse" and examined.outcome.status is not Status.UNDEFINED:
                 break
         function = examined.outcome._verdict
@@ -149,9 +153,9 @@ class Specimen:
             examined, offspring=Offspring(mutant._replace(text=text), effects(text, function.origin.result.decode()))
         )
 
-    def _validated(self, text: str, entry: str, comparer: Comparer) -> Examined:
+    def _validated(self, text: str, entry: str, comparer: Comparer, *, looks_first: bool = False) -> Examined:
         case = self.template.with_text(text)
-        found = validated(case, entry, self._effort, comparer)
+        found = validated(case, entry, self._effort, comparer, looks_first=looks_first)
         differs = found.status.is_fault and found.phase == "check"
         traits = traits_of(found, comparer.extract(None)) if differs else frozenset()
         return Examined(found, traits, is_validated=True)

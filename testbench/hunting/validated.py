@@ -20,14 +20,16 @@ HUNTING_EFFORT = Effort(
     large_input_steps=1_500,
     proof_steps=2_000,
 )
+# A function of a corpus, or a mutant, is tried only if it is defined on an input that takes no more than this.
+FIRST_LOOK = HUNTING_EFFORT._replace(trials=1, steps_in_a_run=2000)
 _NEED_NO_SECOND_LOOK = (Reason.DECLINED, Reason.UNREADABLE_SOURCE, Reason.INTERNAL_ERROR)
 
 
-def validated(case: Case, entry: str, effort: Effort, comparer: Comparer) -> Outcome:
+def validated(case: Case, entry: str, effort: Effort, comparer: Comparer, *, looks_first: bool = False) -> Outcome:
     """Validate the function `entry` of the Case's source, in the form in which MLIR prints it.
 
     The Outcome has the Judgement. Its phase is "check" if both sides were compared, and "parse" if the function is not
-    a valid program.
+    a valid program. With `looks_first`, that is also the phase of one that a brief run finds undefined or too long.
     """
     try:
         listed = comparer.load_source(case.source.data, case.source.name, reprints=True)
@@ -41,6 +43,10 @@ def validated(case: Case, entry: str, effort: Effort, comparer: Comparer) -> Out
         )
     case = case.with_text(listed.reprinted.decode(errors="replace"))
     check = ChunkCheck(Chunk(case.source), case, effort)
+    if looks_first:
+        alone = comparer.compare(Compare(entry, FIRST_LOOK._replace(seed=effort.seed), compilers=check.compilers), None)
+        if alone.reason in (Reason.UNDEFINED_SOURCE, Reason.TOO_LARGE):
+            return Outcome(alone.reason.status, "parse", alone.message, _case=case, _judgement=alone)
     function = check.loaded_function(comparer, entry)
     compiled = replace(check.compile(), _case=case, _judgement=function)
     if not (function.is_compared or function.reason in _NEED_NO_SECOND_LOOK):

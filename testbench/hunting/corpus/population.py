@@ -22,7 +22,7 @@ _MUTANT_ENERGY, _LEAST_ENERGY = 1.0, 1e-4
 # What is left of a parent's energy after a mutant of it did nothing new, and after one had a fault or could not be
 # compared. More of that one's kind would mostly end in the same way.
 _AFTER_NOTHING_NEW, _AFTER_A_FAILURE = 0.85, 0.4
-_SMALL_PROGRAM_LINES, _LARGEST_MUTANT_LINES = 20, 80
+_SMALL_PROGRAM_LINES, _LARGEST_MUTANT_LINES = 20, 50
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ class Population:
         self._state["new_effects"] += new_effects
         if offspring.program.text.count("\n") <= _LARGEST_MUTANT_LINES:
             self._mutants[f"m{index}"] = list(offspring.program)
-            self._energy[f"m{index}"] = _MUTANT_ENERGY * _thrift(offspring.program)
+            # A line of mutants grows with each step, and most of what it gains has nothing to do with the pipeline.
+            self._energy[f"m{index}"] = _MUTANT_ENERGY * _thrift(offspring.program) ** 2
 
     def _planned(self, number: int) -> list[list[str]]:
         for spent in sorted(self._mutants, key=self._energy_of, reverse=True)[_MOST_MUTANTS:]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from testbench.errors import Halt, Status, UsageError
 from testbench.hunting.corpus.effects import effects
 from testbench.hunting.corpus.seeds import runnable_forms, without_the_test_dialect
-from testbench.hunting.validated import HUNTING_EFFORT
+from testbench.hunting.validated import FIRST_LOOK
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import Op, printed
 from testbench.judging.chunk import Chunk, ChunkCheck
@@ -28,8 +28,6 @@ from testbench.validating.files import chunks_in
 _MOST_LINES = 250
 _LARGEST_TEXT = 100_000
 _CHUNKS_IN_A_BATCH = 24
-# A function that takes more steps would make every mutant of it slow.
-_EFFORT = HUNTING_EFFORT._replace(trials=1, steps_in_a_run=2000)
 _SCRIPT = re.compile(r'^"transform\.named_sequence"', re.MULTILINE)
 
 
@@ -60,7 +58,7 @@ def survey(
     progress: Callable[[str], object],
 ) -> list[Seed]:
     """The usable functions, in the order of the chunks. Raise UsageError if there is none."""
-    effort = _EFFORT._replace(lowering=lowering)
+    effort = FIRST_LOOK._replace(lowering=lowering)
     batches = [chunks[start : start + _CHUNKS_IN_A_BATCH] for start in range(0, len(chunks), _CHUNKS_IN_A_BATCH)]
 
     def look_at(batch: Sequence[Chunk]) -> list[Seed | str]:
