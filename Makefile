@@ -4,7 +4,7 @@ PYTHON ?= .venv/bin/python
 BASE_PYTHON ?= python3
 SETUP := $(if $(filter .venv/bin/python,$(PYTHON)),.venv/installed)
 
-.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults false-passes false-blame changes catalogue own-compilers
+.PHONY: demo test test-all notebook lint bench gpu gpu-stand-in conformance planted-faults rediscovery false-passes false-blame changes catalogue own-compilers
 
 demo: $(SETUP)
 	$(PYTHON) examples/demo.py
@@ -79,6 +79,10 @@ build/tosa/installed:
 # Hunts for ten faults that are planted in Python passes, with the corpus in SUITE. It takes about ten minutes.
 planted-faults: $(SETUP)
 	$(PYTHON) benchmarks/planted_faults.py "$(or $(SUITE),$(error give SUITE=DIR))"
+
+# Hunts for 36 faults that people have reported, with the corpus in SUITE. It takes about an hour, and resumes.
+rediscovery: $(SETUP)
+	$(PYTHON) benchmarks/rediscovery "$(or $(SUITE),$(error give SUITE=DIR))" build/rediscovery
 
 # Damages the results of the passes in SUITE's ir/ and loops/, and counts what validate misses. It takes about 20 minutes.
 false-passes: $(SETUP)

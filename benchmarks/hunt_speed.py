@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +17,7 @@ import psutil
 from timing import medians, report
 
 import testbench as tb
+from testbench.hunting.campaign import workers_for
 from testbench.hunting.corpus.editing import function_named
 from testbench.hunting.corpus.population import CASES_IN_A_ROUND, Population
 from testbench.hunting.corpus.survey import read_corpus, survey
@@ -78,20 +78,20 @@ def stock_runs(specimen):
     return [(source.encode(), lowering), (source.encode(), specimen.pipeline + lowering)]
 
 
-def rate(family, specimens, cases_in_a_task):
-    with ThreadPoolExecutor(cores) as pool:
+def rate(family, specimens, cases_in_a_task, target=None):
+    with workers_for(None, cores) as (pool, _, idle):
         pairs = [(one, runs) for one, runs in zip(specimens, pool.map(stock_runs, specimens), strict=True) if runs]
         ours = [[one for one, _ in pairs[n : n + cases_in_a_task]] for n in range(0, len(pairs), cases_in_a_task)]
         theirs = [run for _, runs in pairs for run in runs]
         times = medians(
-            lambda: list(pool.map(examine, ours)),
+            lambda: list(pool.map(lambda task: examine(task, idle=idle), ours)),
             lambda: list(pool.map(lambda run: as_processes(*run), theirs)),
             rounds=3,
         )
-    report(f"{family}, each of {len(pairs)} cases", *(seconds / len(pairs) for seconds in times))
+    report(f"{family}, each of {len(pairs)} cases", *(seconds / len(pairs) for seconds in times), at_most=target)
 
 
-def long_hunt(family, target, *flags):
+def long_hunt(family, *flags):
     with tempfile.TemporaryDirectory() as folder:
         words = [sys.executable, "-m", "testbench", "hunt", "--no-reduce", f"--family={family}", f"--cases={LONG}"]
         started, record, megabytes = time.perf_counter(), Path(folder, "hunt.json"), []
@@ -101,15 +101,15 @@ def long_hunt(family, target, *flags):
                 megabytes.append(sum(one.memory_info().rss for one in (hunt, *hunt.children())) >> 20)
             time.sleep(0.5)
         seconds, counts = time.perf_counter() - started, json.loads(record.read_text())["counts"]
-    print(f"{family}: {LONG / seconds / cores:.1f} cases a second for each core (target {target}); {counts}")
+    print(f"{family}: {LONG / seconds / cores:.1f} cases a second for each core; {counts}")
     print(f"{family}: the hunt and its server hold {megabytes[0]} MB after a tenth, and {megabytes[-1]} MB at the end")
 
 
 for name in FAMILIES:
     rate(name, [Specimen(name, 0, index, 20, None) for index in range(SAMPLE)], 1)
-    long_hunt(name, 5)
+    long_hunt(name)
 for corpus in (Path(suite, "ir") for suite in sys.argv[1:]):
     first = Specimen("corpus", 0, 0, 20, None, pipeline=Pipeline("cse"))
     population = Population(survey(read_corpus([corpus], corpus), first.template, None, None, lambda _: None), 0, {})
-    rate("corpus", [replace(first, index=n, parents=population.parents(n)) for n in range(CASES_IN_A_ROUND)], 5)
-    long_hunt("corpus", 20, f"--corpus={corpus}", "-p", "cse")
+    rate("corpus", [replace(first, index=n, parents=population.parents(n)) for n in range(CASES_IN_A_ROUND)], 5, 0.08)
+    long_hunt("corpus", f"--corpus={corpus}", "-p", "cse")

@@ -1,7 +1,7 @@
 // Coalescing scf.for loops merges the outer loop's iter_arg with the inner loop's. A read of the outer one in the inner
 // body then sees a value that changes on every iteration, not once for each run of the inner loop.
 //
-// Pass: func.func(affine-loop-coalescing)
+// Pass: affine-loop-coalescing
 // Upstream: https://github.com/llvm/llvm-project/issues/216289
 
 func.func @grow(%seed: i32) -> i32 {

@@ -1,7 +1,7 @@
 // A producer that updates a memref in place is cloned into the consumer and also kept, because the slice does not cover
 // it. The clone reads what the kept loop has already updated, so the update is applied twice.
 //
-// Pass: func.func(affine-loop-fusion)
+// Pass: affine-loop-fusion
 // Upstream: https://github.com/llvm/llvm-project/issues/210490
 
 func.func @bump(%stock: memref<7xi32>, %head: memref<3xi32>, %extra: i32) {

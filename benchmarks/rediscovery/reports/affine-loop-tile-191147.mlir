@@ -1,7 +1,7 @@
 // The legality check rejects a negative dependence component only if its lower bound is below its upper bound. An exact
 // negative distance, such as (1, -2), passes, and tiling reverses the dependence.
 //
-// Pass: affine-loop-tile{tile-size=3}
+// Pass: affine-loop-tile{tile-size=2}
 // Upstream: https://github.com/llvm/llvm-project/issues/191147
 
 func.func @slide(%grid: memref<7x9xi16>) {
