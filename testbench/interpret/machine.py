@@ -15,7 +15,7 @@ from testbench.interpret.data import EXACT, Data
 from testbench.interpret.domain import Domain
 from testbench.interpret.faults import Exhausted, Misfits, OutOfSteps, Undefined, require_sizes, require_within
 from testbench.interpret.liberties import Liberty
-from testbench.interpret.memory import Buffer, View
+from testbench.interpret.memory import LARGEST_ARRAY, Buffer, View
 from testbench.interpret.program import Operation, Program, Region
 from testbench.interpret.registry import Trait, semantics_of
 from testbench.interpret.repetition import TRIPS_BETWEEN_LOOKS, Repetition
@@ -228,7 +228,7 @@ class Machine:
         if len(shape) > _HIGHEST_RANK:
             raise Exhausted(f"it needs an array of {len(shape)} dimensions")
         count = math.prod(filter(None, shape))
-        if count > min(self.settings.most_elements, 2**48):
+        if count > min(self.settings.most_elements, LARGEST_ARRAY):
             raise Exhausted(f"it needs an array of {count:,} elements")
         self.charge(count)
         return tuple(shape)

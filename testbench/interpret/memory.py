@@ -16,7 +16,7 @@ import numpy as np
 from testbench.errors import unsupported
 from testbench.interpret import races
 from testbench.interpret.data import EXACT, Data, Marks, dtype_of, mark_dtypes, width_of
-from testbench.interpret.faults import Misfits, Undefined, listed, require_equal, require_within
+from testbench.interpret.faults import Exhausted, Misfits, Undefined, listed, require_equal, require_within
 from testbench.interpret.program import Operation
 from testbench.interpret.races import Access
 from testbench.ir.affine import AffineMap, evaluate, linear_form
@@ -24,6 +24,9 @@ from testbench.ir.attributes import Strided
 from testbench.ir.types import Extents, MemRefType, Type, VectorType
 from testbench.model.findings import Kind
 from testbench.values.types import Array
+
+# NumPy refuses much larger sizes than these, even for an array without elements.
+LARGEST_ARRAY = 2**48
 
 # Only a heap buffer may be freed by the program. A borrowed one is the caller's, or stands for a tensor.
 StorageClass = Literal["heap", "stack", "global", "borrowed", "poison"]
@@ -283,6 +286,9 @@ class View:
 
     def _strided(self, flat: Array) -> Array:
         shape = self.shape + flat.shape[1:]
+        # A view that is empty, or that repeats elements, can have far larger sizes than its buffer.
+        if (count := math.prod(filter(None, shape))) > LARGEST_ARRAY:
+            raise Exhausted(f"it needs an array of {count:,} elements")
         if 0 in self.shape:
             return np.empty(shape, flat.dtype)
         # A dimension of one element may have any stride, even one that is too large for NumPy.

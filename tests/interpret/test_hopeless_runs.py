@@ -63,3 +63,15 @@ def test_recursion_that_ends_is_followed_to_its_end():
       return %total : i32
     }"""
     assert tb.run(source, None, entry="f", args=[100], interpret=True).values[0] == sum(range(101))
+
+
+def test_an_empty_view_with_huge_sizes_is_too_large_to_compare():
+    source = """
+    func.func @f(%m: memref<f32>) -> memref<0x?xf32, strided<[1, 1]>> {
+      %huge = arith.constant 9223372036854775807 : index
+      %view = memref.reinterpret_cast %m to offset: [0], sizes: [0, %huge], strides: [1, 1]
+        : memref<f32> to memref<0x?xf32, strided<[1, 1]>>
+      return %view : memref<0x?xf32, strided<[1, 1]>>
+    }"""
+    (function,) = tb.validate(source, "cse").functions
+    assert (function.verdict, "too large" in function.message) == ("unsupported", True)
