@@ -21,7 +21,6 @@ from testbench.reducing.problem import Problem
 from testbench.running.pool import Pool
 from testbench.running.runner import rerun
 
-UNDEFINED_TRAIT = "an undefined result"
 _HURRIED_SECONDS = 1.0
 _OPERATION = re.compile(r'^[^"\n]*"([\w.]+)"\(', re.MULTILINE)
 # Nearly every program has these, so they tell no fault from another.
@@ -57,7 +56,7 @@ def reduced_difference(found: Outcome) -> Outcome:
     smallest = found if tried is None else tried
     assert search.best.tree
     origin = smallest._verdict.origin
-    needs = sorted([*_needs(search.best, origin.result.decode() if origin else ""), *_symptom_words(smallest)])
+    needs = sorted([*_needs(search.best, origin.result.decode() if origin else ""), *symptom_words(smallest)])
     return replace(smallest, _needs=", ".join(needs) or "nothing")
 
 
@@ -67,15 +66,20 @@ def _plainer_with_the_fault(problem: Problem, best: Candidate) -> Iterator[Candi
     return (one for one in candidates if problem.shows_the_fault(one) is not None)
 
 
-def _symptom_words(found: Outcome) -> list[str]:
-    return [UNDEFINED_TRAIT] if found._verdict.reason is Reason.UNDEFINED_RESULT else []
+def symptom_words(found: Outcome) -> list[str]:
+    """What marks a difference that is second best: one that stock tools may not show, or one of a very common kind."""
+    marks = {
+        "an empty loop": found._verdict.skips_a_loop,
+        "an undefined result": found._verdict.reason is Reason.UNDEFINED_RESULT,
+    }
+    return [words for words, holds in marks.items() if holds]
 
 
 def traits_of(found: Outcome, generic_text: str) -> frozenset[str]:
     """All that `reduced_difference` could find that this function needs."""
     options = (name for step in leaves(found._case.pipeline._steps) for name in split_options(step.options))
     in_the_text = [*_OPERATION.findall(generic_text), *_STORAGE.findall(generic_text), *features_of(generic_text)]
-    return frozenset([*in_the_text, *options, *_symptom_words(found)])
+    return frozenset([*in_the_text, *options, *symptom_words(found)])
 
 
 def _needs(smallest: Candidate, result: str) -> Iterator[str]:
@@ -93,7 +97,6 @@ class _Difference(Problem):
     def __init__(self, found: Outcome, comparer: Comparer) -> None:
         self.first, self.case, self.culprit = found, found._case, found.culprit
         self.is_judged = True
-        self._may_be_undefined = found._verdict.reason is Reason.UNDEFINED_RESULT
         self._entry, self._comparer = str(found._verdict.name), comparer
         # The input that showed the fault may come later for a smaller function, so each gets more than in the hunt.
         effort = origin.effort if (origin := found._verdict.origin) else HUNTING_EFFORT
@@ -118,9 +121,9 @@ class _Difference(Problem):
             verdict = validated(self.case_of(candidate), self._entry, self._effort, self._comparer)
         except UsageError:
             return None
-        # Wrong values can be shown with stock tools, so they must not give way to undefined behaviour.
-        is_worse = verdict._verdict.reason is Reason.UNDEFINED_RESULT and not self._may_be_undefined
-        # They cannot run a call of a function that has lost its body either.
+        # A fault must not give way to a second-best one, which most smaller programs have too.
+        is_worse = not set(symptom_words(verdict)) <= set(symptom_words(self.first))
+        # Stock tools cannot run a call of a function that has lost its body.
         is_worse |= not set(verdict._verdict.unknown_operations) <= set(self.first._verdict.unknown_operations)
         return verdict if verdict.signature == self.first.signature and not is_worse else None
 

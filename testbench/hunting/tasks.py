@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from testbench.errors import Status
 from testbench.hunting.corpus.population import Offspring
 from testbench.hunting.saving import Reproducer, finding_of_difference, finding_of_job
-from testbench.hunting.shrinking import UNDEFINED_TRAIT, reduced_compiler_failure, reduced_difference
+from testbench.hunting.shrinking import reduced_compiler_failure, reduced_difference, symptom_words
 from testbench.hunting.signatures import could_shrink_to
 from testbench.hunting.specimen import FAMILIES, Examined, Specimen
 from testbench.judging.blame import with_culprit
@@ -18,7 +18,6 @@ from testbench.judging.comparer import Comparer
 from testbench.judging.reference import verdict
 from testbench.model.case import INTERPRETER
 from testbench.model.outcome import Outcome
-from testbench.model.verdict import Reason
 
 _LONGEST_MESSAGE = 2000
 
@@ -100,9 +99,9 @@ def draft(specimen: Specimen, stem: str) -> Reproducer:
     """The Reproducer for the case as it was made, to keep while it is being reduced."""
     with Comparer(specimen.template) as comparer:
         examined = specimen.run(comparer)
-    if examined.is_validated and examined.outcome._verdict.reason is Reason.UNDEFINED_RESULT:
-        # This keeps it from taking the later cases with wrong values, which make better tests.
-        examined = replace(examined, outcome=replace(examined.outcome, _needs=UNDEFINED_TRAIT))
+    if examined.is_validated and (words := symptom_words(examined.outcome)):
+        # This keeps it from taking the later cases that lack these marks, which make better tests.
+        examined = replace(examined, outcome=replace(examined.outcome, _needs=", ".join(words)))
     return _finding(examined, stem, None)
 
 

@@ -37,7 +37,7 @@ class Effort(NamedTuple):
     # Whether a transform script gives vector sizes, and so promises that no dynamic size is larger.
     sizes_fit_vectors: bool = False
     # Whether to go on after an input on which the result is undefined, in the hope of one on which its values are
-    # wrong. Stock tools can show those, and undefined behaviour only by chance.
+    # wrong. Stock tools can show those, and undefined behaviour only by chance. It goes on after an empty loop too.
     prefers_wrong_values: bool = False
     # The work that inputs with a size just past a large constant may take, and the work that a proof may take.
     large_input_steps: float = 800_000

@@ -122,6 +122,8 @@ class Judgement:
     has_rounded: bool = field(default=False, repr=False)
     # Whether the result gave poison, which compiled code may well not show.
     has_poison: bool = field(default=False, repr=False)
+    # Whether the source has a loop that never runs its body on the witness.
+    skips_a_loop: bool = field(default=False, repr=False)
     ran_on_jit: bool = field(default=False, repr=False)
     # Whether the function has only one input, and has something to show for it.
     is_exhaustive: bool = field(default=False, repr=False)

@@ -234,10 +234,12 @@ class Judge:
     def _is_second_best(self, run: DefinedRun, difference: Judgement) -> bool:
         """Whether to report a difference only if no other is found.
 
-        MLIR lowers a huge mask wrongly, and that one fault would hide every other in a function with a mask.
+        MLIR lowers a huge mask wrongly, and that one fault would hide every other in a function with a mask. In a
+        hunt, so would the many passes that forget that a loop may have no trips.
         """
         is_hard_to_show = difference.reason is Reason.UNDEFINED_RESULT or difference.has_poison
-        return run.machine.has_made_a_huge_mask or (self._effort.prefers_wrong_values and is_hard_to_show)
+        is_hunted_past = self._effort.prefers_wrong_values and (is_hard_to_show or run.skips_a_loop)
+        return run.machine.has_made_a_huge_mask or is_hunted_past
 
     def _steps(self) -> float:
         """The work that both sides have done so far."""
@@ -314,7 +316,8 @@ class Judge:
         if objection := self._result.objection_to(self._source, run):
             return Judgement(Reason.INCONCLUSIVE, f"{found.message}\nbut {objection}")
         message = "\n".join([found.message, *shown_input(self._source.subject, run)])
-        return replace(found, message=message, witness=run.trial, arguments=self._arguments(run.trial))
+        arguments = self._arguments(run.trial)
+        return replace(found, message=message, witness=run.trial, arguments=arguments, skips_a_loop=run.skips_a_loop)
 
     def _without_a_defined_run(self, stopped: StoppedRun | None) -> Judgement:
         if stopped is None:

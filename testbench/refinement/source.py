@@ -51,6 +51,13 @@ class DefinedRun:
         return any(op.name == "memref.extract_aligned_pointer_as_index" for op in self.machine.flagged)
 
     @property
+    def skips_a_loop(self) -> bool:
+        """Whether it came to a loop that never ran its body."""
+        reached = self.machine.reached
+        loops = (op for op in reached if op.like in ("scf.for", "affine.for"))
+        return any(loop.regions[0][0].terminator not in reached for loop in loops)
+
+    @property
     def calls(self) -> list[tuple[Input, Behaviour]]:
         """Each call of the function in turn."""
         return [(self.input, self.behaviour), *zip(self.input.later, self.behaviour.later, strict=True)]

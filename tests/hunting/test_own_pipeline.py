@@ -66,7 +66,12 @@ def llvm_22(toolchain):
 @pytest.mark.parametrize(
     ("source", "pipeline", "culprit", "needs"),
     [
-        (EMPTY_LOOP, HOISTING, "affine-loop-invariant-code-motion", "a lower bound, affine.for, affine.store"),
+        (
+            EMPTY_LOOP,
+            HOISTING,
+            "affine-loop-invariant-code-motion",
+            "a lower bound, affine.for, affine.store, an empty loop",
+        ),
         (CEILING, "cse,math-expand-ops", "math-expand-ops", "math.ceil"),
     ],
     ids=["memref", "signed-zero"],
