@@ -9,6 +9,7 @@
 // Upstream: https://github.com/llvm/llvm-project/issues/218696, https://github.com/llvm/llvm-project/pull/213413
 //
 // testbench case 1: mismatch: affine-loop-fusion: needs bufferize-function-boundaries, linalg.add, tensor.pad
+// testbench case 1: mismatch: affine-loop-fusion: needs affine.for, affine.load, affine.store, arith.select, memref.store
 //
 // UNSUPPORTED: llvm-19
 // XFAIL: *

@@ -11,6 +11,11 @@
 //
 // testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.store
 // testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.load, an undefined result
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.store
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a lower bound, affine.for, affine.store
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.load, an undefined result
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.store, an undefined result
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.vector_store
 //
 // XFAIL: *
 // RUN: mlir-opt %s --affine-loop-invariant-code-motion | mlir-opt --lower-affine --sparsifier \
