@@ -123,8 +123,6 @@ class _Difference(Problem):
             return None
         # A fault must not give way to a second-best one, which most smaller programs have too.
         is_worse = not set(symptom_words(verdict)) <= set(symptom_words(self.first))
-        # Stock tools cannot run a call of a function that has lost its body.
-        is_worse |= not set(verdict._verdict.unknown_operations) <= set(self.first._verdict.unknown_operations)
         return verdict if verdict.signature == self.first.signature and not is_worse else None
 
 

@@ -125,3 +125,13 @@ def test_parents_are_those_that_the_pipeline_changes_and_that_do_something_new()
         population.record(index, offspring, has_failed=False)
     second = {population.parents(CASES_IN_A_ROUND + index)[0].text for index in range(CASES_IN_A_ROUND)}
     assert "new\n" in second and "old\n" not in second
+
+
+def test_the_few_programs_that_the_pipeline_changes_keep_a_share_when_they_are_spent():
+    seeds = [Seed(Program(f"{n}\n", "f"), frozenset([n]) if n < 2 else None) for n in range(1000)]
+    population = Population(seeds, 0, {})
+    for index in range(10 * CASES_IN_A_ROUND):
+        population.parents(index)
+        population.record(index, Offspring(), has_failed=False)
+    last = [population.parents(10 * CASES_IN_A_ROUND + index)[0] for index in range(CASES_IN_A_ROUND)]
+    assert sum(int(parent.text) < 2 for parent in last) > 15

@@ -8,6 +8,10 @@ import pytest
 from programs import command, lit_verdict
 
 import testbench as tb
+from testbench.hunting.validated import HUNTING_EFFORT
+from testbench.judging.comparer import Comparer
+from testbench.model.case import make_case
+from testbench.model.comparison import Compare
 from testbench.passes import Pipeline, PythonPass
 
 HOISTING = "func.func(affine-loop-invariant-code-motion)"
@@ -87,6 +91,19 @@ def test_a_wrong_result_gets_a_stock_test_that_passes_without_the_culprit(
     assert lit_verdict(fault.reproducer) == "FAIL"
     fault.reproducer.write_text(re.sub(rf"(RUN: .*){culprit}", r"\1cse", text))
     assert lit_verdict(fault.reproducer) == "PASS"
+
+
+@pytest.mark.parametrize(("stored", "skips_a_loop"), [("%x", True), ("%y", False)])
+def test_a_difference_that_needs_an_empty_loop_hides_no_other(stored, skips_a_loop):
+    def function(body):
+        return f"func.func @f(%m: memref<i32>, %n: index, %x: i32, %y: i32) {{ {body} return }}"
+
+    source = function("affine.for %i = %n to 1 { affine.store %x, %m[] : memref<i32> }")
+    hoisted = function(f"affine.store {stored}, %m[] : memref<i32>")
+    with Comparer(make_case("", None, {})) as comparer:
+        comparer.load_source(source.encode(), "source")
+        judged = comparer.compare(Compare("f", HUNTING_EFFORT), hoisted.encode())
+    assert (judged.verdict, judged.skips_a_loop) == ("differs", skips_a_loop)
 
 
 @pytest.mark.slow

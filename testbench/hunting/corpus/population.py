@@ -16,8 +16,9 @@ from testbench.hunting.corpus.survey import Program, Seed
 CASES_IN_A_ROUND = 100
 _MOST_MUTANTS = 400
 # The functions that the pipeline leaves as they are share this much energy, and at least this part of the whole. A
-# mutant of one may be new to the pipeline, and they take over when the others are spent.
-_UNCHANGED_ENERGY, _UNCHANGED_SHARE = 4.0, 0.15
+# mutant of one may be new to the pipeline, and they take over when the others are spent. They never take over wholly,
+# since a pass that changes few functions would then get no more cases.
+_UNCHANGED_ENERGY, _UNCHANGED_SHARE, _MOST_UNCHANGED_SHARE = 4.0, 0.15, 0.75
 _MUTANT_ENERGY, _LEAST_ENERGY = 1.0, 1e-4
 # What is left of a parent's energy after a mutant of it did nothing new, and after one had a fault or could not be
 # compared. More of that one's kind would mostly end in the same way.
@@ -77,6 +78,8 @@ class Population:
         unchanged = [f"s{n}" for n, one in enumerate(self._seeds) if one.effects is None]
         weights, others = (list(map(self._energy_of, members)) for members in (changed, unchanged))
         others_total = max(_UNCHANGED_ENERGY, sum(weights) * _UNCHANGED_SHARE / (1 - _UNCHANGED_SHARE))
+        if changed:
+            others_total = min(others_total, sum(weights) * _MOST_UNCHANGED_SHARE / (1 - _MOST_UNCHANGED_SHARE))
         scale = others_total / sum(others) if others else 0
         weights += [scale * energy for energy in others]
         members, totals = [*changed, *unchanged], list(itertools.accumulate(weights))
