@@ -80,7 +80,7 @@ build/tosa/installed:
 planted-faults: $(SETUP)
 	$(PYTHON) benchmarks/planted_faults.py "$(or $(SUITE),$(error give SUITE=DIR))"
 
-# Hunts for 36 faults that people have reported, with the corpus in SUITE. It takes about an hour, and resumes.
+# Hunts for 35 faults that people have reported, with the corpus in SUITE. It takes about an hour, and resumes.
 rediscovery: $(SETUP)
 	$(PYTHON) benchmarks/rediscovery "$(or $(SUITE),$(error give SUITE=DIR))" build/rediscovery
 

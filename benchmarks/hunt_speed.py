@@ -110,6 +110,8 @@ for name in FAMILIES:
     long_hunt(name)
 for corpus in (Path(suite, "ir") for suite in sys.argv[1:]):
     first = Specimen("corpus", 0, 0, 20, None, pipeline=Pipeline("cse"))
-    population = Population(survey(read_corpus([corpus], corpus), first.template, None, None, lambda _: None), 0, {})
+    population = Population(
+        survey(read_corpus([corpus], corpus), first.template, None, False, None, lambda _: None), 0, {}
+    )
     rate("corpus", [replace(first, index=n, parents=population.parents(n)) for n in range(CASES_IN_A_ROUND)], 5, 0.08)
     long_hunt("corpus", f"--corpus={corpus}", "-p", "cse")

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from testbench.errors import UsageError, suggestion
 from testbench.hunting import corpus as corpus_family
 from testbench.hunting.campaign import Campaign, workers_for
+from testbench.hunting.corpus.folding import folds
 from testbench.hunting.corpus.population import Population
 from testbench.hunting.corpus.survey import read_corpus, survey
 from testbench.hunting.ledger import Ledger
@@ -84,6 +85,7 @@ def hunt(
         alias=alias,
         prove=prove,
         lowering=checked_lowering(lowering, case),
+        folds=family == _CORPUS and folds(case),
     )
     chunks = read_corpus(_paths(corpus), folder) if family == _CORPUS else []
     identity = {"family": family, "seed": seed, "toolchain": found.description} | _own_identity(template, chunks)
@@ -97,7 +99,7 @@ def hunt(
         earlier_cases, interrupted = ledger.cases, False
         try:
             if family == _CORPUS and ledger.cases < cases:
-                seeds = survey(chunks, template.template, template.lowering, workers, report)
+                seeds = survey(chunks, template.template, template.lowering, template.folds, workers, report)
                 campaign.population = Population(seeds, seed, ledger.population)
             campaign.run(pool, cases)
         except KeyboardInterrupt:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from testbench.errors import Lacking, NotLowered, Status, UsageError
-from testbench.hunting.corpus.effects import effects
+from testbench.hunting.corpus.effects import own_effects
+from testbench.hunting.corpus.folding import only_folding
 from testbench.hunting.corpus.mutants import mutants
 from testbench.hunting.corpus.population import Offspring
 from testbench.hunting.corpus.survey import Program
@@ -84,6 +85,8 @@ class Specimen:
     alias: bool = False
     prove: bool = True
     lowering: Pipeline | None = None
+    # Whether the user's pipeline folds on the side.
+    folds: bool = False
 
     def generate(self) -> tuple[Case, Choices]:
         """A generated program as a job of its usual pipeline."""
@@ -149,9 +152,9 @@ class Specimen:
         if examined.outcome.status is not Status.OK or function.is_unchanged or function.origin is None:
             return examined
         text = comparer.extract(None)
-        return replace(
-            examined, offspring=Offspring(mutant._replace(text=text), effects(text, function.origin.result.decode()))
-        )
+        folded = comparer.compiler.compile(only_folding(function.origin.case)).ir if self.folds else None
+        effects = own_effects(text, function.origin.result.decode(), folded)
+        return replace(examined, offspring=Offspring(mutant._replace(text=text), effects)) if effects else examined
 
     def _validated(self, text: str, entry: str, comparer: Comparer, *, looks_first: bool = False) -> Examined:
         case = self.template.with_text(text)

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import testbench as tb
+from testbench.hunting.corpus.folding import folds
 from testbench.hunting.corpus.seeds import runnable_forms, without_the_test_dialect
+from testbench.hunting.corpus.survey import read_corpus, survey
 from testbench.hunting.features import features_of, plainer_texts
 from testbench.judging.comparer import Comparer
 from testbench.model.case import make_case
@@ -19,6 +21,16 @@ func.func @f() {
   affine.for %i = 2 to 100000 step 3 {
     "some.use"(%i) : (index) -> ()
   }
+  return
+}"""
+TO_FOLD_OR_REWRITE = """
+func.func @repeated(%x: i32) -> (i32, i32) {
+  %one = arith.xori %x, %x : i32
+  %two = arith.xori %x, %x : i32
+  return %one, %two : i32, i32
+}
+func.func @named(%x: i32, %m: memref<2xi32>) {
+  linalg.fill ins(%x : i32) outs(%m : memref<2xi32>)
   return
 }"""
 
@@ -64,3 +76,15 @@ def test_a_feature_is_named_and_has_a_plainer_text(feature, header, index):
     text = generic(f"func.func @f(%m: memref<8xindex>, %n: index) {{ {body} return }}")
     assert features_of(text) == {feature}
     assert [features_of(plainer) for plainer in plainer_texts(text)] == [set()]
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "changed"),
+    [("linalg-generalize-named-ops", {"named"}), ("canonicalize{enable-patterns=none}", set()), ("cse", {"repeated"})],
+)
+def test_a_function_that_is_only_folded_counts_as_unchanged(pipeline, changed, tmp_path):
+    (tmp_path / "tests.mlir").write_text(TO_FOLD_OR_REWRITE)
+    template = make_case("", pipeline, {})
+    seeds = survey(read_corpus([tmp_path], tmp_path / "found"), template, None, folds(template), 1, lambda _: None)
+    assert len(seeds) == 2
+    assert {seed.program.entry for seed in seeds if seed.effects} == changed

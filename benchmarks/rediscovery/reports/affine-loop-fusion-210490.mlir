@@ -3,6 +3,7 @@
 //
 // Pass: affine-loop-fusion
 // Upstream: https://github.com/llvm/llvm-project/issues/210490
+// Found as: mismatch: affine-loop-fusion: needs affine.for, affine.load, affine.store, arith.addf
 
 func.func @bump(%stock: memref<7xi32>, %head: memref<3xi32>, %extra: i32) {
   affine.for %k = 0 to 7 {

@@ -3,6 +3,7 @@
 //
 // Pass: affine-loop-fusion
 // Upstream: https://github.com/llvm/llvm-project/issues/212032
+// Found as: mismatch: affine-loop-fusion: needs affine.for, index arithmetic
 
 func.func @rebase(%marks: memref<6xi32>, %gains: memref<6xi32>) {
   %next = memref.alloca() : memref<6xi32>

@@ -3,6 +3,7 @@
 //
 // Pass: affine-scalrep
 // Upstream: https://github.com/llvm/llvm-project/issues/113687
+// Found as: mismatch: affine-scalrep: needs affine.vector_store
 
 func.func @overlay(%row: memref<9xi32>, %wide: vector<6xi32>, %narrow: vector<2xi32>) {
   affine.vector_store %wide, %row[1] : memref<9xi32>, vector<6xi32>

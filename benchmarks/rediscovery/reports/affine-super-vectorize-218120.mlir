@@ -3,6 +3,7 @@
 //
 // Pass: affine-super-vectorize{virtual-vector-size=4}
 // Upstream: https://github.com/llvm/llvm-project/issues/218120
+// Found as: mismatch: affine-super-vectorize: needs affine.store, virtual-vector-size
 
 func.func @paint(%wall: memref<14xi16>, %colour: i16) {
   affine.for %k = 0 to 9 {

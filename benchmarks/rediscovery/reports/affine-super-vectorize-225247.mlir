@@ -4,6 +4,7 @@
 //
 // Pass: affine-super-vectorize{virtual-vector-size=4}
 // Upstream: https://github.com/llvm/llvm-project/issues/225247
+// Found as: mismatch: affine-super-vectorize: needs a step, affine.store, virtual-vector-size
 
 func.func @stripe(%wall: memref<16xi16>, %colour: i16) {
   affine.for %k = 0 to 16 step 2 {

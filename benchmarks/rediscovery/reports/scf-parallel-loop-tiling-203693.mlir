@@ -3,6 +3,7 @@
 //
 // Pass: scf-parallel-loop-tiling{parallel-loop-tile-sizes=3 no-min-max-bounds=true}
 // Upstream: https://github.com/llvm/llvm-project/issues/203693
+// Found as: mismatch: scf-parallel-loop-tiling: needs memref.store, no-min-max-bounds, parallel-loop-tile-sizes, scf.parallel, scf.reduce
 
 func.func @posts(%fence: memref<10xi16>, %post: i16) {
   %zero = arith.constant 0 : index

@@ -3,6 +3,7 @@
 //
 // Pass: scf-parallel-loop-tiling{parallel-loop-tile-sizes=3 no-min-max-bounds=true}
 // Upstream: https://github.com/llvm/llvm-project/issues/223233
+// Found as: mismatch: scf-parallel-loop-tiling: needs memref.store, no-min-max-bounds, scf.parallel, scf.reduce
 
 func.func @window(%taps: memref<8xi16>, %weight: i16) {
   %from = arith.constant -2 : index

@@ -27,6 +27,16 @@ def effects(source: str, result: str) -> frozenset[int]:
     return frozenset(zlib.crc32(repr(fact).encode()) for fact in facts)
 
 
+def own_effects(source: str, result: str, folded: str | None) -> frozenset[int] | None:
+    """The effects but those that `folded` has too, where that is given. It is None if no change is left."""
+    if result == source:
+        return None
+    if folded is None:
+        return effects(source, result)
+    own = effects(source, result) - effects(source, folded)
+    return own | effects(source, source) if own else None
+
+
 def _placed_operations(text: str) -> Counter[tuple[str, str, str]]:
     """How often each operation occurs, by its parent, its name and the first word of its result's type."""
     found: Counter[tuple[str, str, str]] = Counter()

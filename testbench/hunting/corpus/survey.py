@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from testbench.errors import Halt, Status, UsageError
-from testbench.hunting.corpus.effects import effects
+from testbench.hunting.corpus.effects import own_effects
+from testbench.hunting.corpus.folding import only_folding
 from testbench.hunting.corpus.seeds import runnable_forms, without_the_test_dialect
 from testbench.hunting.validated import FIRST_LOOK
 from testbench.ir.generic import parse_generic
@@ -41,7 +42,7 @@ class Program(NamedTuple):
 @dataclass(frozen=True)
 class Seed:
     program: Program
-    # It is None if the pipeline leaves the function as it is, or refuses it.
+    # It is None if the pipeline leaves the function as it is, only folds it or refuses it.
     effects: frozenset[int] | None
 
 
@@ -54,16 +55,20 @@ def survey(
     chunks: Sequence[Chunk],
     template: Case,
     lowering: Pipeline | None,
+    folds: bool,
     workers: int | None,
     progress: Callable[[str], object],
 ) -> list[Seed]:
-    """The usable functions, in the order of the chunks. Raise UsageError if there is none."""
+    """The usable functions, in the order of the chunks. Raise UsageError if there is none.
+
+    `folds` says whether the pipeline folds on the side.
+    """
     effort = FIRST_LOOK._replace(lowering=lowering)
     batches = [chunks[start : start + _CHUNKS_IN_A_BATCH] for start in range(0, len(chunks), _CHUNKS_IN_A_BATCH)]
 
     def look_at(batch: Sequence[Chunk]) -> list[Seed | str]:
         with Comparer(template) as comparer:
-            return [found for chunk in batch for found in _seeds_in(chunk, template, effort, comparer)]
+            return [found for chunk in batch for found in _seeds_in(chunk, template, effort, comparer, folds)]
 
     found: list[Seed | str] = []
     with Pool(workers) as pool:
@@ -79,7 +84,7 @@ def survey(
 
 
 def _seeds_in(
-    chunk: Chunk, template: Case, effort: Effort, comparer: Comparer, *, adapts: bool = True
+    chunk: Chunk, template: Case, effort: Effort, comparer: Comparer, folds: bool, *, adapts: bool = True
 ) -> Iterator[Seed | str]:
     """Yield a Seed for each usable function, and for each other the reason why it is not.
 
@@ -107,12 +112,13 @@ def _seeds_in(
         if adapts and (judged.verdict is Verdict.AGREES or judged.reason is Reason.TOO_LARGE):
             forms.append(runnable_forms(*programs[name], judged.unknown_operations))
     results = _results(check, comparer, list(usable)) if usable else {}
+    changed = [name for name, text in usable.items() if folds and results.get(name, text) != text]
+    folded = _results(ChunkCheck(chunk, only_folding(template), effort), comparer, changed) if changed else {}
     for name, text in usable.items():
-        result = results.get(name, text)
-        yield Seed(programs[name], None if result == text else effects(text, result))
+        yield Seed(programs[name], own_effects(text, results.get(name, text), folded.get(name)))
     for texts_of_one in forms:
         chunks = (Chunk(replace(chunk.part, data=text.encode())) for text in texts_of_one)
-        found = (one for each in chunks for one in _seeds_in(each, template, effort, comparer, adapts=False))
+        found = (one for each in chunks for one in _seeds_in(each, template, effort, comparer, folds, adapts=False))
         yield from itertools.islice((one for one in found if isinstance(one, Seed)), 1)
 
 
