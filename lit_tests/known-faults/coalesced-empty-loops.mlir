@@ -8,7 +8,10 @@
 // Debian: shows it
 // Upstream: https://github.com/llvm/llvm-project/issues/223231
 //
-// testbench case 1: mismatch: affine-loop-coalescing: needs scf.for
+// testbench case 1: mismatch: affine-loop-coalescing: needs an empty loop, scf.for
+// testbench case 1: mismatch: affine-loop-coalescing: needs an empty loop, an undefined result, scf.for
+// testbench case 1: mismatch: affine-loop-coalescing: needs an undefined result, scf.for
+// testbench case 1: mismatch: affine-loop-coalescing: needs an empty loop, carried values, scf.for
 //
 // XFAIL: *
 // RUN: mlir-opt %s --affine-loop-coalescing | mlir-opt --sparsifier \

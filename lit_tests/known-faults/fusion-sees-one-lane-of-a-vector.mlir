@@ -10,6 +10,7 @@
 // testbench case 1: mismatch: affine-loop-fusion: needs affine.for, affine.vector_load, affine.vector_store, an undefined result
 // testbench case 1: mismatch: affine-loop-fusion: needs a lower bound, affine.for, affine.load, affine.vector_store, an undefined result
 // testbench case 1: mismatch: affine-loop-fusion: needs affine.for, affine.store, affine.vector_load, an undefined result
+// testbench case 1: mismatch: affine-loop-tile: needs affine.for, affine.vector_store, index arithmetic, tile-size
 //
 // UNSUPPORTED: llvm-19
 // XFAIL: *

@@ -8,6 +8,8 @@
 //   (confirmed)
 //
 // testbench case 1: crash: affine-loop-fusion: divisor > 0 && "positive divisor expected" in IntegerRelation.cpp
+// testbench case 1: crash: affine-loop-tile: divisor > 0 && "positive divisor expected" in IntegerRelation.cpp
+// testbench case 1: crash: affine-scalrep: divisor > 0 && "positive divisor expected" in IntegerRelation.cpp
 //
 // REQUIRES: asserts
 // UNSUPPORTED: llvm-19
