@@ -8,12 +8,12 @@
 // Debian: shows it
 // Upstream: none known
 //
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an undefined result, arith.divui
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an undefined result, arith.divsi
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an undefined result, arith.remsi
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an undefined result, arith.remui
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an undefined result, arith.ceildivui
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, an undefined result, arith.remui
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an empty loop, an undefined result, arith.divui
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an empty loop, an undefined result, arith.divsi
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an empty loop, an undefined result, arith.remsi
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an empty loop, an undefined result, arith.remui
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, an empty loop, an undefined result, arith.ceildivui
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, an empty loop, an undefined result, arith.remui
 //
 // XFAIL: *
 // RUN: mlir-opt %s --affine-loop-invariant-code-motion | mlir-opt --lower-affine --sparsifier \

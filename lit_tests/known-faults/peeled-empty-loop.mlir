@@ -9,8 +9,8 @@
 // Upstream: https://github.com/llvm/llvm-project/issues/223232,
 //   https://github.com/llvm/llvm-project/pull/223257 (confirmed)
 //
-// testbench case 1: mismatch: scf-for-loop-peeling: needs scf.for
-// testbench case 1: mismatch: scf-for-loop-peeling: needs memref.store, scf.for
+// testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, scf.for
+// testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, memref.store, scf.for
 //
 // XFAIL: *
 // RUN: mlir-opt %s --scf-for-loop-peeling | mlir-opt --sparsifier \

@@ -9,13 +9,13 @@
 // Upstream: https://github.com/llvm/llvm-project/issues/128273,
 //   https://github.com/llvm/llvm-project/pull/189165 (confirmed)
 //
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.store
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.load, an undefined result
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.store
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a lower bound, affine.for, affine.store
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.load, an undefined result
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.store, an undefined result
-// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.vector_store
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.store, an empty loop
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.load, an empty loop, an undefined result
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.store, an empty loop
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a lower bound, affine.for, affine.store, an empty loop
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.load, an empty loop, an undefined result
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.store, an empty loop, an undefined result
+// testbench case 1: mismatch: affine-loop-invariant-code-motion: needs a variable bound, affine.for, affine.vector_store, an empty loop
 //
 // XFAIL: *
 // RUN: mlir-opt %s --affine-loop-invariant-code-motion | mlir-opt --lower-affine --sparsifier \

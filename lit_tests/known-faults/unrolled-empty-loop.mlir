@@ -8,9 +8,9 @@
 // Debian: shows it
 // Upstream: none known
 //
-// testbench case 1: mismatch: affine-loop-unroll: needs affine.for
-// testbench case 1: mismatch: affine-loop-unroll: needs affine.for, arith.addi
-// testbench case 1: mismatch: affine-loop-unroll: needs affine.for, memref.store
+// testbench case 1: mismatch: affine-loop-unroll: needs affine.for, an empty loop
+// testbench case 1: mismatch: affine-loop-unroll: needs affine.for, an empty loop, arith.addi
+// testbench case 1: mismatch: affine-loop-unroll: needs affine.for, an empty loop, memref.store
 //
 // XFAIL: *
 // RUN: mlir-opt %s --pass-pipeline='builtin.module(func.func(affine-loop-unroll))' | mlir-opt --lower-affine --sparsifier \

@@ -3,6 +3,7 @@
 //
 // Pass: affine-data-copy-generate{generate-dma=false fast-mem-space=0}
 // Upstream: https://github.com/llvm/llvm-project/issues/217538
+// Found as: mismatch: affine-data-copy-generate: needs affine.for, affine.store, memref.store
 
 func.func @label(%bins: memref<6xi16>, %tag: i16, %end: i16) {
   %last = arith.constant 5 : index

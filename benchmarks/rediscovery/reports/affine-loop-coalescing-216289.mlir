@@ -3,6 +3,7 @@
 //
 // Pass: affine-loop-coalescing
 // Upstream: https://github.com/llvm/llvm-project/issues/216289
+// Found as: mismatch: affine-loop-coalescing: needs carried values, scf.for
 
 func.func @grow(%seed: i32) -> i32 {
   %zero = arith.constant 0 : index

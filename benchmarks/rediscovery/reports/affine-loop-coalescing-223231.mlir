@@ -3,7 +3,7 @@
 //
 // Pass: affine-loop-coalescing
 // Upstream: https://github.com/llvm/llvm-project/issues/223231
-// Found as: mismatch: affine-loop-coalescing: needs scf.for
+// Found as: mismatch: affine-loop-coalescing: needs an empty loop, scf.for
 
 func.func @visits(%top: i8, %left: i8) -> i32 {
   %one = arith.constant 1 : index

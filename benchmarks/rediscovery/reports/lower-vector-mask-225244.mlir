@@ -3,6 +3,7 @@
 //
 // Pass: lower-vector-mask
 // Upstream: https://github.com/llvm/llvm-project/issues/225244
+// Found as: mismatch: lower-vector-mask: needs vector.mask
 
 func.func @stencil(%row: memref<7xi16>, %ink: vector<5xi16>, %open: vector<5xi1>, %wanted: vector<5xi1>) {
   %from = arith.constant 1 : index
