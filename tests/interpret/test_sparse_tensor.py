@@ -325,3 +325,20 @@ def test_generated_kernels_give_numpys_results():
         made = sparse.generate(Choices(f"sparse/1/{index}", {}))
         outcome = tb.run(made.source, None, entry="kernel", args=made.args, interpret=True, isolate=False)
         outcome.assert_close(*made.expect, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("yielded", "verdict"), [("%x", "undefined"), ("%sum", "agrees")])
+def test_a_dead_use_of_the_output_does_not_make_a_kernel_a_reduction(yielded, verdict):
+    source = f"""
+    !Row = tensor<4xi32, #sparse_tensor.encoding<{{ map = (i) -> (i : compressed) }}>>
+    func.func @f(%row: !Row, %start: tensor<i32>) -> tensor<i32> {{
+      %r = linalg.generic {{
+        indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> ()>], iterator_types = ["reduction"]
+      }} ins(%row : !Row) outs(%start : tensor<i32>) {{
+      ^body(%x: i32, %so_far: i32):
+        %sum = arith.addi %so_far, %x : i32
+        linalg.yield {yielded} : i32
+      }} -> tensor<i32>
+      return %r : tensor<i32>
+    }}"""
+    assert [function.verdict for function in tb.validate(source, "cse").functions] == [verdict]

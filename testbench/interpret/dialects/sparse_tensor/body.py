@@ -60,6 +60,14 @@ class Body:
                     return f"{op.name} feeds {user.name}, and may feed only the output or sparse_tensor.reduce"
         return None
 
+    def accumulates(self) -> bool:
+        """Whether what it yields comes of the output's element. A loop may have no trips, so none counts."""
+        needed = {self.yielded}
+        for op in reversed(self.block.body):
+            if needed.intersection(op.results) and not op.name.endswith(".for"):
+                needed.update(name for one in op.walk() for name in one.operands)
+        return self.output in needed
+
     def yields_set_operation(self) -> bool:
         return any(op.results[0] == self.yielded for op in self.set_operations)
 

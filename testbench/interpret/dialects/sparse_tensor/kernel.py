@@ -64,7 +64,7 @@ def _open_question(
 ) -> str | None:
     """Why the dialect leaves the result of this kernel open, if it does."""
     output = operands[-1].value
-    if not body.reads_output and math.prod(sizes) > math.prod(output.shape):
+    if math.prod(sizes) > math.prod(output.shape) and not body.accumulates():
         return "several iterations of a sparse kernel overwrite the same element, and any of them may be skipped"
     for operand, type_ in zip(operands, op.operand_types, strict=True):
         if isinstance(operand.value, SparseValue):
