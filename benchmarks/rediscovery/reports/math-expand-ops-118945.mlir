@@ -3,6 +3,7 @@
 //
 // Pass: math-expand-ops
 // Upstream: https://github.com/llvm/llvm-project/issues/118945
+// Found as: mismatch: math-expand-ops: needs math.powf
 
 func.func @self_power(%x: f64) -> f64 {
   %size = math.absf %x : f64

@@ -3,6 +3,7 @@
 //
 // Pass: scf-for-loop-peeling
 // Upstream: https://github.com/llvm/llvm-project/issues/223232
+// Found as: mismatch: scf-for-loop-peeling: needs an empty loop, carried values, scf.for
 
 func.func @count(%from: index, %to: index) -> i32 {
   %stride = arith.constant 5 : index
