@@ -11,6 +11,13 @@
 // testbench case 1: mismatch: check: needs transfer
 // testbench case 1: mismatch: check: needs call, if, transfer
 // testbench case 1: mismatch: one-shot-bufferize: needs vector.transfer_write
+// testbench case 1: mismatch: check: needs call, computed_slice, insert, transfer
+// testbench case 1: mismatch: check: needs for, insert, transfer
+// testbench case 1: mismatch: check: needs call, insert, transfer
+// testbench case 1: mismatch: check: needs insert, transfer
+// testbench case 1: mismatch: check: needs for, forall, transfer
+// testbench case 1: mismatch: check: needs constant, transfer
+// testbench case 1: mismatch: check: needs if, insert, transfer, while
 //
 // XFAIL: *
 // RUN: mlir-opt %s --one-shot-bufferize='bufferize-function-boundaries allow-return-allocs-from-loops' | mlir-opt --sparsifier \

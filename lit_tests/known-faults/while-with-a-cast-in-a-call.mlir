@@ -1,13 +1,19 @@
-// An scf.while that carries the result of a function with two casts aborts.
+// To infer the layout of a function's result, the pass drops the memref.cast before the return, even one that makes a
+// size static. The caller then has a buffer of dynamic shape for a tensor of static shape. An scf.while that carries it
+// aborts, and a reshape of it gives invalid IR, also without assertions. Upstream's report is of a cast from an
+// unranked memref, and its fix keeps only those, so this test can still fail with it.
 //
 // Pass: one-shot-bufferize
 // Symptom: compiler crash
 // Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass. The pass calls
 //   bufferize-function-boundaries experimental, but this is none of the cases that it excludes.
 // Debian: does not show it, but the assertion is in upstream's source
-// Upstream: none known
+// Upstream: https://github.com/llvm/llvm-project/issues/176739,
+//   https://github.com/llvm/llvm-project/pull/189249 (confirmed)
 //
 // testbench case 1: crash: one-shot-bufferize: llvm::all_equal({yieldedRankedBufferType.getShape(), cast<MemRefType>(initBufferType).getShape(), cast<RankedTensorType>(iterTensorType).getShape()}) && "expected same shape" in BufferizableOpInterfaceImpl.cpp
+// testbench case 1: rejected: one-shot-bufferize: 'memref.expand_shape' op collapsed dim (N) must be dynamic if and only if reassociation group is dynamic
+// testbench case 1: rejected: one-shot-bufferize: 'memref.alloc' op incorrect number of dynamic sizes, has N, expected N
 //
 // REQUIRES: asserts
 // XFAIL: *
