@@ -7,7 +7,7 @@
 // Rule: Developer Guide, "Assertions and crashes in passes": no IR that verifies may crash a pass.
 // Debian: does not show it, but the assertion is in upstream's source
 // Upstream: https://github.com/llvm/llvm-project/issues/116363,
-//   https://github.com/llvm/llvm-project/pull/179357 (confirmed)
+//   https://github.com/llvm/llvm-project/pull/179357
 //
 // testbench case 1: crash: ownership-based-buffer-deallocation: lhsRegion != rhsRegion && "lhsRegion == rhsRegion implies lhs == rhs" in BufferDeallocationOpInterface.cpp
 // testbench case 1: crash: ownership-based-buffer-deallocation: other && other->block == block && "Expected other operation to have the same parent block." in Operation.cpp

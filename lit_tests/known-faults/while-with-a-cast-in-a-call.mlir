@@ -9,7 +9,7 @@
 //   bufferize-function-boundaries experimental, but this is none of the cases that it excludes.
 // Debian: does not show it, but the assertion is in upstream's source
 // Upstream: https://github.com/llvm/llvm-project/issues/176739,
-//   https://github.com/llvm/llvm-project/pull/189249 (confirmed)
+//   https://github.com/llvm/llvm-project/pull/189249
 //
 // testbench case 1: crash: one-shot-bufferize: llvm::all_equal({yieldedRankedBufferType.getShape(), cast<MemRefType>(initBufferType).getShape(), cast<RankedTensorType>(iterTensorType).getShape()}) && "expected same shape" in BufferizableOpInterfaceImpl.cpp
 // testbench case 1: rejected: one-shot-bufferize: 'memref.expand_shape' op collapsed dim (N) must be dynamic if and only if reassociation group is dynamic
