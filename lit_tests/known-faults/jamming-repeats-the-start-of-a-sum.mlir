@@ -8,6 +8,8 @@
 // Debian: shows it
 // Upstream: none known
 //
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs a variable bound, affine.for, arith.addi, carried values
+//
 // UNSUPPORTED: llvm-19
 // XFAIL: *
 // RUN: mlir-opt %s --pass-pipeline='builtin.module(func.func(affine-loop-unroll-jam{unroll-jam-factor=2}))' \

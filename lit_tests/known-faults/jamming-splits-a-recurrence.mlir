@@ -10,6 +10,7 @@
 // Upstream: none known
 //
 // testbench case 1: mismatch: affine-loop-unroll-jam: needs affine.for, carried values
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs a step, affine.for, carried values, unroll-jam-factor
 //
 // UNSUPPORTED: llvm-19
 // XFAIL: *

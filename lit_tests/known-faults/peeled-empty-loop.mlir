@@ -11,6 +11,11 @@
 //
 // testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, scf.for
 // testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, memref.store, scf.for
+// testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, carried values, scf.for
+// testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, an undefined result, memref.store, scf.for
+// testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, scf.for, vector.transfer_write
+// testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, func.call, scf.for
+// testbench case 1: mismatch: scf-for-loop-peeling: needs an empty loop, bufferization.dealloc, scf.for
 //
 // XFAIL: *
 // RUN: mlir-opt %s --scf-for-loop-peeling | mlir-opt --sparsifier \

@@ -9,6 +9,7 @@
 //
 // testbench case 1: crash: int-range-optimizations: this->_M_is_engaged() in mlir::dataflow::IntegerRangeAnalysis::visitNonControlFlowArguments
 // testbench case 1: crash: arith-unsigned-when-equivalent: this->_M_is_engaged() in mlir::dataflow::IntegerRangeAnalysis::visitNonControlFlowArguments
+// testbench case 1: crash: arith-int-range-narrowing: this->_M_is_engaged() in mlir::dataflow::IntegerRangeAnalysis::visitNonControlFlowArguments
 //
 // UNSUPPORTED: llvm-19
 // XFAIL: *

@@ -8,6 +8,7 @@
 //   https://github.com/llvm/llvm-project/pull/204180 (confirmed)
 //
 // testbench case 1: crash: arith-unsigned-when-equivalent: result && "Zero-sized vectors are not allowed" in InferIntRangeInterfaceImpls.cpp
+// testbench case 1: crash: arith-int-range-narrowing: result && "Zero-sized vectors are not allowed" in InferIntRangeInterfaceImpls.cpp
 //
 // REQUIRES: asserts
 // XFAIL: *

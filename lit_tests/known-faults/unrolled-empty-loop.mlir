@@ -11,6 +11,10 @@
 // testbench case 1: mismatch: affine-loop-unroll: needs affine.for, an empty loop
 // testbench case 1: mismatch: affine-loop-unroll: needs affine.for, an empty loop, arith.addi
 // testbench case 1: mismatch: affine-loop-unroll: needs affine.for, an empty loop, memref.store
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs a step, a variable bound, affine.for, affine.store, an empty loop, unroll-jam-factor
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs a variable bound, affine.for, affine.load, an empty loop, an undefined result
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs a variable bound, affine.for, affine.store, an empty loop
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs a step, a variable bound, affine.for, affine.vector_store, an empty loop, unroll-jam-factor
 //
 // XFAIL: *
 // RUN: mlir-opt %s --pass-pipeline='builtin.module(func.func(affine-loop-unroll))' | mlir-opt --lower-affine --sparsifier \

@@ -11,6 +11,7 @@
 // testbench case 1: mismatch: canonicalize: needs math.atan2
 // testbench case 1: mismatch: math-expand-ops: needs math.atan2
 // testbench case 1: mismatch: linalg-fuse-elementwise-ops: needs math.atan2
+// testbench case 1: mismatch: lower-vector-mask: needs math.atan2
 //
 // XFAIL: *
 // RUN: mlir-opt %s --canonicalize | mlir-opt --sparsifier \

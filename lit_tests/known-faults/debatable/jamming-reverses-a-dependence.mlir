@@ -10,6 +10,8 @@
 //
 // testbench case 1: mismatch: affine-loop-unroll-jam: needs a divided index, affine.for, affine.load, affine.store, arith.addi
 // testbench case 1: mismatch: affine-loop-unroll-jam: needs a divided index, affine.for, affine.load, affine.store, arith.muli
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs affine.for, affine.load, affine.store, arith.addi
+// testbench case 1: mismatch: affine-loop-unroll-jam: needs a divided index, a variable bound, affine.for, affine.load, affine.store
 //
 // UNSUPPORTED: llvm-19
 // XFAIL: *
