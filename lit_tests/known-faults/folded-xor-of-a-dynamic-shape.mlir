@@ -8,6 +8,7 @@
 // Upstream: https://github.com/llvm/llvm-project/pull/212072 (confirmed)
 //
 // testbench case 1: crash: linalg-specialize-generic-ops: type.hasStaticShape() && "type must have static shape" in BuiltinAttributes.cpp
+// testbench case 1: crash: linalg-fuse-elementwise-ops: type.hasStaticShape() && "type must have static shape" in BuiltinAttributes.cpp
 //
 // REQUIRES: asserts
 // UNSUPPORTED: llvm-19

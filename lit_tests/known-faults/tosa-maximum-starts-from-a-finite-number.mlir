@@ -7,6 +7,9 @@
 // Debian: shows it
 // Upstream: https://github.com/llvm/llvm-project/pull/222140
 //
+// testbench case 1: mismatch: tosa-to-linalg: needs tosa.reduce_max
+// testbench case 1: mismatch: tosa-to-linalg: needs tosa.reduce_min
+//
 // UNSUPPORTED: llvm-19
 // XFAIL: *
 // RUN: mlir-opt %s '--pass-pipeline=builtin.module(func.func(tosa-to-linalg))' | mlir-opt --symbol-dce --sparsifier \
