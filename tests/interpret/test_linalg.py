@@ -150,3 +150,11 @@ def test_sizes_that_disagree_are_undefined():
 )
 def test_undefined(kind, body):
     assert_undefined(kind, body, numbers(3), takes=f"%a: {V}")
+
+
+def test_a_generic_without_operands_has_no_sizes_for_its_loops():
+    body = """
+      "linalg.generic"() <{indexing_maps = [], iterator_types = [], operandSegmentSizes = array<i32: 0, 0>}> ({
+        linalg.yield
+      }) : () -> ()"""
+    assert_unsupported("do not follow from its operands", body)

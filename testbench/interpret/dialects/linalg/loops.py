@@ -73,7 +73,7 @@ def loop_sizes(op: Operation, maps: Sequence[AffineMap], shapes: Sequence[Sequen
     if misfits:
         message = f"the operands of {op.name} have shapes that disagree: {', '.join(map(listed, shapes))}"
         raise Undefined("size-mismatch", message, misfits)
-    if len(found) < maps[0].dimensions or any(map_.symbols for map_ in maps):
+    if not maps or len(found) < maps[0].dimensions or any(map_.symbols for map_ in maps):
         raise unsupported(f"the sizes of the loops of {op.name} do not follow from its operands")
     sizes = [found[loop] for loop in range(len(found))]
     if 0 not in sizes:
