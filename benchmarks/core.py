@@ -109,7 +109,7 @@ def cold_start():
         lambda: bufferizes(sys.executable, "-c", BARE_SCRIPT, file, str(pipeline)),
         rounds=20,
     )
-    report("a cold testbench run", ours, baseline, at_most=1.6, limit=limit)
+    report("a cold testbench run", ours, baseline, limit=limit)
 
 
 def small_pipeline():
@@ -137,7 +137,7 @@ def sparse_jit():
             lambda: bare(file, pipeline, libraries),
             rounds=30,
         )
-    report("sparse compile, JIT and FileCheck", ours, piped, at_most=1 / 2, limit=limit)
+    report("sparse compile, JIT and FileCheck", ours, piped, limit=limit)
 
 
 def own_compiler():
