@@ -22,7 +22,6 @@ from testbench.hunting.specimen import FAMILIES
 
 COPY = re.compile(r"\bmemref\.copy |\bbufferization\.clone ")
 ALLOCATION = re.compile(r"\bmemref\.alloca?\(|\bbufferization\.clone ")
-SLOWEST = 3
 
 
 def faults_in(source, found):
@@ -79,7 +78,7 @@ def compare_speed(model):
     }
     for way, (explaining, bufferizing) in ways.items():
         ratio = median_seconds(explaining) / median_seconds(bufferizing)
-        print(f"{way}, copies takes {ratio:.2f} times as long as bufferizing {model.name}; the limit is {SLOWEST}")
+        print(f"{way}, copies takes {ratio:.2f} times as long as bufferizing {model.name}")
 
 
 def main(count=1000, models=None):

@@ -123,7 +123,7 @@ def test_a_hunts_tests_are_known_faults(tmp_path, assertions):
 
 @pytest.mark.slow
 def test_a_corpus_hunts_test_is_a_known_fault(tmp_path):
-    options = {"corpus": SECOND / "corpus", "known": SECOND / "hunts" / "corpus", "seed": 1, "cases": 4}
+    options = {"corpus": SECOND / "corpus", "known": SECOND / "hunts" / "corpus", "seed": 1, "cases": 20}
     hunt = tb.hunt("corpus", "canonicalize", out=tmp_path, **options)
     assert (hunt.faults, [Path(test).name for test in hunt.known]) == ((), ["corpus-1-1-mismatch-canonicalize.mlir"])
 
