@@ -152,6 +152,7 @@ def test_undefined(kind, body):
     assert_undefined(kind, body, numbers(3), takes=f"%a: {V}")
 
 
+@recent
 def test_a_generic_without_operands_has_no_sizes_for_its_loops():
     body = """
       "linalg.generic"() <{indexing_maps = [], iterator_types = [], operandSegmentSizes = array<i32: 0, 0>}> ({
