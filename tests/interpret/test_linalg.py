@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 import scipy.special
-from interpret.snippets import IS_RECENT, assert_as_compiled, assert_gives, assert_undefined, assert_unsupported, values
+from interpret.snippets import (
+    IS_RECENT,
+    assert_as_compiled,
+    assert_gives,
+    assert_undefined,
+    assert_unsupported,
+    recent,
+    values,
+)
 
 T, V = "tensor<?x?xf32>", "tensor<?xf32>"
 TILING = "linalg" if IS_RECENT else "tensor"
