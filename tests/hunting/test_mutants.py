@@ -56,7 +56,7 @@ func.func @f(%grid: memref<4x4xi32>, %lanes: vector<4xi32>) {
   }
   return
 }"""
-PARENTS = {"vector_types": SCALARS, "permutation": SHUFFLE, "bound": NEST, "masked": NEST}
+PARENTS = {"vector_types": SCALARS, "permutation": SHUFFLE, "bound": NEST, "unknown_subscript": NEST, "masked": NEST}
 PARENTS |= dict.fromkeys(("fewer_flags", "equal_sizes", "uneven_constant"), VECTORS)
 
 

@@ -1,4 +1,4 @@
 """The family `corpus`: the functions of existing tests, changed at random."""
 
 # Raise this version with any change that gives a seed other cases, so that a stored hunt does not resume among them.
-GENERATOR = 3
+GENERATOR = 4

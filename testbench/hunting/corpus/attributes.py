@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from testbench.hunting.corpus.arithmetic import INDEX_PREDICATES, PREDICATE_COUNTS
 from testbench.hunting.corpus.editing import Mutant, NoFit, with_values
-from testbench.hunting.corpus.operations import PREDICATE_COUNTS
 from testbench.ir.brackets import STRING, split_list
 from testbench.ir.building import mapped
 from testbench.ir.tree import Op, printed
@@ -24,7 +24,7 @@ _ALTERNATIVES = (
     tuple(f"kind<{kind}>" for kind in ("add", "mul", "minimumf", "maximumf", "minnumf", "maxnumf")),
     ("floordiv", "ceildiv", "mod"),
     (">= 0", "== 0"),
-    tuple(f"predicate {name}" for name in ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")),
+    INDEX_PREDICATES,
 )
 _ELEMENTS = (("f32", "f64", "f16", "bf16"), ("i32", "i64", "i16", "i8", "i1", "index"))
 _SHARE_CHANGED_EVERYWHERE = 0.3

@@ -68,8 +68,9 @@ def _subscript(mutant: Mutant, counters: Sequence[_Counter], usual: int, size: i
     return "0"
 
 
-def _map_text(dimensions: int, results: Sequence[str]) -> str:
-    return f"affine_map<({', '.join(f'd{axis}' for axis in range(dimensions))}) -> ({', '.join(results)})>"
+def _map_text(dimensions: int, results: Sequence[str], symbols: int = 0) -> str:
+    names = ", ".join(f"d{n}" for n in range(dimensions)), ", ".join(f"s{n}" for n in range(symbols))
+    return f"affine_map<({names[0]}){f'[{names[1]}]' if symbols else ''} -> ({', '.join(results)})>"
 
 
 def _access(
@@ -200,6 +201,21 @@ def bound(mutant: Mutant) -> None:
         results = "s0" if form == "unknown" else f"s0, {old}"
         new = with_bound(loop, side, f"()[s0] -> ({results})", mutant.fresh("index"))
     mutant.put(loop, new)
+
+
+def unknown_subscript(mutant: Mutant) -> None:
+    """Let a new parameter shift or scale one subscript of an affine access, which stays in bounds.
+
+    A scaled one is semi-affine, so a dependence analysis gives up on it, and its caller has to notice.
+    """
+    op = mutant.place(lambda place: place.op.name in ("affine.load", "affine.store")).op
+    map_, shape = op.attribute("map"), _type_of(op.operands[op.name == "affine.store"]).shape or ()
+    assert isinstance(map_, AffineMap)
+    axis = mutant.one_of([axis for axis, size in enumerate(shape) if size])
+    subscripts = list(map(str, map_.results))
+    subscripts[axis] = f"(({subscripts[axis]}) {mutant.chance.choice('+**')} s{map_.symbols}) mod {shape[axis]}"
+    op_with_symbol = replace(op, operands=(*op.operands, mutant.fresh("index")))
+    mutant.put(op, op_with_symbol.with_property("map", _map_text(map_.dimensions, subscripts, map_.symbols + 1)))
 
 
 def carried(mutant: Mutant) -> None:

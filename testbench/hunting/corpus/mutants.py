@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from testbench.hunting.corpus import attributes, loops, operations, preconditions, structure
+from testbench.hunting.corpus import arithmetic, attributes, loops, operations, preconditions, structure
 from testbench.hunting.corpus.editing import Mutant, NoFit, Point, function_named
 from testbench.hunting.corpus.survey import Program
 from testbench.ir.building import replaced, with_function_body
@@ -14,6 +14,9 @@ from testbench.ir.tree import RETURN, Value, printed
 from testbench.reducing.edits import callers, used
 
 MUTATIONS: dict[Callable[[Mutant], None], float] = {
+    arithmetic.sibling: 8,
+    arithmetic.new_steps: 8,
+    arithmetic.step_in_between: 9,
     attributes.constant: 8,
     attributes.number: 8,
     attributes.predicate: 4,
@@ -26,14 +29,13 @@ MUTATIONS: dict[Callable[[Mutant], None], float] = {
     loops.nest: 16,
     loops.bound: 14,
     loops.carried: 10,
+    loops.unknown_subscript: 6,
     loops.scratch_buffer: 3,
     operations.operand: 9,
-    operations.sibling: 8,
     operations.swap: 4,
     operations.repeat: 6,
     operations.move: 4,
     operations.delete: 2,
-    operations.arithmetic: 8,
     operations.access: 8,
     operations.affine_form: 3,
     preconditions.fewer_flags: 8,

@@ -136,13 +136,18 @@ def other_width(mutant: Mutant) -> None:
     buffer = read_type(op.operands[is_store].type)
     assert isinstance(buffer, MemRefType)
     element, lanes = str(buffer.element), mutant.chance.choice((1, 2, 2, 3, 4))
+    wide, added = replace(op, name=name), list[Op]()
+    if name.startswith("vector.") and buffer.shape and mutant.chance.random() < 0.6:
+        # From a loop's counter, the lanes would mostly run past the end of the row.
+        wide = with_operand(wide, len(op.operands) - 1, mutant.constant(0, "index", added))
+        lanes = min(lanes, buffer.shape[-1] or lanes)
     vector = mutant.fresh(f"vector<{lanes}x{element}>")
     if is_store:
-        new = replace(with_operand(op, 0, vector), name=name)
-        mutant.put(op, *mutant.chance.choice(([new], [new, op], [op, new])))
+        new = with_operand(wide, 0, vector)
+        mutant.put(op, *added, *mutant.chance.choice(([new], [new, op], [op, new])))
     elif op.results[0].type == element:
         last_lane = Op("vector.extract", op.results, (vector,), (f"static_position = array<i64: {lanes - 1}>",))
-        mutant.put(op, replace(op, name=name, results=(vector,)), last_lane)
+        mutant.put(op, *added, replace(wide, results=(vector,)), last_lane)
     else:
         raise NoFit
 
