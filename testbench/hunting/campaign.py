@@ -27,6 +27,7 @@ _AHEAD_PER_WORKER = 8
 _CASES_IN_A_TASK = 5
 # A corpus hunt gives up if the pipeline has changed none of this many mutants.
 _CASES_WITHOUT_A_CHANGE = 2000
+_SHARE_OF_A_RARE_FINDING = 0.005
 
 
 class Workers(NamedTuple):
@@ -115,7 +116,7 @@ class Campaign:
             one for one in findings if could_shrink_to(sighting.signature, sighting.traits, one["signature"] or "")
         ]
         alike.sort(key=lambda one: -(one["signature"] or "").count(", "))
-        if alike and (sighting.is_named or not self.reduces or not _is_due_for_a_check(alike[0])):
+        if alike and (sighting.is_named or not self.reduces or not is_due_for_a_check(alike[0], sighting.index)):
             alike[0]["count"] += 1
             self._count(sighting)
             return
@@ -157,10 +158,11 @@ class Campaign:
         )
 
 
-def _is_due_for_a_check(finding: dict[str, Any]) -> bool:
-    """Whether to shrink a case that looks like this finding, to see if it is. The first few are, and then ever fewer.
+def is_due_for_a_check(finding: dict[str, Any], cases: int) -> bool:
+    """Whether to shrink a case that looks like this finding, to see if it has another cause.
 
-    A common fault could otherwise take all of a hunt's time.
+    All are shrunk while the finding is rare among the `cases` so far. Of a common one, which could otherwise take all
+    of a hunt's time, the first few are, and then ever fewer.
     """
     count: int = finding["count"]
-    return math.isqrt(count) ** 2 == count
+    return count <= _SHARE_OF_A_RARE_FINDING * cases or math.isqrt(count) ** 2 == count

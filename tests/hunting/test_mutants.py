@@ -1,5 +1,6 @@
 """Each mutation makes programs that MLIR verifies, and that differ from their parent."""
 
+import contextlib
 import random
 
 import pytest
@@ -7,11 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testbench.errors import Halt
+from testbench.hunting.corpus import arithmetic, loops, preconditions
 from testbench.hunting.corpus.editing import Mutant, NoFit, function_named
 from testbench.hunting.corpus.effects import effects
 from testbench.hunting.corpus.mutants import MUTATIONS, mutants
 from testbench.hunting.corpus.population import CASES_IN_A_ROUND, Offspring, Population
 from testbench.hunting.corpus.survey import Program, Seed
+from testbench.hunting.features import features_of, plainer_texts
 from testbench.ir.generic import parse_generic
 from testbench.ir.tree import printed
 from testbench.judging.comparer import Comparer
@@ -56,6 +59,13 @@ func.func @f(%grid: memref<4x4xi32>, %lanes: vector<4xi32>) {
   }
   return
 }"""
+TWO_LOOPS = """
+func.func @f(%x: i32) {
+  %buffer = memref.alloca() : memref<4xi32>
+  affine.for %i = 0 to 4 { affine.store %x, %buffer[%i] : memref<4xi32> }
+  affine.for %i = 0 to 4 { %y = affine.load %buffer[%i] : memref<4xi32> }
+  return
+}"""
 PARENTS = {"vector_types": SCALARS, "permutation": SHUFFLE, "bound": NEST, "unknown_subscript": NEST, "masked": NEST}
 PARENTS |= dict.fromkeys(("fewer_flags", "equal_sizes", "uneven_constant"), VECTORS)
 
@@ -79,19 +89,46 @@ def verified(text, comparer):
         return None
 
 
+def mutated(text, mutate, count):
+    """The finished roots that this many seeds give."""
+    root, _ = parse_generic(text)
+    for seed in range(count):
+        mutant = Mutant(root, "f", function_named(root, "f"), random.Random(seed))
+        with contextlib.suppress(NoFit):
+            mutate(mutant)
+            yield mutant.finished()
+
+
 @pytest.mark.parametrize("mutate", MUTATIONS, ids=lambda mutate: mutate.__name__)
 def test_a_mutation_makes_new_valid_programs(mutate, comparer):
     text = generic(PARENTS.get(mutate.__name__, LOOP), comparer)
-    root, _ = parse_generic(text)
-    made = []
-    for seed in range(12):
-        mutant = Mutant(root, "f", function_named(root, "f"), random.Random(seed))
-        try:
-            mutate(mutant)
-        except NoFit:
-            continue
-        made.append(verified(printed(mutant.finished()), comparer))
+    made = [verified(printed(root), comparer) for root in mutated(text, mutate, 12)]
     assert len([one for one in made if one not in (None, verified(text, comparer))]) >= 4
+
+
+def test_new_index_arithmetic_verifies_in_each_dialect(comparer):
+    text = generic(SCALARS.replace("i32", "index"), comparer)
+    roots = [root for root in mutated(text, arithmetic.step_in_between, 100) if verified(printed(root), comparer)]
+    names = {op.name for root in roots for op in root.walk()}
+    assert {"affine.apply", "index.cmp", "arith.cmpi"} <= names and len(roots) > 90
+
+
+def test_a_write_mostly_goes_between_two_uses_of_its_buffer(comparer):
+    def is_between_the_loops(root):
+        first, second = (n for n, op in enumerate(function_named(root, "f").body) if op.name == "affine.for")
+        return second > first + 1
+
+    roots = mutated(generic(TWO_LOOPS, comparer), preconditions.write_in_between, 60)
+    assert sum(map(is_between_the_loops, roots)) > 35
+
+
+def test_a_scaled_subscript_is_a_feature_that_shrinking_can_remove(comparer):
+    texts = [generic(printed(root), comparer) for root in mutated(generic(NEST, comparer), loops.unknown_subscript, 8)]
+    scaled = [text for text in texts if "a semi-affine map" in features_of(text)]
+    assert 0 < len(scaled) < len(texts)
+    for text in scaled:
+        plain = [one for one in plainer_texts(text) if "a semi-affine map" not in features_of(one)]
+        assert plain and all(verified(one, comparer) for one in plain)
 
 
 @settings(max_examples=20)

@@ -8,6 +8,7 @@ import pytest
 from programs import command, lit_verdict
 
 import testbench as tb
+from testbench.hunting.campaign import is_due_for_a_check
 from testbench.hunting.validated import HUNTING_EFFORT
 from testbench.judging.comparer import Comparer
 from testbench.model.case import make_case
@@ -149,6 +150,11 @@ def test_a_known_fault_takes_only_the_cases_that_shrink_to_it(tmp_path):
     hidden = corpus_hunt(ARITHMETIC, other, tmp_path, cases=5, known=known, out="second")
     assert not hidden.known
     assert hidden.faults[0].signature == "mismatch: planted: needs arith.minsi"
+
+
+@pytest.mark.parametrize(("cases", "shrunk"), [(4000, 20), (100, 4)], ids=["rare", "common"])
+def test_only_a_common_finding_takes_cases_without_their_being_shrunk(cases, shrunk):
+    assert sum(is_due_for_a_check({"count": count}, cases) for count in range(1, 21)) == shrunk
 
 
 @pytest.mark.slow

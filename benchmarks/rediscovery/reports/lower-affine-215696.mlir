@@ -3,6 +3,7 @@
 //
 // Pass: lower-affine
 // Upstream: https://github.com/llvm/llvm-project/pull/215696
+// Found as: mismatch: lower-affine: needs a divided index, affine.apply
 
 func.func @crates(%items: index) -> index {
   %crates = affine.apply affine_map<(n) -> (n ceildiv 10)>(%items)

@@ -3,6 +3,7 @@
 //
 // Pass: scf-parallel-loop-fusion
 // Upstream: https://github.com/llvm/llvm-project/pull/179284
+// Found as: mismatch: scf-parallel-loop-fusion: needs an undefined result, scf.parallel, scf.reduce
 
 func.func @share(%fresh: memref<3xi32>, %pool: memref<3xi32>, %copies: memref<3x3xi32>) {
   %zero = arith.constant 0 : index

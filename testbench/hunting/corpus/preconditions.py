@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from testbench.hunting.corpus.attributes import edit_entry, sizes_in
-from testbench.hunting.corpus.editing import Mutant, NoFit, Point, with_operand
+from testbench.hunting.corpus.editing import Mutant, NoFit, Point, places_in, with_operand
 from testbench.ir.brackets import split_list
 from testbench.ir.building import new_function, with_function_body
 from testbench.ir.reader import read_type
@@ -170,7 +170,9 @@ def write_in_between(mutant: Mutant) -> None:
     """Write to an element that the function reads or writes, directly, through another name or in a call."""
     first = mutant.place(lambda place: any(_is_a_buffer(value) for value in place.op.operands)).op
     buffer = mutant.one_of([value for value in first.operands if _is_a_buffer(value)])
-    place, added = mutant.place(lambda place: buffer in place.visible), list[Op]()
+    places = [place for place in places_in(mutant.function) if buffer in place.visible]
+    between = [place for place in places if _is_between_uses(place, buffer)]
+    place, added = mutant.one_of(between if between and mutant.chance.random() < 0.7 else places), list[Op]()
     type_ = read_type(buffer.type)
     assert isinstance(type_, MemRefType)
     own = [value for value in first.operands[first.operands.index(buffer) :] if value.type == "index"]
@@ -183,6 +185,12 @@ def write_in_between(mutant: Mutant) -> None:
     name, parameters = f"writes{len(mutant.root.body)}", tuple(mutant.fresh(value.type) for value in operands)
     mutant.insert(place, [*added, Op(CALL, (), operands, (f"callee = @{name}",))], redirects=False)
     mutant.add_callee(new_function(name, parameters, [Op("memref.store", (), parameters), Op(RETURN)]))
+
+
+def _is_between_uses(place: Point, value: Value) -> bool:
+    """Whether operations of the place's block use the value, at any depth, both before the place and after it."""
+    uses = [any(value in inner.operands for inner in op.walk()) for op in place.block.operations]
+    return any(uses[: place.position]) and any(uses[place.position :])
 
 
 def alias(mutant: Mutant) -> None:
