@@ -98,6 +98,7 @@ class _Difference(Problem):
         self.first, self.case, self.culprit = found, found._case, found.culprit
         self.is_judged = True
         self._entry, self._comparer = str(found._verdict.name), comparer
+        self._declarations: set[str] = set()
         # The input that showed the fault may come later for a smaller function, so each gets more than in the hunt.
         effort = origin.effort if (origin := found._verdict.origin) else HUNTING_EFFORT
         full = effort._replace(trials=3 * effort.trials, total_steps=3 * effort.total_steps)
@@ -109,6 +110,7 @@ class _Difference(Problem):
     def start(self) -> Candidate:
         self._comparer.load_source(self.case.source.data, self.case.source.name)
         whole = Candidate("", self.case.pipeline._steps, self.culprit).with_generic_text(self._comparer.extract(None))
+        self._declarations = _declarations_in(whole.tree) if whole.tree else set()
         # Without the later passes, the result can mostly be interpreted, which is much quicker than the JIT.
         cut = replace(whole, steps=through(self.case.pipeline, self.culprit or "")._steps)
         return whole if self.shows_the_fault(cut) is None else cut
@@ -117,6 +119,9 @@ class _Difference(Problem):
         """The verdict on a candidate if it differs after the same pass, or else None."""
         if candidate.tree is None or has_a_placeholder(candidate.tree) or not candidate.steps:
             return None
+        # Stock tools cannot run a call of a function that has lost its body, so no test would confirm the fault.
+        if not _declarations_in(candidate.tree) <= self._declarations:
+            return None
         try:
             verdict = validated(self.case_of(candidate), self._entry, self._effort, self._comparer)
         except UsageError:
@@ -124,6 +129,10 @@ class _Difference(Problem):
         # A fault must not give way to a second-best one, which most smaller programs have too.
         is_worse = not set(symptom_words(verdict)) <= set(symptom_words(self.first))
         return verdict if verdict.signature == self.first.signature and not is_worse else None
+
+
+def _declarations_in(tree: Op) -> set[str]:
+    return {op.symbol for op in tree.walk() if op.name == "func.func" and not op.blocks}
 
 
 def has_a_placeholder(tree: Op) -> bool:

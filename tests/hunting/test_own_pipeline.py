@@ -9,7 +9,9 @@ from programs import command, lit_verdict
 
 import testbench as tb
 from testbench.hunting.campaign import is_due_for_a_check
-from testbench.hunting.validated import HUNTING_EFFORT
+from testbench.hunting.saving import finding_of_difference
+from testbench.hunting.shrinking import reduced_difference
+from testbench.hunting.validated import HUNTING_EFFORT, validated
 from testbench.judging.comparer import Comparer
 from testbench.model.case import make_case
 from testbench.model.comparison import Compare
@@ -92,6 +94,25 @@ def test_a_wrong_result_gets_a_stock_test_that_passes_without_the_culprit(
     assert lit_verdict(fault.reproducer) == "FAIL"
     fault.reproducer.write_text(re.sub(rf"(RUN: .*){culprit}", r"\1cse", text))
     assert lit_verdict(fault.reproducer) == "PASS"
+
+
+@pytest.mark.slow
+def test_shrinking_leaves_a_callee_its_body(llvm_22):
+    source = """
+    func.func @f(%x: i32, %y: i32, %kept: memref<5xi32>, %seen: memref<5xi32>) {
+      affine.for %i = 0 to 5 { affine.store %x, %kept[%i] : memref<5xi32> }
+      func.call @write(%y, %kept) : (i32, memref<5xi32>) -> ()
+      affine.for %i = 0 to 5 {
+        %element = affine.load %kept[%i] : memref<5xi32>
+        affine.store %element, %seen[%i] : memref<5xi32>
+      }
+      return
+    }
+    func.func private @write(%y: i32, %kept: memref<5xi32>) { affine.store %y, %kept[3] : memref<5xi32> return }"""
+    case = make_case(source, "affine-loop-fusion", {})
+    with Comparer(case) as comparer:
+        found = validated(case, "f", HUNTING_EFFORT, comparer)
+    assert finding_of_difference(reduced_difference(found), "fused", None).is_confirmed
 
 
 @pytest.mark.parametrize(("stored", "skips_a_loop"), [("%x", True), ("%y", False)])

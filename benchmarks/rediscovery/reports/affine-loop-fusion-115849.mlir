@@ -4,7 +4,7 @@
 //
 // Pass: affine-loop-fusion
 // Upstream: https://github.com/llvm/llvm-project/issues/115849
-// Found as: mismatch: affine-loop-fusion: needs a lower bound, affine.for, affine.load, affine.vector_store, an undefined result
+// Found as: mismatch: affine-loop-fusion: needs affine.for, affine.store, affine.vector_load, an undefined result
 
 func.func @spread(%raw: memref<6xi32>, %shown: memref<3x6xi32>) {
   %stage = memref.alloca() : memref<6xi32>

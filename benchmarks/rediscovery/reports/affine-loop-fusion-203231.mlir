@@ -3,7 +3,7 @@
 //
 // Pass: affine-loop-fusion
 // Upstream: https://github.com/llvm/llvm-project/pull/203231
-// Found as: mismatch: affine-loop-fusion: needs a step, affine.for, affine.load, affine.store, func.call
+// Found as: mismatch: affine-loop-fusion: needs affine.for
 
 func.func @relay(%level: i32, %seen: memref<5xi32>) {
   %slots = memref.alloca() : memref<5xi32>

@@ -3,7 +3,7 @@
 //
 // Pass: affine-loop-fusion
 // Upstream: https://github.com/llvm/llvm-project/issues/218696
-// Found as: mismatch: affine-loop-fusion: needs affine.for, affine.load, affine.store, arith.select, memref.store
+// Found as: mismatch: affine-loop-fusion: needs a divided index, a variable bound, affine.for
 
 func.func @frame(%edge: i16, %core: memref<3xi16>, %line: memref<7xi16>) {
   %canvas = memref.alloca() : memref<7xi16>

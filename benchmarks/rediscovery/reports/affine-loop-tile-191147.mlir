@@ -3,7 +3,7 @@
 //
 // Pass: affine-loop-tile{tile-size=2}
 // Upstream: https://github.com/llvm/llvm-project/issues/191147
-// Found as: mismatch: affine-loop-tile: needs affine.for, affine.load, affine.store, index arithmetic, tile-size
+// Found as: mismatch: affine-loop-tile: needs affine.for, affine.load, affine.store, arith.subf, index arithmetic, tile-size
 
 func.func @slide(%grid: memref<7x9xi16>) {
   affine.for %row = 0 to 6 {

@@ -3,7 +3,7 @@
 //
 // Pass: arith-int-range-narrowing{int-bitwidths-supported=8}
 // Upstream: https://github.com/llvm/llvm-project/pull/189676
-// Found as: mismatch: arith-int-range-narrowing: needs arith.maxsi, int-bitwidths-supported
+// Found as: mismatch: arith-int-range-narrowing: needs arith.extsi, int-bitwidths-supported
 
 func.func @is_dim(%pixel: i8) -> i1 {
   %limit = arith.constant 90 : i32

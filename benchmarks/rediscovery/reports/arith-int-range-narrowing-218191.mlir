@@ -3,7 +3,7 @@
 //
 // Pass: arith-int-range-narrowing{int-bitwidths-supported=8}
 // Upstream: https://github.com/llvm/llvm-project/issues/218191
-// Found as: mismatch: arith-int-range-narrowing: needs arith.extsi, arith.maxsi, arith.trunci, int-bitwidths-supported
+// Found as: mismatch: arith-int-range-narrowing: needs arith.shrsi, int-bitwidths-supported, memref.store, scf.for
 
 func.func @fade(%steps: i4) -> i32 {
   %full = arith.constant 100 : i32
