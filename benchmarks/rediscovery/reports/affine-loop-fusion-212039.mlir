@@ -3,7 +3,7 @@
 //
 // Pass: affine-loop-fusion{mode=producer maximal}
 // Upstream: https://github.com/llvm/llvm-project/issues/212039
-// Found as: mismatch: affine-loop-fusion: needs affine.for, affine.load, affine.store, an undefined result, index arithmetic
+// Found as: mismatch: affine-loop-fusion: needs affine.for, affine.load, affine.store, an undefined result, index arithmetic, maximal
 
 func.func @every_third(%tick: i32, %ruler: memref<12xi32>, %print: memref<12xi32>) {
   affine.for %k = 0 to 4 {

@@ -3,7 +3,7 @@
 //
 // Pass: affine-loop-invariant-code-motion
 // Upstream: https://github.com/llvm/llvm-project/issues/128273
-// Found as: mismatch: affine-loop-invariant-code-motion: needs affine.for, affine.store, an empty loop
+// Found as: mismatch: affine-loop-invariant-code-motion: needs a lower bound, affine.for, affine.store, an empty loop
 
 func.func @never(%flags: memref<3xi16>, %flag: i16) {
   affine.for %k = 5 to 5 {

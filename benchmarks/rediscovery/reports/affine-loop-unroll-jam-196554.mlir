@@ -3,7 +3,7 @@
 //
 // Pass: func.func(affine-loop-unroll-jam{unroll-jam-factor=2})
 // Upstream: https://github.com/llvm/llvm-project/pull/196554
-// Found as: mismatch: affine-loop-unroll-jam: needs affine.for, affine.load, affine.store, arith.addi
+// Found as: mismatch: affine-loop-unroll-jam: needs affine.for, affine.load, affine.store, index arithmetic
 
 func.func @cascade(%steps: memref<7x8xi16>, %drop: i16) {
   affine.for %row = 0 to 6 {

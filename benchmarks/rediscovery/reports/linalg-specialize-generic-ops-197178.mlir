@@ -3,7 +3,7 @@
 //
 // Pass: linalg-specialize-generic-ops
 // Upstream: https://github.com/llvm/llvm-project/issues/197178
-// Found as: mismatch: linalg-specialize-generic-ops: needs arith.fptoui, arith.uitofp, linalg.generic
+// Found as: mismatch: linalg-specialize-generic-ops: needs linalg.generic, math.exp2
 
 func.func @magnitudes(%left: tensor<2x4xi32>, %right: tensor<4x5xi32>, %start: tensor<2x5xi32>) -> tensor<2x5xi32> {
   %result = linalg.generic {

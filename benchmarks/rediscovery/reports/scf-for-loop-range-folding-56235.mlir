@@ -3,7 +3,7 @@
 //
 // Pass: scf-for-loop-range-folding
 // Upstream: https://github.com/llvm/llvm-project/issues/56235
-// Found as: mismatch: scf-for-loop-range-folding: needs an undefined result, arith.addi, arith.muli, scf.for
+// Found as: mismatch: scf-for-loop-range-folding: needs an empty loop, an undefined result, arith.addi, arith.muli, scf.for
 
 func.func @debt(%start: index) -> index {
   %one = arith.constant 1 : index
