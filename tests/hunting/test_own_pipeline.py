@@ -168,7 +168,7 @@ def test_a_known_fault_takes_only_the_cases_that_shrink_to_it(tmp_path):
     assert f"{signature} took" in str(explained)
     # Every case that has this fault also has all that the known one needs.
     other = edit(r"(?s)(maxsi.*)minsi", r"\1minui")
-    hidden = corpus_hunt(ARITHMETIC, other, tmp_path, cases=5, known=known, out="second")
+    hidden = corpus_hunt(ARITHMETIC, other, tmp_path, cases=15, known=known, out="second")
     assert not hidden.known
     assert hidden.faults[0].signature == "mismatch: planted: needs arith.minsi"
 
