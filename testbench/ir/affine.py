@@ -101,7 +101,11 @@ class AffineMap:
     results: tuple[Expression, ...]
 
     def __str__(self) -> str:
-        return f"affine_map<{_header(self.dimensions, self.symbols)} -> ({', '.join(map(str, self.results))})>"
+        return map_text(self.dimensions, self.results, self.symbols)
+
+
+def map_text(dimensions: int, results: Sequence[Expression | str], symbols: int = 0) -> str:
+    return f"affine_map<{_header(dimensions, symbols)} -> ({', '.join(map(str, results))})>"
 
 
 @dataclass(frozen=True)

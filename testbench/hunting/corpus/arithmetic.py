@@ -97,8 +97,8 @@ def new_steps(mutant: Mutant) -> None:
 
 def step_in_between(mutant: Mutant) -> None:
     """Put a step of arithmetic between an operation and one of its operands, which a pattern may look through."""
-    place, added = mutant.place(lambda place: any(map(_number_kind, place.op.operands))), list[Op]()
-    position = mutant.one_of([n for n, value in enumerate(place.op.operands) if _number_kind(value)])
+    place, position = mutant.operand(_number_kind)
+    added: list[Op] = []
     value = _computed_from(mutant, place, place.op.operands[position], added)
     mutant.put(place.op, *added, with_operand(place.op, position, value))
 

@@ -82,6 +82,11 @@ class Mutant:
         near = [place for place in places if place.op is self.newest or place.owner is self.newest]
         return self.one_of(near if near and self.chance.random() < 0.5 else places)
 
+    def operand(self, suits: Callable[[Value], object]) -> tuple[Point, int]:
+        """Pick an operand that `suits`, and give its operation's place and its position among the operands."""
+        place = self.place(lambda place: any(map(suits, place.op.operands)))
+        return place, self.one_of([position for position, value in enumerate(place.op.operands) if suits(value)])
+
     def fresh(self, type_: str) -> Value:
         return Value(f"%new{next(self._numbers)}", type_)
 

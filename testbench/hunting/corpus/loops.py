@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from testbench.hunting.corpus.editing import Mutant, NoFit, Point, with_values
-from testbench.ir.affine import AffineMap, evaluate
+from testbench.ir.affine import AffineMap, evaluate, map_text
 from testbench.ir.reader import read_attribute, read_type
 from testbench.ir.tree import Block, Op, Value
 from testbench.ir.types import MemRefType
@@ -61,16 +61,11 @@ def _subscript(mutant: Mutant, counters: Sequence[_Counter], usual: int, size: i
     forms += [str(number), f"{own} * 2", f"{own} floordiv 2", f"{own} mod 2", f"{one} + {other}", f"5 - {own}"]
     corners = list(itertools.product(*((counter.trips[0], counter.trips[-1]) for counter in counters)))
     for form in chance.sample(forms, 4):
-        map_ = read_attribute(_map_text(len(counters), [form]))
+        map_ = read_attribute(map_text(len(counters), [form]))
         assert isinstance(map_, AffineMap)
         if all(0 <= evaluate(map_.results[0], corner) < size for corner in corners):
             return form
     return "0"
-
-
-def _map_text(dimensions: int, results: Sequence[str], symbols: int = 0) -> str:
-    names = ", ".join(f"d{n}" for n in range(dimensions)), ", ".join(f"s{n}" for n in range(symbols))
-    return f"affine_map<({names[0]}){f'[{names[1]}]' if symbols else ''} -> ({', '.join(results)})>"
 
 
 def _access(
@@ -80,11 +75,11 @@ def _access(
     results = () if stored else (mutant.fresh(str(_type_of(buffer).element)),)
     kind, first = ("store", (stored, buffer)) if stored else ("load", (buffer,))
     if all(counter.is_affine for counter in counters.values()):
-        return [Op(f"affine.{kind}", results, (*first, *counters), (f"map = {_map_text(len(counters), subscripts)}",))]
+        return [Op(f"affine.{kind}", results, (*first, *counters), (f"map = {map_text(len(counters), subscripts)}",))]
     plain, added, indices = {f"d{axis}": value for axis, value in enumerate(counters)}, list[Op](), []
     for subscript in subscripts:
         if subscript not in plain:
-            map_ = f"map = {_map_text(len(counters), [subscript])}"
+            map_ = f"map = {map_text(len(counters), [subscript])}"
             added.append(Op("affine.apply", (mutant.fresh("index"),), tuple(counters), (map_,)))
         indices.append(plain.get(subscript) or added[-1].results[0])
     return [*added, Op(f"memref.{kind}", results, (*first, *indices))]
@@ -215,7 +210,7 @@ def unknown_subscript(mutant: Mutant) -> None:
     subscripts = list(map(str, map_.results))
     subscripts[axis] = f"(({subscripts[axis]}) {mutant.chance.choice('+**')} s{map_.symbols}) mod {shape[axis]}"
     op_with_symbol = replace(op, operands=(*op.operands, mutant.fresh("index")))
-    mutant.put(op, op_with_symbol.with_property("map", _map_text(map_.dimensions, subscripts, map_.symbols + 1)))
+    mutant.put(op, op_with_symbol.with_property("map", map_text(map_.dimensions, subscripts, map_.symbols + 1)))
 
 
 def carried(mutant: Mutant) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from testbench.hunting.corpus.editing import Mutant, NoFit, Point, has_open_body, places_in, with_operand
+from testbench.ir.affine import map_text
 from testbench.ir.reader import read_type
 from testbench.ir.tree import Op, Value
 from testbench.ir.types import MemRefType, TensorType
@@ -116,8 +117,7 @@ def affine_form(mutant: Mutant) -> None:
 
 def _as_affine(access: Op) -> Op:
     count = len(access.operands) - (2 if access.name == "memref.store" else 1)
-    dimensions = ", ".join(f"d{axis}" for axis in range(count))
-    identity = f"map = affine_map<({dimensions}) -> ({dimensions})>"
+    identity = f"map = {map_text(count, [f'd{axis}' for axis in range(count)])}"
     return replace(access, name=access.name.replace("memref", "affine"), properties=(identity,))
 
 

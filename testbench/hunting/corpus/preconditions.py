@@ -10,7 +10,7 @@ from testbench.ir.building import new_function, with_function_body
 from testbench.ir.reader import read_type
 from testbench.ir.tree import CALL, RETURN, Block, Op, Value, printed
 from testbench.ir.types import MemRefType, TensorType, VectorType
-from testbench.reducing.edits import callers
+from testbench.reducing.edits import callers, used
 from testbench.reducing.types import resized_text
 
 _FLAGS = re.compile(r"(overflow|fastmath)<(?!none)([\w, ]+)>")
@@ -97,8 +97,8 @@ def unknown_operand(mutant: Mutant) -> None:
 
 def ranged_operand(mutant: Mutant) -> None:
     """Keep an integer operand within a range that an analysis can work out, often at the edge of a narrower type."""
-    place, added = mutant.place(lambda place: any(map(_is_an_integer, place.op.operands))), list[Op]()
-    position = mutant.one_of([n for n, value in enumerate(place.op.operands) if _is_an_integer(value)])
+    place, position = mutant.operand(_is_an_integer)
+    added: list[Op] = []
     type_, chance = place.op.operands[position].type, mutant.chance
     value = place.op.operands[position] if chance.random() < 0.5 else mutant.fresh(type_)
     half = 1 << int(type_[1:] if type_ != "index" else 64) - 1
@@ -168,8 +168,8 @@ def second_use(mutant: Mutant) -> None:
 
 def write_in_between(mutant: Mutant) -> None:
     """Write to an element that the function reads or writes, directly, through another name or in a call."""
-    first = mutant.place(lambda place: any(_is_a_buffer(value) for value in place.op.operands)).op
-    buffer = mutant.one_of([value for value in first.operands if _is_a_buffer(value)])
+    use, position = mutant.operand(_is_a_buffer)
+    first, buffer = use.op, use.op.operands[position]
     places = [place for place in places_in(mutant.function) if buffer in place.visible]
     between = [place for place in places if _is_between_uses(place, buffer)]
     place, added = mutant.one_of(between if between and mutant.chance.random() < 0.7 else places), list[Op]()
@@ -189,14 +189,14 @@ def write_in_between(mutant: Mutant) -> None:
 
 def _is_between_uses(place: Point, value: Value) -> bool:
     """Whether operations of the place's block use the value, at any depth, both before the place and after it."""
-    uses = [any(value in inner.operands for inner in op.walk()) for op in place.block.operations]
-    return any(uses[: place.position]) and any(uses[place.position :])
+    before, after = place.block.operations[: place.position], place.block.operations[place.position :]
+    return any(value in used(op) for op in before) and any(value in used(op) for op in after)
 
 
 def alias(mutant: Mutant) -> None:
     """Let an operation reach its buffer through another name."""
-    place, added = mutant.place(lambda place: any(map(_is_a_buffer, place.op.operands))), list[Op]()
-    position = mutant.one_of([n for n, value in enumerate(place.op.operands) if _is_a_buffer(value)])
+    place, position = mutant.operand(_is_a_buffer)
+    added: list[Op] = []
     other = _another_name(mutant, place, place.op.operands[position], added, may_be_itself=False)
     mutant.put(place.op, *added, with_operand(place.op, position, other))
 
